@@ -1,0 +1,78 @@
+//! Checks that the seed alone decides the failing run.
+
+use super::{Lab, Origin, Specimen};
+use crate::{
+    executor::Request,
+    report::{Step, counted},
+};
+
+const REPEATS: usize = 4;
+
+/// Gives a repeat of the run, a failing one if there is any, and how the repeats differed.
+pub(super) fn confirm(lab: &mut Lab<'_>, origin: &Origin) -> (Specimen, Option<String>) {
+    let request = Request::recorded(origin.seed, origin.plan.clone());
+    let mut repeats: Vec<_> = (0..REPEATS).map(|_| lab.run(request.clone())).collect();
+    let first =
+        repeats.swap_remove(repeats.iter().position(|one| lab.is_same_bug(one)).unwrap_or(0));
+    let divergence = (repeats.iter().find_map(|other| different_step(&first, other)))
+        .or_else(|| repeats.iter().find_map(|other| different_end(&first, other)))
+        .or_else(|| differs_from_origin(lab, &first, origin));
+    (first, divergence)
+}
+
+fn different_step(one: &Specimen, other: &Specimen) -> Option<String> {
+    let (ours, theirs) = (&one.trace.steps, &other.trace.steps);
+    let index =
+        (0..ours.len().max(theirs.len())).find(|&index| ours.get(index) != theirs.get(index))?;
+    let show_time =
+        ours.get(index).map(|step| step.time) != theirs.get(index).map(|step| step.time);
+    let describe = |step: Option<&Step>, run: &Specimen| match step {
+        Some(step) if show_time => format!("{step} at {:?}", step.time),
+        Some(step) => step.to_string(),
+        None => format!("nothing, since the run had {}", ending(run)),
+    };
+    Some(format!(
+        "Two repeats of it first differ at step {}:\n  {}\n  {}",
+        index + 1,
+        describe(ours.get(index), one),
+        describe(theirs.get(index), other),
+    ))
+}
+
+fn different_end(one: &Specimen, other: &Specimen) -> Option<String> {
+    let key = |run: &Specimen| run.fault().map(|fault| fault.key.clone());
+    let (ours, theirs) = (&one.result, &other.result);
+    if key(one) != key(other) {
+        let last =
+            one.trace.steps.last().map(|step| format!(", in which {step}")).unwrap_or_default();
+        let (step, one, other) = (one.trace.steps.len(), ending(one), ending(other));
+        return Some(format!(
+            "Two repeats of it first differ in step {step}{last}: one {one}, and one {other}."
+        ));
+    }
+    let is_same = (ours.order, ours.steps) == (theirs.order, theirs.steps)
+        && one.trace.departures == other.trace.departures;
+    (!is_same)
+        .then(|| format!("Two repeats of it differ by step {}.", ours.steps.min(theirs.steps)))
+}
+
+/// The first run kept no record of its steps, so this cannot say where.
+fn differs_from_origin(lab: &Lab<'_>, repeat: &Specimen, origin: &Origin) -> Option<String> {
+    let result = &repeat.result;
+    // A run that crashed left no count of its steps, unless it was recorded.
+    let has_same_steps =
+        origin.steps == 0 || (result.order, result.steps) == (origin.order, origin.steps);
+    (!has_same_steps || !lab.is_same_bug(repeat)).then(|| {
+        format!(
+            "Its repeats agree with each other and differ from the first run: that failed after \
+             {}, and they {} after {}.",
+            counted(origin.steps, "step"),
+            ending(repeat),
+            counted(result.steps, "step"),
+        )
+    })
+}
+
+fn ending(run: &Specimen) -> String {
+    run.fault().map_or_else(|| "passed".to_owned(), |fault| format!("failed ({})", fault.title()))
+}

@@ -1,0 +1,266 @@
+//! The public face of the harness.
+
+use std::{panic::Location, time::Duration};
+
+use super::{Error, Isolation, Outcome, tell_user};
+use crate::{
+    executor::in_run,
+    report::{Report, Schedule},
+    strategy::Search,
+};
+
+/// Runs `body` `runs` times, in orders drawn from `seed` and the seeds that follow it.
+///
+/// This is short for `Harness::new().runs(runs).seed(seed).test(body)`.
+///
+/// # Panics
+///
+/// With the report if any run fails, or with the error if the settings are bad.
+///
+/// ```
+/// use std::cell::Cell;
+/// use interleavings::{async_wrap, test};
+///
+/// test(100, 0, async || {
+///     let balance = Cell::new(0);
+///     let deposit = |amount| async_wrap(async { balance.set(balance.get() + 5) });
+///     futures::join!(deposit(5), deposit(5));
+///     assert_eq!(balance.get(), 10);
+/// });
+/// ```
+#[track_caller]
+pub fn test<T: Outcome>(runs: u64, seed: u64, body: impl AsyncFn() -> T + Sync) -> Report {
+    Harness::new().runs(runs).seed(seed).test(body)
+}
+
+/// Runs a test body many times, with settings.
+///
+/// [Environment variables](crate#environment-variables) override the settings of the outermost
+/// harness, unless it has [`ignore_env`](Self::ignore_env) or [`replay`](Self::replay).
+///
+/// ```
+/// use interleavings::{Harness, spawn, yield_now};
+///
+/// Harness::new().runs(1_000).jobs(2).strict_wakers(true).test(async || {
+///     let (left, right) = (spawn(yield_now()), spawn(yield_now()));
+///     futures::try_join!(left, right).map(drop)
+/// });
+/// ```
+#[derive(Clone, Debug)]
+#[must_use = "a harness does nothing until `test` or `explore` is called"]
+pub struct Harness {
+    pub(super) runs: Option<u64>,
+    pub(super) seed: u64,
+    pub(super) max_steps: u64,
+    pub(super) ignores_env: bool,
+    pub(super) allow_task_panics: bool,
+    pub(super) search: Search,
+    pub(super) jobs: usize,
+    pub(super) time_budget: Option<Duration>,
+    pub(super) replay: Option<Schedule>,
+    pub(super) diagnose: bool,
+    pub(super) strict_wakers: bool,
+    pub(super) latency: Duration,
+    #[cfg(feature = "tokio")]
+    pub(super) tokio: bool,
+    pub(super) isolation: Isolation,
+    pub(super) timeout: Duration,
+}
+
+impl Default for Harness {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Harness {
+    /// 100 runs, from seed 0, on one job.
+    pub fn new() -> Self {
+        Self {
+            runs: None,
+            seed: 0,
+            max_steps: 1_000_000,
+            ignores_env: false,
+            allow_task_panics: false,
+            search: Search::default(),
+            jobs: 1,
+            time_budget: None,
+            replay: None,
+            diagnose: true,
+            strict_wakers: false,
+            latency: Duration::ZERO,
+            #[cfg(feature = "tokio")]
+            tokio: false,
+            isolation: Isolation::default(),
+            timeout: Duration::from_secs(60),
+        }
+    }
+
+    /// How many runs to make: 100 by default, and at least 1.
+    pub fn runs(mut self, runs: u64) -> Self {
+        self.runs = Some(runs);
+        self
+    }
+
+    /// The seed of the first run. The harness picks those that follow.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.seed = seed;
+        self
+    }
+
+    /// The steps after which a run fails as an endless loop: 1,000,000 by default.
+    pub fn max_steps(mut self, steps: u64) -> Self {
+        self.max_steps = steps;
+        self
+    }
+
+    /// Ignores `INTLVR`, `INTLVS` and the other variables, for a test that asserts on its report.
+    pub fn ignore_env(mut self) -> Self {
+        self.ignores_env = true;
+        self
+    }
+
+    /// Sends a spawned task's panic to its handle, where by default it fails the run.
+    ///
+    /// ```
+    /// use interleavings::{Harness, spawn};
+    ///
+    /// Harness::new().runs(1).allow_task_panics(true).test(async || {
+    ///     let worker = spawn(async { panic!("out of stock") });
+    ///     assert!(worker.await.unwrap_err().is_panic());
+    /// });
+    /// ```
+    pub fn allow_task_panics(mut self, allow: bool) -> Self {
+        self.allow_task_panics = allow;
+        self
+    }
+
+    /// How to look for failing runs: [`Search::Portfolio`] by default.
+    pub fn search(mut self, search: Search) -> Self {
+        self.search = search;
+        self
+    }
+
+    /// How many threads make runs, from 1 to 1,024. For a fixed number of runs, the report is the
+    /// same with any. [`Search::Exhaustive`] uses one.
+    pub fn jobs(mut self, jobs: usize) -> Self {
+        self.jobs = jobs;
+        self
+    }
+
+    /// Keeps making runs for this much real time, up to [`runs`](Self::runs) if that was set. A run
+    /// that has begun is finished.
+    pub fn time_budget(mut self, budget: Duration) -> Self {
+        self.time_budget = Some(budget);
+        self
+    }
+
+    /// Makes one run, which follows `schedule`, and ignores the environment. See [`Schedule`].
+    ///
+    /// If the code has changed so that the schedule's choices cannot be made, and the run passes,
+    /// the result is [`Error::ScheduleDoesNotFit`].
+    pub fn replay(mut self, schedule: Schedule) -> Self {
+        self.replay = Some(schedule);
+        self
+    }
+
+    /// Whether each distinct failure is confirmed, shrunk and explained, as it is by default. That
+    /// runs the body again, and never changes the counts.
+    pub fn diagnose(mut self, diagnose: bool) -> Self {
+        self.diagnose = diagnose;
+        self
+    }
+
+    /// Sometimes polls with no wake-up, and sometimes with a new waker, after which the old one is
+    /// dead. The `Future` contract allows both, and hand-written futures often forget it.
+    pub fn strict_wakers(mut self, strict: bool) -> Self {
+        self.strict_wakers = strict;
+        self
+    }
+
+    /// Lets a wrap's request and its reply each take up to `max` of virtual time, so that timeouts
+    /// race with it. By default they take none.
+    pub fn latency(mut self, max: Duration) -> Self {
+        self.latency = max;
+        self
+    }
+
+    /// Hosts each run in a current-thread tokio runtime with a paused clock, so that
+    /// `tokio::spawn`, `tokio::time` and crates built on them run unchanged.
+    ///
+    /// ```
+    /// use std::time::Duration;
+    /// use interleavings::{Harness, time};
+    ///
+    /// Harness::new().runs(1).tokio().test(async || {
+    ///     tokio::time::sleep(Duration::from_secs(60)).await;
+    ///     assert_eq!(time::elapsed(), Duration::from_secs(60));
+    /// });
+    /// ```
+    #[cfg(feature = "tokio")]
+    pub fn tokio(mut self) -> Self {
+        self.tokio = true;
+        self
+    }
+
+    /// What runs share with each other: [`Isolation::InProcess`] by default.
+    pub fn isolation(mut self, isolation: Isolation) -> Self {
+        self.isolation = isolation;
+        self
+    }
+
+    /// A limit in real time: 60 seconds by default.
+    ///
+    /// Under [`Isolation::Process`], a run that lasts longer is stopped, and fails as a
+    /// [`Timeout`](crate::FailureKind::Timeout). Otherwise it limits each poll. A poll cannot be
+    /// stopped, so the harness prints the seed and **ends the process**, except under `INTLVS`.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = timeout;
+        self
+    }
+
+    /// Makes the runs, and expects them all to pass.
+    ///
+    /// If the pass proves little, a one-line warning goes straight to standard error.
+    ///
+    /// # Panics
+    ///
+    /// With the report if any run fails, or with the error if the settings are bad.
+    #[track_caller]
+    pub fn test<T: Outcome>(&self, body: impl AsyncFn() -> T + Sync) -> Report {
+        expect_pass(self.explore(body))
+    }
+
+    /// Makes the runs, and reports on them whether they pass or fail.
+    ///
+    /// # Errors
+    ///
+    /// If the settings or the environment variables are bad.
+    ///
+    /// ```
+    /// use interleavings::{FailureKind, Harness};
+    ///
+    /// let report = Harness::new().ignore_env().explore(std::future::pending::<()>)?;
+    /// assert_eq!(report.failures()[0].kind(), FailureKind::Deadlock);
+    /// # Ok::<_, interleavings::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn explore<T: Outcome>(&self, body: impl AsyncFn() -> T + Sync) -> Result<Report, Error> {
+        super::explore(self, &body, Location::caller())
+    }
+}
+
+#[track_caller]
+fn expect_pass(result: Result<Report, Error>) -> Report {
+    let report = match result {
+        Ok(report) => report,
+        Err(error) => panic!("{error}"),
+    };
+    assert!(report.failed() == 0, "{report}");
+    let warnings = report.summary.warnings();
+    // A nested harness would repeat itself in each run of the outer one.
+    if !warnings.is_empty() && !in_run() {
+        tell_user(&format!("warning: {}: {}", report.summary.invocation.test, warnings.join(" ")));
+    }
+    report
+}

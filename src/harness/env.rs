@@ -1,0 +1,134 @@
+//! The environment variables. They are read here and nowhere else.
+
+use std::{env, path::PathBuf, time::Duration};
+
+use super::{Error, settings::MAX_JOBS};
+use crate::report::Schedule;
+
+/// How much of a bad value an error repeats.
+const VALUE_SHOWN: usize = 200;
+
+pub(super) enum Single {
+    Seed(u64),
+    Schedule(Schedule),
+}
+
+pub(super) enum Base {
+    Seed(u64),
+    Random,
+}
+
+/// One machine's share of the runs.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Shard {
+    /// From 0.
+    pub index: u64,
+    pub count: u64,
+}
+
+#[derive(Default)]
+pub(super) struct Variables {
+    pub runs: Option<u64>,
+    pub single: Option<Single>,
+    pub base: Option<Base>,
+    pub jobs: Option<usize>,
+    pub time: Option<Duration>,
+    pub shard: Option<Shard>,
+    pub out: Option<PathBuf>,
+}
+
+impl Variables {
+    pub fn read() -> Result<Self, Error> {
+        Ok(Self {
+            runs: read("INTLVR", positive)?,
+            single: read("INTLVS", single)?,
+            base: read("INTLV_BASE", base)?,
+            jobs: read("INTLV_JOBS", jobs)?,
+            time: read("INTLV_TIME", time)?,
+            shard: read("INTLV_SHARD", shard)?,
+            out: read("INTLV_OUT", folder)?,
+        })
+    }
+}
+
+fn read<T>(name: &'static str, parse: fn(&str) -> Result<T, String>) -> Result<Option<T>, Error> {
+    let raw = env::var_os(name).unwrap_or_default();
+    let parsed = match raw.to_str().map(str::trim) {
+        Some("") => return Ok(None),
+        Some(text) => parse(text),
+        None => Err("it is not valid Unicode".to_owned()),
+    };
+    let value = || raw.to_string_lossy().chars().take(VALUE_SHOWN).collect();
+    parsed.map(Some).map_err(|reason| Error::Variable { name, value: value(), reason })
+}
+
+/// Removes each run of `_` that stands between two digits.
+fn without_separators(text: &str) -> String {
+    let is_digit = |c: char| c.is_ascii_digit();
+    let is_separator = |at: usize| {
+        text[..at].trim_end_matches('_').ends_with(is_digit)
+            && text[at..].trim_start_matches('_').starts_with(is_digit)
+    };
+    text.char_indices().filter(|&(at, c)| c != '_' || !is_separator(at)).map(|(_, c)| c).collect()
+}
+
+fn number(text: &str) -> Result<u64, String> {
+    let digits = (text.len() <= VALUE_SHOWN).then(|| without_separators(text.trim()));
+    let digits = digits.filter(|digits| !digits.starts_with('+'));
+    let number = digits.and_then(|digits| digits.parse().ok());
+    number.ok_or_else(|| format!("expected a whole number, up to {}", u64::MAX))
+}
+
+fn positive(text: &str) -> Result<u64, String> {
+    Some(number(text)?).filter(|&count| count > 0).ok_or_else(|| "it must be at least 1".to_owned())
+}
+
+fn single(text: &str) -> Result<Single, String> {
+    if text.starts_with(|c: char| c.is_ascii_digit()) {
+        return number(text).map(Single::Seed);
+    }
+    text.parse()
+        .map(Single::Schedule)
+        .map_err(|error| format!("expected a seed or a schedule, but {error}"))
+}
+
+fn base(text: &str) -> Result<Base, String> {
+    if text.eq_ignore_ascii_case("random") {
+        return Ok(Base::Random);
+    }
+    number(text).map(Base::Seed).map_err(|expected| format!("{expected}, or `random`"))
+}
+
+fn jobs(text: &str) -> Result<usize, String> {
+    let jobs = usize::try_from(positive(text)?).ok().filter(|&jobs| jobs <= MAX_JOBS);
+    jobs.ok_or_else(|| format!("it must be at most {MAX_JOBS}"))
+}
+
+fn time(text: &str) -> Result<Duration, String> {
+    let expected = "expected a time such as `90s`, `5m` or `1h 30m`";
+    let text = Some(text).filter(|text| text.len() <= VALUE_SHOWN).ok_or(expected)?;
+    match humantime::parse_duration(&without_separators(text)) {
+        Ok(Duration::ZERO) => Err("it must be more than no time".to_owned()),
+        Ok(time) => Ok(time),
+        Err(error) => Err(format!("{expected}: {error}")),
+    }
+}
+
+fn shard(text: &str) -> Result<Shard, String> {
+    let parts = text
+        .split_once('/')
+        .and_then(|(nth, count)| Some((number(nth).ok()?, number(count).ok()?)));
+    match parts {
+        Some((nth, count)) if (1..=count).contains(&nth) => Ok(Shard { index: nth - 1, count }),
+        _ => Err("expected a share such as `2/8`, from `1/8` to `8/8`".to_owned()),
+    }
+}
+
+/// Made now, so that a bad path is refused before the runs and not after them.
+fn folder(text: &str) -> Result<PathBuf, String> {
+    if !cfg!(feature = "files") {
+        return Err("report files need the `files` feature of interleavings".to_owned());
+    }
+    std::fs::create_dir_all(text).map_err(|error| format!("cannot make this folder: {error}"))?;
+    Ok(text.into())
+}

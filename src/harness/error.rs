@@ -1,0 +1,42 @@
+//! Why a harness could not do its work.
+
+/// The settings were bad. A failing run is never an `Error`: it is in the report.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A value that was given to the [`Harness`](crate::Harness) is out of range.
+    #[error("the harness has {name} = {value}: {reason}")]
+    #[non_exhaustive]
+    Setting {
+        /// The method that set it.
+        name: &'static str,
+        /// The value that it was given.
+        value: String,
+        /// What is wrong with the value.
+        reason: String,
+    },
+    /// An environment variable cannot be used.
+    #[error("{name}={value:?}: {reason}")]
+    #[non_exhaustive]
+    Variable {
+        /// Such as `INTLVR`.
+        name: &'static str,
+        /// Its value, or the start of a long one.
+        value: String,
+        /// What is wrong with the value.
+        reason: String,
+    },
+    /// The schedule's choices could not be made, so the run, which passed, was another one.
+    #[error(
+        "the schedule no longer fits: the code or the harness's settings have changed since it \
+         was recorded, and its forced choices could not be made. Search again, and pin a new one."
+    )]
+    ScheduleDoesNotFit,
+    /// The runs cannot be isolated as asked, on this platform or from this caller.
+    #[error("cannot use `Isolation::Process`: {reason}")]
+    #[non_exhaustive]
+    Isolation {
+        /// What stands in the way.
+        reason: String,
+    },
+}

@@ -1,0 +1,140 @@
+//! Makes runs, one after another, at the level of isolation that was asked for.
+
+use std::{
+    panic::resume_unwind,
+    sync::{Arc, atomic::Ordering::Relaxed},
+    thread,
+    time::Duration,
+};
+
+use super::{Error, campaign::Campaign};
+use crate::{
+    executor::{Body, Executor, Pulse, Request, Rules, RunResult, Runner},
+    strategy::Tap,
+};
+
+/// As much as a main thread has, so that no body overflows only under isolation or with jobs.
+const STACK_SIZE: usize = 8 << 20;
+
+/// How long a stalled run waits for a real thread to wake it. Most deadlocks are real, so after
+/// one wait in vain there are no more, until a thread does wake a task.
+const FIRST_PATIENCE: Duration = Duration::from_millis(250);
+const PATIENCE_WITH_THREADS: Duration = Duration::from_secs(2);
+
+/// What one run shares with the next.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Isolation {
+    /// Runs share statics and thread-locals. This is by far the fastest.
+    #[default]
+    InProcess,
+    /// Each run has a new thread, and so new thread-locals.
+    Thread,
+    /// Each run has a new process, and so new statics. A crash or a timeout fails only that run.
+    ///
+    /// The test binary is started again and the runs are forked from there. So the test's earlier
+    /// code runs again, and a run's writes to captured state stay in its own process. This needs
+    /// Linux, and the default feature `process`.
+    Process,
+}
+
+enum Venue<'a> {
+    Here(Executor<'a>),
+    Thread {
+        body: &'a dyn Body,
+        rules: Rules,
+        name: &'a str,
+    },
+    #[cfg(all(feature = "process", target_os = "linux"))]
+    Process(super::process::Client<'a>),
+}
+
+pub(super) struct Worker<'a> {
+    venue: Venue<'a>,
+    pulse: &'a Arc<Pulse>,
+    patience: Duration,
+}
+
+impl<'a> Worker<'a> {
+    pub fn new(campaign: &'a Campaign<'a>, index: usize) -> Result<Self, Error> {
+        let Campaign { settings, body, pulses, .. } = campaign;
+        let (rules, pulse) = (settings.rules, &pulses[index]);
+        let venue = match settings.isolation {
+            Isolation::InProcess => Venue::Here(Executor::new(*body, rules, Arc::clone(pulse))),
+            Isolation::Thread => {
+                Venue::Thread { body: *body, rules, name: &settings.caller.invocation.test }
+            }
+            #[cfg(all(feature = "process", target_os = "linux"))]
+            Isolation::Process => Venue::Process(super::process::Client::start(settings)?),
+            #[cfg(not(all(feature = "process", target_os = "linux")))]
+            Isolation::Process => {
+                let reason =
+                    "it needs Linux, and the `process` feature of interleavings".to_owned();
+                return Err(Error::Isolation { reason });
+            }
+        };
+        Ok(Self { venue, pulse, patience: FIRST_PATIENCE })
+    }
+
+    /// For the progress bar. Only this worker writes to its pulse.
+    #[inline]
+    pub fn count(&self, result: &RunResult) {
+        let Pulse { runs, failed, .. } = &**self.pulse;
+        runs.store(runs.load(Relaxed) + 1, Relaxed);
+        failed.store(failed.load(Relaxed) + u64::from(result.fault.is_some()), Relaxed);
+    }
+}
+
+impl Runner for Worker<'_> {
+    #[inline]
+    fn run(&mut self, mut request: Request) -> RunResult {
+        request.patience = self.patience;
+        let request = &request;
+        let result = match &mut self.venue {
+            Venue::Here(executor) => executor.run(request),
+            Venue::Thread { body, rules, name } => {
+                run_on_new_thread(name, *body, *rules, self.pulse, request, || None)
+            }
+            #[cfg(all(feature = "process", target_os = "linux"))]
+            Venue::Process(client) => client.run(request),
+        };
+        if result.waited_in_vain {
+            self.patience = Duration::ZERO;
+        } else if result.notices.foreign_wake {
+            self.patience = PATIENCE_WITH_THREADS;
+        }
+        result
+    }
+}
+
+pub(super) fn run_on_new_thread(
+    name: &str,
+    body: &dyn Body,
+    rules: Rules,
+    pulse: &Arc<Pulse>,
+    request: &Request,
+    tap: impl FnOnce() -> Option<Tap> + Send,
+) -> RunResult {
+    on_new_thread(name, || {
+        #[cfg(all(feature = "seeded-entropy", target_os = "linux"))]
+        crate::executor::entropy::seed_thread(request.seed);
+        let mut executor = Executor::new(body, rules, Arc::clone(pulse));
+        executor.tap(tap());
+        let mut result = executor.run(request);
+        result.notices.seeded_data |= cfg!(all(feature = "seeded-entropy", target_os = "linux"));
+        result
+    })
+}
+
+/// Named after the test, so that a panic's message reads as it would on the test's own thread.
+pub(super) fn thread_builder(name: &str) -> thread::Builder {
+    thread::Builder::new().name(name.to_owned()).stack_size(STACK_SIZE)
+}
+
+pub(super) fn on_new_thread<T: Send>(name: &str, work: impl FnOnce() -> T + Send) -> T {
+    thread::scope(|scope| {
+        let thread = thread_builder(name).spawn_scoped(scope, work);
+        let joined = thread.expect("the system would not start a thread").join();
+        joined.unwrap_or_else(|panic| resume_unwind(panic))
+    })
+}

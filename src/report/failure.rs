@@ -1,0 +1,141 @@
+//! One distinct bug, and what diagnosis learned about it.
+
+use std::fmt;
+
+use super::{Choices, FailureKind, Fault, Schedule, Step, Trace};
+
+/// Two steps whose order decides a run: it fails when `first` comes before `second`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "process", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Pair {
+    pub first: Step,
+    pub second: Step,
+}
+
+impl Pair {
+    pub fn contains(&self, step: &Step) -> bool {
+        step.moment == self.first.moment || step.moment == self.second.moment
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "process", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Diagnosis {
+    /// How a repeat of the failing run differed, if one did.
+    pub divergence: Option<String>,
+    /// The simplest failing run that was found, and its own message.
+    pub failing: Trace,
+    pub message: String,
+    /// The nearest run that passes.
+    pub passing: Option<Trace>,
+    pub pair: Option<Pair>,
+    /// The effects of the choices without each of which the run passes.
+    pub needs: Vec<String>,
+    pub stopped_early: bool,
+}
+
+/// What a [`Failure`] holds.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "process", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Bug {
+    /// From the first run that hit it.
+    pub fault: Fault,
+    pub count: u64,
+    pub seeds: Vec<u64>,
+    pub choices: Option<Choices>,
+    pub diagnosis: Option<Diagnosis>,
+}
+
+impl Bug {
+    /// The value of `INTLVS` that replays it.
+    pub fn replay_word(&self) -> Option<String> {
+        let seed = self.seeds.first().map(u64::to_string);
+        seed.or_else(|| self.choices.as_ref().map(Choices::to_string))
+    }
+}
+
+/// One distinct bug: all the failing runs that agree in kind and place.
+///
+/// The place is the line that panicked, the line that made the `must_call`, or the lines where the
+/// stuck tasks were spawned. `Err` results agree when their text does, digits aside.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Failure {
+    pub(super) bug: Bug,
+    schedule: Option<Schedule>,
+    race: Option<Race>,
+}
+
+impl Failure {
+    pub(super) fn new(bug: Bug) -> Self {
+        let schedule = bug.choices.clone().map(Schedule);
+        let race = bug.diagnosis.as_ref().and_then(|diagnosis| diagnosis.pair.clone()).map(Race);
+        Self { bug, schedule, race }
+    }
+
+    /// The way in which these runs failed.
+    pub fn kind(&self) -> FailureKind {
+        self.bug.fault.key.kind
+    }
+
+    /// The panic's message, the `Debug` text of the `Err`, or a description of what went wrong,
+    /// from the first of these runs.
+    pub fn message(&self) -> &str {
+        &self.bug.fault.message
+    }
+
+    /// How many runs failed in this way.
+    pub fn count(&self) -> u64 {
+        self.bug.count
+    }
+
+    /// The seeds of the first 10,000 of these runs, in run order. Exhaustive and replayed runs
+    /// have no seed.
+    pub fn seeds(&self) -> &[u64] {
+        &self.bug.seeds
+    }
+
+    /// Whether four repeats of the first failing run all did just the same. `None` if the failure
+    /// was not diagnosed.
+    pub fn is_reproducible(&self) -> Option<bool> {
+        self.bug.diagnosis.as_ref().map(|diagnosis| diagnosis.divergence.is_none())
+    }
+
+    /// The shortest schedule found that fails in this way. A seeded failure has none if it was not
+    /// diagnosed, does not repeat, or is too long to record.
+    pub fn schedule(&self) -> Option<&Schedule> {
+        self.schedule.as_ref()
+    }
+
+    /// The two steps that raced, if a run with the two swapped has passed.
+    pub fn race(&self) -> Option<&Race> {
+        self.race.as_ref()
+    }
+}
+
+impl fmt::Debug for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Failure")
+            .field("kind", &self.kind())
+            .field("message", &self.message())
+            .field("count", &self.count())
+            .field("schedule", &self.schedule)
+            .field("race", &self.race)
+            .finish_non_exhaustive()
+    }
+}
+
+/// Two steps whose order decides whether a run fails. `Display` names both source lines.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Race(Pair);
+
+impl fmt::Display for Race {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} before {}", self.0.first, self.0.second)
+    }
+}
+
+impl fmt::Debug for Race {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Race({self})")
+    }
+}

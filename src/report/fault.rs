@@ -1,0 +1,115 @@
+//! Why one run failed.
+
+use std::fmt;
+
+use super::Place;
+
+/// The way in which a run failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum FailureKind {
+    /// The body, a task or a callback panicked.
+    Panic,
+    /// The body returned `Err`.
+    Error,
+    /// The body was waiting, and nothing was left that could wake it.
+    Deadlock,
+    /// The run took more steps than [`Harness::max_steps`](crate::Harness::max_steps) allows.
+    StepLimit,
+    /// A [`must_call`](crate::must_call) callback was never called.
+    NeverCalled,
+    /// A [`must_call`](crate::must_call) callback was called a second time.
+    CalledTwice,
+    /// The run's process outlasted [`Harness::timeout`](crate::Harness::timeout).
+    Timeout,
+    /// The run's process aborted, was killed by a signal, or exited early.
+    Crash,
+}
+
+impl fmt::Display for FailureKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Panic => "panic",
+            Self::Error => "error",
+            Self::Deadlock => "deadlock",
+            Self::StepLimit => "step limit",
+            Self::NeverCalled => "never called",
+            Self::CalledTwice => "called twice",
+            Self::Timeout => "timeout",
+            Self::Crash => "crash",
+        })
+    }
+}
+
+/// Lets the kind cross between processes without making serde a part of the public API.
+#[cfg(feature = "process")]
+#[derive(serde::Serialize, serde::Deserialize)]
+#[serde(remote = "FailureKind")]
+enum KindOnTheWire {
+    Panic,
+    Error,
+    Deadlock,
+    StepLimit,
+    NeverCalled,
+    CalledTwice,
+    Timeout,
+    Crash,
+}
+
+/// Two failures are the same bug when their keys are equal.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "process", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct BugKey {
+    #[cfg_attr(feature = "process", serde(with = "KindOnTheWire"))]
+    pub kind: FailureKind,
+    /// Sorted, each once.
+    pub places: Vec<Place>,
+    /// Tells apart the failures that have no place.
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "process", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Fault {
+    pub key: BugKey,
+    pub message: String,
+    /// What else the reader should know, a sentence each.
+    pub notes: Vec<String>,
+    /// For a hang, the step at which each task was last polled.
+    pub last_polls: Vec<u64>,
+}
+
+impl Fault {
+    pub fn at(kind: FailureKind, places: impl IntoIterator<Item = Place>, message: String) -> Self {
+        let mut places: Vec<_> = places.into_iter().collect();
+        places.sort();
+        places.dedup();
+        let key = BugKey { kind, places, text: String::new() };
+        Self { key, message, notes: Vec::new(), last_polls: Vec::new() }
+    }
+
+    /// A failure with no source line, which `text` identifies instead.
+    pub fn known_by(kind: FailureKind, text: String, message: String) -> Self {
+        let mut fault = Self::at(kind, [], message);
+        fault.key.text = text;
+        fault
+    }
+
+    /// The body's `Err`. Its digits vary from run to run, so they do not identify it.
+    pub fn error(message: String) -> Self {
+        let text = message.replace(|c: char| c.is_ascii_digit(), "");
+        Self::known_by(FailureKind::Error, text, message)
+    }
+
+    pub fn is_hang(&self) -> bool {
+        matches!(self.key.kind, FailureKind::Deadlock | FailureKind::StepLimit)
+    }
+
+    /// `panic at tests/bank.rs:12`. A hang lists its places in its message instead.
+    pub fn title(&self) -> String {
+        match self.key.places.first() {
+            Some(place) if !self.is_hang() => format!("{} at {place}", self.key.kind),
+            _ => self.key.kind.to_string(),
+        }
+    }
+}

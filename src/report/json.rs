@@ -1,0 +1,79 @@
+//! The report as JSON. `docs/formats.md` specifies it.
+
+use serde_json::{Value, json};
+
+use super::{Failure, FailureKind, Place, Report, Step, Trace};
+
+const VERSION: u32 = 1;
+
+pub(crate) fn render(report: &Report) -> String {
+    let failures: Vec<_> = report.failures().iter().map(|one| failure(report, one)).collect();
+    let document = json!({
+        "version": VERSION,
+        "test": report.summary.invocation.test,
+        "runs": report.runs(),
+        "passed": report.passed(),
+        "failed": report.failed(),
+        "distinct_orders": report.distinct_orders(),
+        "exhaustive": report.is_exhaustive(),
+        "remarks": report.remarks(),
+        "failing_seeds": seeds(report.failing_seeds()),
+        "failures": failures,
+    });
+    format!("{document:#}\n")
+}
+
+/// As strings, since many readers would round a number past 2^53.
+fn seeds(seeds: &[u64]) -> Vec<String> {
+    seeds.iter().map(u64::to_string).collect()
+}
+
+fn failure(report: &Report, failure: &Failure) -> Value {
+    let (fault, diagnosis) = (&failure.bug.fault, failure.bug.diagnosis.as_ref());
+    let pair = diagnosis.and_then(|diagnosis| diagnosis.pair.as_ref());
+    json!({
+        "kind": kind(failure.kind()),
+        "places": fault.key.places.iter().map(place).collect::<Vec<_>>(),
+        "message": failure.message(),
+        "notes": fault.notes,
+        "count": failure.count(),
+        "seeds": seeds(failure.seeds()),
+        "replay": report.replay_command(failure),
+        "schedule": failure.schedule().map(ToString::to_string),
+        "reproducible": failure.is_reproducible(),
+        "stopped_early": diagnosis.map(|diagnosis| diagnosis.stopped_early),
+        "race": pair.map(|pair| json!({ "first": step(&pair.first), "second": step(&pair.second) })),
+        "steps": diagnosis.map(|diagnosis| steps(&diagnosis.failing)),
+    })
+}
+
+fn kind(kind: FailureKind) -> &'static str {
+    match kind {
+        FailureKind::Panic => "panic",
+        FailureKind::Error => "error",
+        FailureKind::Deadlock => "deadlock",
+        FailureKind::StepLimit => "step_limit",
+        FailureKind::NeverCalled => "never_called",
+        FailureKind::CalledTwice => "called_twice",
+        FailureKind::Timeout => "timeout",
+        FailureKind::Crash => "crash",
+    }
+}
+
+fn place(place: &Place) -> Value {
+    json!({ "file": place.file, "line": place.line })
+}
+
+fn steps(trace: &Trace) -> Vec<Value> {
+    trace.steps.iter().map(step).collect()
+}
+
+fn step(step: &Step) -> Value {
+    json!({
+        "lane": step.lane.0 + 1,
+        "place": place(&step.place),
+        "action": step.action.name(),
+        "label": step.label,
+        "seconds": step.time.as_secs_f64(),
+    })
+}

@@ -1,0 +1,105 @@
+//! The one place that the executor brings its choices to.
+
+use super::{
+    Choice, Event, EventId, Search, Strategy, Tap, edited::Edited, exhaustive::Exhaustive,
+    fair_after, guided::Guided, recorder::Recorder, replay::Replay, seeded::Seeded,
+};
+use crate::report::{Choices, Departure, LaneId, Moment, Step, Trace};
+
+/// Where a run's choices come from.
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "process", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) enum Plan {
+    /// The run's seed. This is the only plan that can go unrecorded.
+    Seeded,
+    Replay(Choices),
+    /// These choices, and then the first answers that the exhaustive search gives.
+    Exhaustive(Choices),
+    /// The plain order, with those of these departures that still apply.
+    Edited(Vec<Departure>),
+    /// These steps in this order as far as they allow it, and these answers to other choices.
+    Guided {
+        order: Vec<Moment>,
+        answers: Vec<Departure>,
+    },
+}
+
+#[derive(Default)]
+pub(crate) struct Chooser {
+    /// Serves the runs that are not recorded, and keeps its memory from one to the next.
+    seeded: Seeded,
+    recorder: Option<Box<Recorder>>,
+    /// False from when `next` finds nothing until an event becomes ready.
+    pub may_have_events: bool,
+}
+
+impl Chooser {
+    #[inline]
+    pub fn start(&mut self, seed: u64, search: Search, max_steps: u64) {
+        self.seeded.start(seed, search, fair_after(max_steps));
+    }
+
+    /// Has the run that was just started follow `plan`, and records it.
+    pub fn record(&mut self, plan: &Plan, max_steps: u64, tap: Option<Tap>) {
+        let strategy: Box<dyn Strategy> = match plan {
+            Plan::Seeded => Box::new(std::mem::take(&mut self.seeded)),
+            Plan::Replay(choices) => Box::new(Replay::new(choices)),
+            Plan::Exhaustive(choices) => Box::new(Exhaustive::new(choices)),
+            Plan::Edited(departures) => Box::new(Edited::new(departures)),
+            Plan::Guided { order, answers } => Box::new(Guided::new(order, answers)),
+        };
+        self.recorder = Some(Box::new(Recorder::new(strategy, fair_after(max_steps), tap)));
+    }
+
+    #[inline]
+    pub fn is_recording(&self) -> bool {
+        self.recorder.is_some()
+    }
+
+    #[inline]
+    pub fn ready(&mut self, event: &Event) {
+        self.may_have_events = true;
+        match &mut self.recorder {
+            None => self.seeded.add(event),
+            Some(recorder) => recorder.ready(event),
+        }
+    }
+
+    /// The event of `lane` is no longer ready.
+    pub fn withdraw(&mut self, lane: LaneId) {
+        if let Some(recorder) = &mut self.recorder {
+            recorder.withdraw(lane);
+        }
+    }
+
+    /// The lane that steps next. `is_ready` tells the events that were not withdrawn.
+    #[inline]
+    pub fn next(&mut self, is_ready: impl Fn(EventId) -> bool) -> Option<LaneId> {
+        let next = match &mut self.recorder {
+            None => self.seeded.take(is_ready),
+            Some(recorder) => recorder.next(),
+        };
+        self.may_have_events = next.is_some();
+        next
+    }
+
+    #[inline]
+    pub fn answer(&mut self, choice: &Choice) -> u64 {
+        match &mut self.recorder {
+            _ if choice.options < 2 => 0,
+            None => self.seeded.roll(choice),
+            Some(recorder) => recorder.answer(choice),
+        }
+    }
+
+    pub fn step(&mut self, lane: LaneId, moment: Moment, describe: impl FnOnce() -> Step) {
+        if let Some(recorder) = &mut self.recorder {
+            recorder.step(lane, moment, describe);
+        }
+    }
+
+    #[inline]
+    pub fn finish(&mut self) -> Option<Box<Trace>> {
+        self.recorder.take().map(|recorder| Box::new(recorder.finish()))
+    }
+}

@@ -1,0 +1,122 @@
+//! How a seeded run answers the choices other than which event is next.
+//!
+//! Each run draws its own odds, since a bug that needs one rare fault and a bug that needs many
+//! are found by different runs (Groce et al., "Swarm Testing", ISSTA 2012).
+
+use super::{Choice, Dice, Lengths};
+use crate::report::ChoiceKind;
+
+/// A latency is this many equal parts of the maximum, or fewer.
+pub(crate) const LATENCY_LEVELS: u32 = 32;
+
+/// The answers to [`ChoiceKind::Cancel`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum CancelPoint {
+    NotHere,
+    /// While it waits, as an event of its own.
+    Waiting,
+    /// When it has been woken, in place of the poll.
+    Woken,
+}
+
+impl CancelPoint {
+    pub const ALL: [Self; 3] = [Self::NotHere, Self::Waiting, Self::Woken];
+}
+
+/// A probability, in 256ths.
+#[derive(Clone, Copy)]
+struct Chance(u32);
+
+impl Chance {
+    #[inline]
+    fn happens(self, dice: &mut Dice) -> bool {
+        self.0 != 0 && dice.word() >> 24 < self.0
+    }
+}
+
+#[derive(Clone, Copy)]
+struct AtOnce {
+    request: Chance,
+    reply: Chance,
+}
+
+const fn at_once(request: u32, reply: u32) -> AtOnce {
+    AtOnce { request: Chance(request), reply: Chance(reply) }
+}
+
+/// Going ahead at once hides a switch point, so it is mostly rare. Most races need only one of a
+/// call's two delays, and are found sooner when the other is left out.
+const AT_ONCE: [AtOnce; 8] = [
+    at_once(0, 0),
+    at_once(0, 0),
+    at_once(0, 0),
+    at_once(0, 256),
+    at_once(0, 256),
+    at_once(32, 32),
+    at_once(32, 128),
+    at_once(128, 128),
+];
+
+#[derive(Clone, Copy)]
+pub(super) struct Odds {
+    at_once: AtOnce,
+    callback: Chance,
+    new_waker: Chance,
+    extra_poll: Chance,
+    short_io: Chance,
+    budget: Chance,
+    slow: Chance,
+    /// A future is cancelled at one in this many awaits. `None` goes by its lane's length.
+    cancel: Option<u64>,
+}
+
+impl Odds {
+    pub fn draw(dice: &mut Dice, knows_lengths: bool) -> Self {
+        Self {
+            at_once: dice.pick(&AT_ONCE),
+            callback: Chance(dice.pick(&[0, 64, 128, 192])),
+            new_waker: Chance(dice.pick(&[0, 64, 128, 256])),
+            extra_poll: Chance(dice.pick(&[16, 64, 128, 128])),
+            short_io: Chance(dice.pick(&[32, 128, 192])),
+            budget: Chance(dice.pick(&[64, 128, 192, 224])),
+            slow: Chance(dice.pick(&[64, 192, 256, 256])),
+            cancel: (!knows_lengths).then(|| dice.pick(&[2, 3, 3, 4, 6, 12, 32, 128])),
+        }
+    }
+
+    #[inline]
+    pub fn roll(&self, choice: &Choice, lengths: Lengths, dice: &mut Dice) -> u64 {
+        let others = choice.options - 1;
+        match choice.kind {
+            ChoiceKind::Next | ChoiceKind::Pick | ChoiceKind::Settler => dice.below(choice.options),
+            ChoiceKind::RequestAtOnce => self.at_once.request.happens(dice).into(),
+            ChoiceKind::ReplyAtOnce => self.at_once.reply.happens(dice).into(),
+            ChoiceKind::CallbackAtOnce => self.callback.happens(dice).into(),
+            ChoiceKind::NewWaker => self.new_waker.happens(dice).into(),
+            ChoiceKind::ExtraPoll => self.extra_poll.happens(dice).into(),
+            ChoiceKind::Cancel => {
+                let evenly =
+                    || u64::from(lengths.remaining(choice.lane, choice.moment.progress)) + 3;
+                // Dropping a future that never began has fewer answers, and shows less.
+                let rarity = if others == 1 { 4 } else { 1 };
+                let cancels = dice.one_in(rarity * self.cancel.unwrap_or_else(evenly));
+                if cancels { 1 + dice.below(others) } else { 0 }
+            }
+            ChoiceKind::Latency if self.slow.happens(dice) => {
+                if dice.one_in(4) {
+                    others
+                } else {
+                    1 + dice.below(others)
+                }
+            }
+            ChoiceKind::ShortIo if self.short_io.happens(dice) => {
+                // Each power of two is as likely, so that a large buffer still gets tiny reads.
+                let bits = dice.below(u64::from(others.ilog2()) + 2);
+                1 + dice.below(others.min(1 << bits))
+            }
+            // The first two answers leave a budget of 0 and 1, which yield soonest.
+            ChoiceKind::Budget if self.budget.happens(dice) => dice.pick(&[1, 1, 1, 2, 2, 3, 4]),
+            ChoiceKind::Latency | ChoiceKind::ShortIo | ChoiceKind::Budget => 0,
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! The ways to order ready events. Each gives an event a rank, and the lowest rank runs first.
+
+use super::{Dice, Event, Lengths};
+
+/// A rank has this many bits. Those above them are for holding a site back.
+pub(super) const RANK_BITS: u32 = 48;
+const LAST: u64 = (1 << RANK_BITS) - 1;
+/// Random priorities are below this.
+const PAUSED: u64 = 1 << 32;
+/// A lane under [`Order::Priority`] gets a new priority at one step in this many.
+const PRIORITY_CHANGE_ODDS: u64 = 6;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Order {
+    /// Any ready event, with equal odds.
+    Walk,
+    /// A fresh random priority for each event, so an unlucky one waits long: basic POS (Yuan, Yang
+    /// and Gu, "Partial Order Aware Concurrency Sampling", CAV 2018).
+    Pos,
+    /// A random priority for each lane, which changes at random steps: after PCT (Burckhardt et
+    /// al., "A Randomized Scheduler with Probabilistic Guarantees of Finding Bugs", ASPLOS 2010).
+    Priority,
+    /// Each lane in turn runs to a random point of its length and pauses, and then they finish in
+    /// reverse. So each runs wholly inside a window of the one before it.
+    Nested,
+    /// A walk weighted by each lane's remaining steps, which makes all orders about as likely: URW
+    /// (Zhao et al., "Selectively Uniform Concurrency Testing", ASPLOS 2025).
+    Balanced,
+    /// The oldest event, so lanes go in lockstep, as on most real executors.
+    Fifo,
+    /// The newest event, so a lane runs until it blocks and late tasks overtake early ones.
+    Lifo,
+}
+
+/// What the orders remember during a run.
+#[derive(Default)]
+pub(super) struct Ranker {
+    pub lengths: Lengths,
+    priorities: Vec<u64>,
+    events: u64,
+}
+
+impl Ranker {
+    #[inline]
+    pub fn start(&mut self, lengths: Lengths) {
+        self.priorities.clear();
+        (self.lengths, self.events) = (lengths, 0);
+    }
+
+    /// `last_rank` is that of the last event to run.
+    #[inline]
+    pub fn rank(&mut self, order: Order, event: &Event, last_rank: u64, dice: &mut Dice) -> u64 {
+        self.events += 1;
+        let (lane, progress) = (event.id.lane, event.moment.progress);
+        match order {
+            Order::Walk | Order::Pos => dice.word().into(),
+            Order::Priority => {
+                let priority = self.priority(event, dice);
+                if dice.one_in(PRIORITY_CHANGE_ODDS) {
+                    *priority = dice.word().into();
+                }
+                *priority
+            }
+            Order::Nested => {
+                let (remaining, now) = (self.lengths.remaining(lane, progress), self.events);
+                let priority = self.priority(event, dice);
+                if *priority < PAUSED && progress > 0 && dice.one_in(remaining.into()) {
+                    *priority = LAST - now;
+                }
+                *priority
+            }
+            // The first of several exponential waits to end is a weighted draw among them.
+            Order::Balanced => {
+                let wait = exponential(dice) / self.lengths.remaining(lane, progress);
+                (last_rank + u64::from(wait)) & LAST
+            }
+            Order::Fifo => self.events,
+            Order::Lifo => LAST - self.events,
+        }
+    }
+
+    #[inline]
+    fn priority(&mut self, event: &Event, dice: &mut Dice) -> &mut u64 {
+        let lane = event.id.lane.index();
+        while self.priorities.len() <= lane {
+            self.priorities.push(dice.word().into());
+        }
+        &mut self.priorities[lane]
+    }
+}
+
+/// About `-log2(uniform)`, in 2^-20ths. It uses no floats, whose logarithm varies by platform.
+#[inline]
+fn exponential(dice: &mut Dice) -> u32 {
+    let word = dice.word() | 1;
+    let whole = word.leading_zeros();
+    let fraction = word << whole << 1 >> 12;
+    ((whole + 1) << 20) - fraction
+}

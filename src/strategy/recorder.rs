@@ -1,0 +1,142 @@
+//! Puts each choice to a strategy, and records where the answers depart from the plain order.
+
+use super::{Choice, Event, PlainOrder, Question, Strategy};
+use crate::report::{
+    ChoiceKind, Departure, Entry, LaneId, LaneKey, Map, Mark, Moment, Position, Site, Step, Trace,
+    mix,
+};
+
+/// Sees each entry of a trace as it is made.
+pub(crate) type Tap = Box<dyn FnMut(&Entry)>;
+
+pub(super) struct Recorder {
+    strategy: Box<dyn Strategy>,
+    plain: PlainOrder,
+    trace: Trace,
+    tap: Option<Tap>,
+    entries: Vec<Entry>,
+    /// The last step of the current lane.
+    moment: Moment,
+    /// How often each kind of choice has come up in a lane, at its latest moment.
+    asked: Map<(LaneKey, ChoiceKind), Position>,
+    choices: u64,
+    history: u64,
+}
+
+impl Recorder {
+    pub fn new(strategy: Box<dyn Strategy>, fair_after: u64, tap: Option<Tap>) -> Self {
+        Self {
+            strategy,
+            plain: PlainOrder::new(fair_after),
+            trace: Trace::default(),
+            tap,
+            entries: Vec::new(),
+            moment: Moment::default(),
+            asked: Map::default(),
+            choices: 0,
+            history: 0,
+        }
+    }
+
+    pub fn ready(&mut self, event: &Event) {
+        self.strategy.ready(event);
+        self.plain.add(*event);
+    }
+
+    pub fn withdraw(&mut self, lane: LaneId) {
+        self.plain.remove(lane);
+    }
+
+    pub fn next(&mut self) -> Option<LaneId> {
+        let Some(plain_lane) = self.plain.choice() else {
+            self.strategy.nothing_ready();
+            return None;
+        };
+        let options = self.plain.len() as u64;
+        let position = Position { moment: self.moment, kind: ChoiceKind::Next, nth: 0 };
+        let mark = self.mark(position, options);
+        let question = Question { mark, position, plain: &self.plain, entries: &mut self.entries };
+        let wanted = self.strategy.next(question);
+        let lane = wanted.filter(|&lane| self.plain.is_ready(lane)).unwrap_or(plain_lane);
+        let event = self.plain.take(lane)?;
+        if lane != plain_lane {
+            self.depart(mark, position, lane.0.into(), event.moment.lane, event.site);
+        }
+        if options > 1 {
+            self.conclude(mark, position, options, lane.0.into());
+        }
+        Some(lane)
+    }
+
+    pub fn answer(&mut self, choice: &Choice) -> u64 {
+        let position = self.position_of(choice);
+        let mark = self.mark(position, choice.options);
+        let question = Question { mark, position, plain: &self.plain, entries: &mut self.entries };
+        let wanted = self.strategy.answer(question, choice);
+        let answer = wanted.filter(|&answer| answer < choice.options).unwrap_or(0);
+        if answer != 0 {
+            self.depart(mark, position, answer, choice.moment.lane, choice.site);
+        }
+        self.conclude(mark, position, choice.options, answer);
+        answer
+    }
+
+    /// Notes that a step begins. `describe` is not called once the trace is full.
+    pub fn step(&mut self, lane: LaneId, moment: Moment, describe: impl FnOnce() -> Step) {
+        if lane == self.plain.current() {
+            self.moment = moment;
+        }
+        if self.trace.steps.len() < Trace::LIMIT {
+            self.log(Entry::Step(describe()));
+        } else {
+            self.trace.lost_steps += 1;
+        }
+    }
+
+    pub fn finish(self) -> Trace {
+        self.trace
+    }
+
+    fn position_of(&mut self, choice: &Choice) -> Position {
+        let mut position = Position { moment: choice.moment, kind: choice.kind, nth: 0 };
+        let key = (choice.moment.lane, choice.kind);
+        if let Some(last) = self.asked.get(&key).filter(|last| last.moment == choice.moment) {
+            position.nth = last.nth + 1;
+        }
+        self.asked.insert(key, position);
+        position
+    }
+
+    fn history_with(&self, position: Position, options: u64) -> u64 {
+        mix(mix(self.history, position.kind as u64), options)
+    }
+
+    fn mark(&self, position: Position, options: u64) -> Mark {
+        Mark::new(self.choices, self.history_with(position, options))
+    }
+
+    fn conclude(&mut self, mark: Mark, position: Position, options: u64, answer: u64) {
+        self.history = mix(self.history_with(position, options), answer);
+        self.choices += 1;
+        self.trace.last_choice = Some(mark);
+        while let Some(entry) = self.entries.pop() {
+            self.log(entry);
+        }
+    }
+
+    fn depart(&mut self, mark: Mark, position: Position, answer: u64, lane: LaneKey, site: Site) {
+        if self.trace.departures.len() == Trace::LIMIT {
+            self.trace.lost_departures += 1;
+            return;
+        }
+        let (place, steps_before) = (site.into(), self.trace.steps.len());
+        self.log(Entry::Departure(Departure { mark, position, answer, lane, place, steps_before }));
+    }
+
+    fn log(&mut self, entry: Entry) {
+        if let Some(tap) = &mut self.tap {
+            tap(&entry);
+        }
+        self.trace.push(entry);
+    }
+}

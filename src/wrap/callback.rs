@@ -1,0 +1,166 @@
+//! Callbacks that are called at once or later, in any order.
+
+use std::{
+    collections::VecDeque,
+    panic::Location,
+    sync::{Arc, Mutex},
+};
+
+use super::lock;
+use crate::{
+    executor::{in_run, require_run, with_run},
+    report::Site,
+};
+
+/// Calls `f` at a later step, in any order among the other ready work.
+///
+/// It is always called, even if the body returns first. Use it to delay a callback of any shape:
+///
+/// ```
+/// use interleavings::{defer, test};
+///
+/// fn on_line(number: usize, text: &str) {}
+///
+/// test(100, 0, async || {
+///     let wrapped = |number: usize, text: &str| {
+///         let text = text.to_owned();
+///         defer(move || on_line(number, &text));
+///     };
+///     wrapped(1, "first");
+///     wrapped(2, "second");
+/// });
+/// ```
+///
+/// # Panics
+///
+/// Outside a run.
+#[track_caller]
+pub fn defer(f: impl FnOnce() + 'static) {
+    let site = Location::caller();
+    require_run("defer", |run| run.defer(f, site));
+}
+
+/// Wraps a callback so that it is sometimes called at once, and otherwise later.
+///
+/// Outside a run, it is called at once.
+///
+/// ```
+/// use interleavings::{async_callback, must_call, test};
+///
+/// fn read(on_data: impl FnOnce(&'static str)) {
+///     on_data("contents");
+/// }
+///
+/// test(100, 0, async || {
+///     read(async_callback(must_call(|data| assert_eq!(data, "contents"))));
+/// });
+/// ```
+#[track_caller]
+pub fn async_callback<A: 'static>(f: impl FnOnce(A) + 'static) -> impl FnOnce(A) {
+    let site = Location::caller();
+    let id = with_run(|run| run.add_callback(site));
+    move |argument| {
+        with_run(|run| run.mark_invoked(id));
+        if calls_at_once(site) {
+            f(argument);
+        } else {
+            with_run(|run| run.defer(move || f(argument), site));
+        }
+    }
+}
+
+/// Like [`async_callback`], for a callback that is called many times.
+///
+/// The calls arrive in the order in which they were made. One that is made from inside the
+/// callback itself is always deferred.
+///
+/// ```
+/// use interleavings::{async_callback_mut, test};
+///
+/// test(100, 0, async || {
+///     let mut expected = 0..;
+///     let on_item = async_callback_mut(move |item| assert_eq!(Some(item), expected.next()));
+///     (0..3).for_each(on_item);
+/// });
+/// ```
+#[track_caller]
+pub fn async_callback_mut<A: 'static>(f: impl FnMut(A) + 'static) -> impl Fn(A) + Clone {
+    let site = Location::caller();
+    let id = with_run(|run| run.add_callback(site));
+    let shared = Arc::new(Repeatable { f: Mutex::new(f), calls: Mutex::new(Calls::new()), site });
+    move |argument| {
+        with_run(|run| run.mark_invoked(id));
+        shared.call(argument);
+    }
+}
+
+fn calls_at_once(site: Site) -> bool {
+    with_run(|run| run.calls_back_at_once(site)).unwrap_or(true)
+}
+
+struct Calls<A> {
+    waiting: VecDeque<A>,
+    /// A delivery is deferred or under way, and will see to the waiting calls.
+    is_delivering: bool,
+}
+
+impl<A> Calls<A> {
+    fn new() -> Self {
+        Self { waiting: VecDeque::new(), is_delivering: false }
+    }
+}
+
+struct Repeatable<F, A> {
+    f: Mutex<F>,
+    calls: Mutex<Calls<A>>,
+    site: Site,
+}
+
+impl<F: FnMut(A) + 'static, A: 'static> Repeatable<F, A> {
+    fn call(self: &Arc<Self>, argument: A) {
+        let mut calls = lock(&self.calls);
+        calls.waiting.push_back(argument);
+        if std::mem::replace(&mut calls.is_delivering, true) {
+            return;
+        }
+        drop(calls);
+        let delivery = Delivery(Some(Arc::clone(self)));
+        if calls_at_once(self.site) { delivery.make() } else { delivery.defer(self.site) }
+    }
+}
+
+/// The duty to deliver the waiting calls. If a panic or a failed run drops it, so are they, and
+/// the callback can be used again.
+struct Delivery<F, A>(Option<Arc<Repeatable<F, A>>>);
+
+impl<F: FnMut(A) + 'static, A: 'static> Delivery<F, A> {
+    fn defer(self, site: Site) {
+        with_run(|run| run.defer(move || self.make(), site));
+    }
+
+    /// Delivers one call, and defers the next. Outside a run, delivers them all.
+    fn make(mut self) {
+        let Some(shared) = self.0.clone() else { return };
+        loop {
+            let next = lock(&shared.calls).waiting.pop_front();
+            next.into_iter().for_each(&mut *lock(&shared.f));
+            let mut calls = lock(&shared.calls);
+            if calls.waiting.is_empty() {
+                (calls.is_delivering, self.0) = (false, None);
+                return;
+            }
+            if in_run() {
+                return self.defer(shared.site);
+            }
+        }
+    }
+}
+
+impl<F, A> Drop for Delivery<F, A> {
+    fn drop(&mut self) {
+        if let Some(shared) = &self.0 {
+            let undelivered = std::mem::replace(&mut *lock(&shared.calls), Calls::new());
+            drop(undelivered);
+        }
+    }
+}

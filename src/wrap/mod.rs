@@ -1,0 +1,35 @@
+//! What users call inside a run.
+
+mod callback;
+mod cancel;
+mod data;
+mod future;
+mod io;
+mod must_call;
+mod pause;
+mod spawn;
+#[cfg(feature = "tokio")]
+mod spawn_tokio;
+mod stream;
+pub mod time;
+
+pub use callback::{async_callback, async_callback_mut, defer};
+pub use cancel::{MaybeCancel, maybe_cancel};
+#[cfg(feature = "temp-dir")]
+pub use data::temp_dir;
+pub use data::{TestRng, choose, rng};
+pub use future::{AsyncWrap, async_wrap};
+pub use must_call::must_call;
+pub use pause::{Settle, YieldNow, settle, yield_now};
+pub use spawn::{JoinError, JoinHandle, Spawner, spawn};
+#[cfg(feature = "tokio")]
+pub use spawn_tokio::spawn_tokio;
+pub use stream::{AsyncWrapStream, async_wrap_stream};
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// The locks here only make handles `Send`, and a panic leaves what they guard whole.
+#[inline]
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
