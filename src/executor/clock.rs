@@ -37,14 +37,14 @@ impl Clock {
         self.now
     }
 
+    /// The step at which it next creeps.
     #[inline]
-    pub fn is_due_to_creep(&mut self, steps: u64, max_steps: u64) -> bool {
-        let is_due =
-            steps - self.busy_since >= STEPS_BEFORE_CREEP.min(max_steps / 2).max(STEPS_PER_CREEP);
-        if is_due {
-            self.busy_since += STEPS_PER_CREEP;
-        }
-        is_due
+    pub fn creep_at(&self, max_steps: u64) -> u64 {
+        self.busy_since + (max_steps / 2).clamp(STEPS_PER_CREEP, STEPS_BEFORE_CREEP)
+    }
+
+    pub fn note_creep(&mut self) {
+        self.busy_since += STEPS_PER_CREEP;
     }
 }
 

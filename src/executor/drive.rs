@@ -1,6 +1,7 @@
 //! The loop that takes a run from its first step to its teardown.
 
 use std::{
+    pin::Pin,
     task::{Context, Poll, Waker},
     time::Duration,
 };
@@ -8,11 +9,12 @@ use std::{
 use futures::future::LocalBoxFuture;
 
 use super::{
-    Body, Rules, Run, TaskId, TaskKind,
+    Body, Ending, Join, Rules, Run, TaskId, TaskKind,
     clock::CREEP,
     panics::guarded,
     run::{Phase, current},
     step::{Polling, Work},
+    waker::Token,
 };
 use crate::report::Fault;
 
@@ -25,7 +27,7 @@ pub(super) trait Host {
     fn poll(&self, poll: impl FnOnce() -> Poll<()>) -> Poll<()>;
 
     /// Makes the step of a task that belongs to the host.
-    fn poll_guest(&self, _polling: &Polling) -> Poll<()> {
+    fn poll_guest(&self, _waker: &Waker) -> Poll<()> {
         Poll::Ready(())
     }
 
@@ -64,26 +66,27 @@ pub(super) fn run_to_end(body: &dyn Body, rules: &Rules) {
     drive(body, &Bare);
 }
 
+type Pinned<'a> = Pin<&'a mut (dyn Future<Output = ()> + 'static)>;
+type Main<'a> = Option<LocalBoxFuture<'a, Result<(), String>>>;
+
 pub(super) fn drive(body: &dyn Body, host: &impl Host) {
     let mut main = Some(body.start());
     loop {
-        let mut polling = None;
-        let work = current(|run| {
-            let work = run.begin_step();
-            if matches!(work, Work::Poll) {
-                polling = run.begin_poll();
+        let must_poll = match current(
+            #[inline(always)]
+            |run| run.begin_step(),
+        ) {
+            Work::Poll => true,
+            Work::Ring => ring(),
+            Work::Creep => {
+                host.creep(CREEP);
+                false
             }
-            work
-        });
-        match work {
-            Work::Poll => {}
-            Work::Ring(waker) => polling = ring(waker),
-            Work::Creep => host.creep(CREEP),
-            Work::Idle if unstall(host) => {}
+            Work::Idle if unstall(host) => false,
             Work::Idle | Work::Over => break,
-        }
-        if let Some(polling) = polling {
-            poll_task(polling, &mut main, host);
+        };
+        if must_poll {
+            poll_task(&mut main, host);
         }
         host.after_step();
     }
@@ -91,59 +94,90 @@ pub(super) fn drive(body: &dyn Body, host: &impl Host) {
         run.check_must_calls();
         run.phase = Phase::Teardown;
         run.pulse.resume(run.result.steps);
-        run.live_tasks().next().is_none()
+        run.tasks.iter().all(|task| task.is_done && matches!(task.join, Join::Detached))
     });
     if !is_clean {
+        current(|run| run.stepping.task = TaskId::BODY);
         guarded(|| drop(main));
         drop_tasks();
     }
 }
 
-#[inline]
-fn poll_task(
-    mut polling: Polling,
-    main: &mut Option<LocalBoxFuture<'_, Result<(), String>>>,
-    host: &impl Host,
-) {
-    let mut future = polling.future.take();
-    let mut cx = Context::from_waker(polling.waker());
-    let outcome = guarded(|| match (&mut future, polling.kind) {
-        _ if polling.is_aborted => Poll::Ready(()),
-        (Some(future), _) => host.poll(|| future.as_mut().poll(&mut cx)),
-        (None, TaskKind::Body) => host.poll(|| poll_body(main, &mut cx)),
-        (None, _) => host.poll_guest(&polling),
-    });
-    let is_done = outcome != Some(Poll::Pending);
-    if !is_done {
-        polling.future = future;
-    } else if polling.kind == TaskKind::Body {
-        guarded(|| *main = None);
-    } else {
-        guarded(|| drop(future));
+#[inline(always)]
+fn poll_task(main: &mut Main<'_>, host: &impl Host) {
+    let Some(Polling { mut future, token, is_special }) = current(
+        #[inline(always)]
+        |run| run.begin_poll(),
+    ) else {
+        return;
+    };
+    let pinned = future.as_mut().map(|future| future.as_mut());
+    let is_done = match is_special {
+        false => poll_with(&token.waker(), pinned, main, host),
+        true => poll_special(token, pinned, main, host),
+    };
+    if is_done && let Some(finished) = future.take() {
+        guarded(|| drop(finished));
     }
-    current(|run| run.end_poll(polling, is_done));
+    current(
+        #[inline(always)]
+        |run| run.end_poll(future, is_done),
+    );
 }
 
-fn poll_body(
-    main: &mut Option<LocalBoxFuture<'_, Result<(), String>>>,
-    cx: &mut Context<'_>,
-) -> Poll<()> {
-    let Some(main) = main else { return Poll::Ready(()) };
-    main.as_mut().poll(cx).map(|result| {
-        if let Err(message) = result {
-            current(|run| run.fail(Fault::error(message)));
-        }
-    })
+#[inline(never)]
+fn poll_special(
+    token: Token,
+    future: Option<Pinned<'_>>,
+    main: &mut Main<'_>,
+    host: &impl Host,
+) -> bool {
+    let Some(waker) = current(|run| run.special_waker(token)) else {
+        guarded(|| current(|run| run.end_stepping_task(Ending::Cancelled)).dispose());
+        return true;
+    };
+    poll_with(&waker, future, main, host)
+}
+
+/// Whether the task is done.
+#[inline(always)]
+fn poll_with(
+    waker: &Waker,
+    future: Option<Pinned<'_>>,
+    main: &mut Main<'_>,
+    host: &impl Host,
+) -> bool {
+    let mut cx = Context::from_waker(waker);
+    match future {
+        Some(future) => guarded(|| host.poll(|| future.poll(&mut cx))) != Some(Poll::Pending),
+        None if current(|run| run.stepping.task) == TaskId::BODY => poll_body(main, &mut cx, host),
+        None => host.poll_guest(waker).is_ready(),
+    }
+}
+
+/// Whether the body is done.
+fn poll_body(main: &mut Main<'_>, cx: &mut Context<'_>, host: &impl Host) -> bool {
+    let Some(future) = main else { return true };
+    let fail_on_error = |result: Result<(), String>| {
+        result.unwrap_or_else(|message| current(|run| run.fail(Fault::error(message))));
+    };
+    if guarded(|| host.poll(|| future.as_mut().poll(cx).map(fail_on_error))) == Some(Poll::Pending)
+    {
+        return false;
+    }
+    guarded(|| drop(main.take()));
+    current(Run::begin_draining);
+    true
 }
 
 /// Wakes an open gate's waker. If that reaches the gate's task, the task is polled in this step.
-fn ring(waker: Waker) -> Option<Polling> {
-    let mut next = Some(waker);
+fn ring() -> bool {
+    let mut next = current(Run::begin_ringing);
     while let Some(waker) = next {
         guarded(|| waker.wake());
         next = current(|run| run.stepping.to_ring.pop());
     }
-    current(|run| if run.end_ringing() { run.begin_poll() } else { None })
+    current(Run::end_ringing)
 }
 
 /// Finds something to do when nothing is ready. False if the run is over.
@@ -185,5 +219,11 @@ pub(super) fn drop_tasks() {
                 guarded(|| drop(future));
             }
         }
+        // A handle that is still there was leaked, or belongs to a task that is about to go.
+        let unclaimed = current(|run| {
+            run.task(id).is_done = true;
+            run.replace_join(id, Join::Detached)
+        });
+        guarded(|| drop(unclaimed));
     }
 }

@@ -1,6 +1,7 @@
 //! A gate holds a future up until the strategy lets it through. Every wrapper is made of gates.
 
 use std::{
+    mem::ManuallyDrop,
     task::{Context, Poll, Waker},
     time::Duration,
 };
@@ -49,7 +50,7 @@ pub(crate) enum Passage {
     Outside,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct Claim {
     run: RunId,
     lane: LaneId,
@@ -59,31 +60,54 @@ struct Claim {
 #[derive(Debug, Default)]
 pub(crate) struct Gate(Option<Claim>);
 
-/// What is left to do once the run is no longer borrowed.
-struct Verdict {
-    passage: Passage,
-    needs_waker: bool,
-    old_waker: Option<Waker>,
-}
-
 impl Gate {
     /// Stops here, and keeps the lane for what follows.
-    #[inline]
     pub fn pass(&mut self, cx: &Context<'_>, stop: &Stop<'_>) -> Passage {
         self.visit(cx, |gate, run| gate.arrive(run, stop))
     }
 
     /// Stops here, and gives the lane up once it is through.
-    #[inline]
     pub fn pass_and_release(&mut self, cx: &Context<'_>, stop: &Stop<'_>) -> Passage {
-        self.visit(cx, |gate, run| {
-            let (lane, passage) = gate.arrive(run, stop);
-            if passage == Passage::Through {
-                gate.0 = None;
-                run.free_lane(lane);
-            }
-            (lane, passage)
-        })
+        self.visit(
+            cx,
+            #[inline(always)]
+            |gate, run| {
+                let (lane, passage) = gate.arrive(run, stop);
+                if passage == Passage::Through {
+                    gate.0 = None;
+                    run.free_lane(lane);
+                }
+                (lane, passage)
+            },
+        )
+    }
+
+    /// A shortcut for nearly every yield: [`Self::pass_and_release`] with [`Wait::Turn`], in the
+    /// lane that is stepping and under its task's own waker. `None` if that is not the case.
+    #[inline(always)]
+    pub fn try_yield(&mut self, cx: &Context<'_>, site: Site) -> Option<Passage> {
+        with_run(
+            #[inline(always)]
+            |run| {
+                if !(run.is_ordinary && run.stepping.lent(cx.waker())) {
+                    return None;
+                }
+                let here = Claim { run: run.id, lane: run.stepping.lane };
+                let lane = run.lanes.get_mut(here.lane.index())?;
+                match (self.0, lane.state) {
+                    (None, LaneState::Free) => {
+                        (self.0, lane.action, lane.site) = (Some(here), Action::Yield, site);
+                        run.make_ready(here.lane);
+                        Some(Passage::Held)
+                    }
+                    (Some(claim), LaneState::Open) if claim == here => {
+                        (self.0, lane.state) = (None, LaneState::Free);
+                        Some(Passage::Through)
+                    }
+                    _ => None,
+                }
+            },
+        )?
     }
 
     /// Polls what the gate guards, having just passed. Its wake-up becomes an event of this lane.
@@ -97,15 +121,11 @@ impl Gate {
     ) -> Poll<T> {
         let lent = with_run(|run| {
             let lane = self.lane_in(run)?;
-            run.lane(lane).state = LaneState::Waiting;
-            let (owner, old) = (run.lane(lane).owner, run.lane(lane).signal.take());
-            let signal = run.signal_for_poll(old, owner, Some(lane));
-            Some((lane, run.probed(&signal, owner), signal))
+            Some((lane, run.waker_for_poll_behind(lane)))
         });
-        let Some((lane, probed, signal)) = lent.flatten() else { return poll(cx) };
-        let outcome = poll(&mut Context::from_waker(probed.as_ref().unwrap_or(signal.waker())));
+        let Some((lane, waker)) = lent.flatten() else { return poll(cx) };
+        let outcome = poll(&mut Context::from_waker(&waker));
         self.visit(cx, |_, run| {
-            run.lane(lane).signal = Some(signal);
             if outcome.is_pending() {
                 return (lane, Passage::Held);
             }
@@ -130,50 +150,66 @@ impl Gate {
         self.0.filter(|claim| claim.run == run.id).map(|claim| claim.lane)
     }
 
-    #[inline]
+    #[inline(always)]
     fn arrive(&mut self, run: &mut Run, stop: &Stop<'_>) -> (LaneId, Passage) {
-        let lane = self.lane_in(run).unwrap_or_else(|| {
-            let caller = run.caller();
-            let lane =
-                if stop.is_aside { run.claim_other_lane(caller) } else { run.claim_lane(caller) };
-            self.0 = Some(Claim { run: run.id, lane });
-            lane
-        });
-        let passage = match run.lane(lane).state {
-            LaneState::Free | LaneState::Claimed => run.begin_stop(lane, stop),
-            LaneState::Open | LaneState::Waiting => Passage::Through,
-            LaneState::Sleeping | LaneState::Settling | LaneState::Ready => Passage::Held,
+        let lane = match self.lane_in(run) {
+            Some(lane) => match run.lane(lane).state {
+                LaneState::Open | LaneState::Waiting => return (lane, Passage::Through),
+                LaneState::Sleeping | LaneState::Settling | LaneState::Ready => {
+                    return (lane, Passage::Held);
+                }
+                LaneState::Free | LaneState::Claimed => lane,
+            },
+            None => {
+                let caller = run.caller();
+                let lane = if stop.is_aside {
+                    run.claim_other_lane(caller)
+                } else {
+                    run.claim_lane(caller)
+                };
+                self.0 = Some(Claim { run: run.id, lane });
+                lane
+            }
         };
-        (lane, passage)
+        (lane, run.begin_stop(lane, stop))
     }
 
     /// Runs `decide`, and if that holds the gate, has it remember the waker.
-    #[inline]
+    #[inline(always)]
     fn visit(
         &mut self,
         cx: &Context<'_>,
         decide: impl FnOnce(&mut Self, &mut Run) -> (LaneId, Passage),
     ) -> Passage {
-        let verdict = with_run(|run| {
-            let (lane, passage) = decide(self, run);
-            let lane = &mut run.lanes[lane.index()];
-            // The executor polls a lane's owner itself, which saves cloning and waking its waker.
-            let is_direct = lane.owner == run.stepping.task && run.stepping.lent(cx.waker());
-            let wants_waker = passage == Passage::Held && !is_direct;
-            let has_it = |waker: &mut Waker| wants_waker && waker.will_wake(cx.waker());
-            let old_waker = lane.waker.take_if(|waker| !has_it(waker));
-            Verdict { passage, needs_waker: wants_waker && lane.waker.is_none(), old_waker }
-        });
-        let Some(verdict) = verdict else { return Passage::Outside };
-        drop(verdict.old_waker);
-        if verdict.needs_waker {
-            self.remember(cx.waker().clone());
+        let mut stale = None;
+        let passage = with_run(
+            #[inline(always)]
+            |run| {
+                let (id, passage) = decide(self, run);
+                let lane = &run.lanes[id.index()];
+                // The executor polls a lane's owner itself, which saves cloning and waking its waker.
+                let is_direct = || lane.owner == run.stepping.task && run.stepping.lent(cx.waker());
+                let wanted = (passage == Passage::Held && !is_direct()).then(|| cx.waker());
+                if wanted.is_some() || lane.waker.is_some() {
+                    stale = Some((id, wanted));
+                }
+                passage
+            },
+        );
+        if let Some((lane, wanted)) = stale {
+            set_waker(lane, wanted);
         }
-        verdict.passage
+        passage.unwrap_or(Passage::Outside)
     }
+}
 
-    fn remember(&self, waker: Waker) {
-        with_run(|run| self.lane_in(run).map(|lane| run.lane(lane).waker.replace(waker)));
+/// Clones and drops outside the borrow of the run, since either may run another crate's code.
+#[inline(never)]
+fn set_waker(lane: LaneId, wanted: Option<&Waker>) {
+    let old = with_run(|run| run.lane(lane).waker.take()).flatten();
+    let kept = old.filter(|old| wanted.is_some_and(|wanted| wanted.will_wake(old)));
+    if let Some(waker) = kept.or_else(|| wanted.cloned()) {
+        with_run(|run| run.lane(lane).waker = Some(waker));
     }
 }
 
@@ -197,7 +233,22 @@ impl Drop for Gate {
 }
 
 impl Run {
-    #[inline]
+    fn waker_for_poll_behind(&mut self, id: LaneId) -> Waker {
+        let waker = match self.lanes[id.index()].inner_waker {
+            None => self.wakers.for_lane(id),
+            Some(old) if self.rules.strict_wakers => self.maybe_replace_waker(old, id),
+            Some(old) => old,
+        };
+        let lane = &mut self.lanes[id.index()];
+        (lane.state, lane.inner_waker) = (LaneState::Waiting, Some(waker));
+        let waker = ManuallyDrop::into_inner(self.wakers.token(waker).waker());
+        match &self.probe {
+            Some(probe) => probe.spy_on(lane.owner, waker),
+            None => waker,
+        }
+    }
+
+    #[inline(always)]
     fn begin_stop(&mut self, id: LaneId, stop: &Stop<'_>) -> Passage {
         let lane = self.lane(id);
         (lane.action, lane.site) = (stop.action, stop.site);

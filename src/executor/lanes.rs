@@ -6,10 +6,10 @@
 
 use std::task::Waker;
 
-use super::{Run, TaskId, waker::Signal};
+use super::{Run, TaskId, waker::WakerId};
 use crate::{
     report::{Action, LaneId, LaneKey, Moment, Site},
-    strategy::{Event, EventId},
+    strategy::Event,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,14 +33,16 @@ pub(super) struct Lane {
     pub owner: TaskId,
     pub state: LaneState,
     pub moment: Moment,
-    /// Tells its present event or timer from those that it has withdrawn.
+    /// Tells its present timer from those that it has withdrawn.
     pub ticket: u32,
     pub action: Action,
     pub site: Site,
+    /// Where its task was spawned.
+    pub origin: Site,
     /// What its gate was last polled with. `None` stands for the owner's own waker.
     pub waker: Option<Waker>,
     /// What the wrapped future is polled with.
-    pub signal: Option<Signal>,
+    pub inner_waker: Option<WakerId>,
     pub tasks_spawned: u32,
     lanes_forked: u32,
     next_spare: Option<LaneId>,
@@ -52,17 +54,18 @@ impl Run {
         &mut self.lanes[id.index()]
     }
 
-    #[inline]
-    pub(super) fn add_lane(&mut self, owner: TaskId, key: LaneKey, site: Site) -> LaneId {
+    #[inline(always)]
+    pub(super) fn add_lane(&mut self, owner: TaskId, key: LaneKey, origin: Site) -> LaneId {
         self.lanes.push(Lane {
             owner,
             state: LaneState::Free,
             moment: Moment { lane: key, progress: 0 },
             ticket: 0,
             action: Action::Start,
-            site,
+            site: origin,
+            origin,
             waker: None,
-            signal: None,
+            inner_waker: None,
             tasks_spawned: 0,
             lanes_forked: 0,
             next_spare: None,
@@ -70,7 +73,7 @@ impl Run {
         LaneId(self.lanes.len() as u32 - 1)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn claim_lane(&mut self, owner: TaskId) -> LaneId {
         let last = self.task(owner).lane;
         let lane = self.lane(last);
@@ -92,30 +95,38 @@ impl Run {
             parent.lanes_forked += 1;
             // Counted apart from spawns, so that forks do not rename the tasks.
             let key = parent.moment.lane.child(u64::from(parent.lanes_forked) << 32);
-            let site = parent.site;
-            self.add_lane(owner, key, site)
+            let origin = parent.origin;
+            self.add_lane(owner, key, origin)
         };
         self.lane(id).state = LaneState::Claimed;
         id
     }
 
-    /// Makes `id` the lane that its task stepped last.
-    #[inline]
-    pub(super) fn enter_lane(&mut self, id: LaneId) {
-        let owner = self.lane(id).owner;
+    /// Makes `id` the lane that `owner` stepped last, in place of another.
+    pub(super) fn switch_lane(&mut self, owner: TaskId, id: LaneId) {
         let last = std::mem::replace(&mut self.task(owner).lane, id);
-        if last != id && self.lane(last).state == LaneState::Free {
+        if self.lane(last).state == LaneState::Free {
             self.add_spare(last);
         }
     }
 
-    /// The caller takes the lane's waker out first, if it can have one.
-    #[inline]
+    /// The caller takes the lane's waker out, if it can have one.
+    #[inline(always)]
     pub(super) fn free_lane(&mut self, id: LaneId) {
+        let lane = &mut self.lanes[id.index()];
+        // It nearly always is the lane that is stepping.
+        if id == self.stepping.lane && lane.state == LaneState::Open && lane.inner_waker.is_none() {
+            lane.state = LaneState::Free;
+        } else {
+            self.free_any_lane(id);
+        }
+    }
+
+    fn free_any_lane(&mut self, id: LaneId) {
         let lane = self.lane(id);
         let (owner, state) = (lane.owner, std::mem::replace(&mut lane.state, LaneState::Free));
-        if let Some(signal) = lane.signal.take() {
-            self.signals.recycle(signal);
+        if let Some(waker) = lane.inner_waker.take() {
+            self.wakers.hand_over(waker, owner);
         }
         match state {
             LaneState::Ready => self.chooser.withdraw(id),
@@ -132,17 +143,17 @@ impl Run {
         self.lane(id).next_spare = self.task(owner).spare.replace(id);
     }
 
-    #[inline]
+    /// The one copy of the seeded strategy's inlined code.
+    #[inline(never)]
     pub(super) fn make_ready(&mut self, id: LaneId) {
         let lane = &mut self.lanes[id.index()];
         lane.state = LaneState::Ready;
-        lane.ticket = lane.ticket.wrapping_add(1);
-        self.chooser.ready(&Event {
-            id: EventId { lane: id, ticket: lane.ticket },
+        self.chooser.ready(|| Event {
+            lane: id,
             moment: lane.moment,
             action: lane.action,
             site: lane.site,
-            origin: self.tasks[lane.owner.0 as usize].site,
+            origin: lane.origin,
             follows_spawn: self.stepping.has_spawned && self.stepping.task == lane.owner,
         });
     }

@@ -7,6 +7,8 @@ mod drive;
 pub(crate) mod entropy;
 mod gate;
 mod hang;
+mod inbox;
+mod join;
 mod lanes;
 mod panics;
 mod probe;
@@ -27,6 +29,7 @@ use futures::future::LocalBoxFuture;
 
 pub(crate) use callbacks::Calls;
 pub(crate) use gate::{Gate, Passage, Stop, Wait};
+pub(crate) use join::{Ending, Join};
 pub(crate) use panics::{install_hook, panic_message};
 pub(crate) use pulse::{Beat, Pulse};
 pub(crate) use run::{Run, RunId, in_run, require_run, with_run};
@@ -56,6 +59,15 @@ pub(crate) struct Rules {
     pub tokio: bool,
     /// Panics reach the panic hook, as they would with no harness.
     pub shows_panics: bool,
+}
+
+impl Rules {
+    fn is_hosted(&self) -> bool {
+        #[cfg(feature = "tokio")]
+        return self.tokio;
+        #[cfg(not(feature = "tokio"))]
+        false
+    }
 }
 
 /// What is particular to one run.

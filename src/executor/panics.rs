@@ -11,7 +11,7 @@ use std::{
     thread,
 };
 
-use super::{Run, TaskKind, run::current};
+use super::{Ending, Join, Run, TaskKind, run::current};
 use crate::report::{FailureKind, Fault, Place};
 
 /// A payload can be caught and thrown again, so the panic that reaches us may not be the last.
@@ -124,8 +124,8 @@ impl Watch {
 impl Drop for Watch {
     #[inline]
     fn drop(&mut self) {
-        WATCHED.set(self.outer);
-        SEEN.set(std::mem::take(&mut self.outer_seen));
+        WATCHED.replace(self.outer);
+        SEEN.with_borrow_mut(|seen| std::mem::swap(seen, &mut self.outer_seen));
     }
 }
 
@@ -140,20 +140,22 @@ fn fail_with(payload: Box<dyn Any + Send>) {
     let message = panic_message(&*payload);
     let place =
         SEEN.with_borrow(|seen| seen.iter().rfind(|seen| seen.message == message)?.place.clone());
-    current(|run| run.fail_with_panic(message, place));
+    let unwanted = current(|run| {
+        if run.rules.allow_task_panics && run.task(run.stepping.task).kind == TaskKind::Spawned {
+            return run.end_stepping_task(Ending::Panicked(payload));
+        }
+        run.fail_with_panic(message, place);
+        Join::Ended(Ending::Panicked(payload))
+    });
     // Even a payload's destructor can panic.
-    if let Err(second) = panic::catch_unwind(AssertUnwindSafe(|| drop(payload))) {
+    if let Err(second) = panic::catch_unwind(AssertUnwindSafe(|| unwanted.dispose())) {
         std::mem::forget(second);
     }
 }
 
 impl Run {
     fn fail_with_panic(&mut self, message: String, place: Option<Place>) {
-        let allows_panics = self.rules.allow_task_panics;
         let task = self.task(self.stepping.task);
-        if allows_panics && task.kind == TaskKind::Spawned {
-            return;
-        }
         // `resume_unwind` does not call the hook, so it leaves no place.
         let origin = Place::from(task.site);
         let note = match task.kind {

@@ -9,7 +9,7 @@ use std::{
     task::{RawWaker, RawWakerVTable, Waker},
 };
 
-use super::{Run, TaskId, user_frames::UserFrames, waker::Signal};
+use super::{TaskId, user_frames::UserFrames};
 use crate::report::{Map, Moment, Set, Site, Trace};
 
 /// Awaits are found for this many steps at the start of a run.
@@ -61,6 +61,14 @@ impl Probe {
         }
     }
 
+    /// `inner` as it is, unless the task's present poll is watched.
+    pub fn spy_on(&self, task: TaskId, inner: Waker) -> Waker {
+        match self.logs.get(&task) {
+            Some(log) => Spy { inner, log: log.clone(), cloned_at: None }.into_waker(),
+            None => inner,
+        }
+    }
+
     pub fn note_wake(&mut self, task: TaskId, moment: Moment) {
         let rung = self.logs.get(&task).and_then(|log| log.lock().rung.take());
         self.resumed_at.extend(rung.map(|at| (moment, at)));
@@ -99,15 +107,6 @@ impl Probe {
             }
         }
         waits
-    }
-}
-
-impl Run {
-    /// A waker to poll with in place of `signal`'s, if this poll is watched.
-    #[inline]
-    pub(super) fn probed(&self, signal: &Signal, task: TaskId) -> Option<Waker> {
-        let log = self.probe.as_ref()?.logs.get(&task)?;
-        Some(Spy { inner: signal.waker().clone(), log: log.clone(), cloned_at: None }.into_waker())
     }
 }
 

@@ -6,11 +6,11 @@ use std::{
     ptr,
     sync::{
         Mutex, PoisonError,
-        atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, Ordering::Relaxed},
+        atomic::{AtomicBool, AtomicPtr, AtomicU64, Ordering::Relaxed},
     },
 };
 
-use super::{Request, RunId, TaskId};
+use super::{Request, RunId};
 use crate::{report::Site, strategy::Plan};
 
 /// Aligned so that two workers do not write to one cache line.
@@ -21,7 +21,6 @@ pub(crate) struct Pulse {
     /// 0 while none of the user's code is running.
     step: AtomicU64,
     seed: AtomicU64,
-    task: AtomicU32,
     origin: AtomicSite,
     resumed_at: AtomicSite,
     is_seeded: AtomicBool,
@@ -43,7 +42,6 @@ pub(crate) struct Sighting {
     pub seed: u64,
     /// The value of `INTLVS` for this run. Diagnosis makes runs that have none.
     pub replay_word: Option<String>,
-    pub is_body: bool,
     pub origin: Site,
     pub resumed_at: Site,
 }
@@ -68,8 +66,7 @@ impl Pulse {
     }
 
     #[inline]
-    pub(super) fn step(&self, step: u64, task: TaskId, origin: Site, resumed_at: Site) {
-        self.task.store(task.0, Relaxed);
+    pub(super) fn step(&self, step: u64, origin: Site, resumed_at: Site) {
         self.origin.store(origin);
         self.resumed_at.store(resumed_at);
         self.step.store(step, Relaxed);
@@ -100,7 +97,6 @@ impl Pulse {
         Some(Sighting {
             seed,
             replay_word,
-            is_body: self.task.load(Relaxed) == 0,
             origin: self.origin.load()?,
             resumed_at: self.resumed_at.load()?,
         })

@@ -4,7 +4,8 @@
 //! another crate's waker, and dropping a future.
 
 use std::{
-    cell::RefCell,
+    cell::Cell,
+    mem::ManuallyDrop,
     sync::{
         Arc,
         atomic::{AtomicU64, Ordering::Relaxed},
@@ -14,14 +15,17 @@ use std::{
 
 use super::{
     Pulse, Request, Rules, RunResult, TaskKind, callbacks::Ledger, clock::Clock, lanes::Lane,
-    probe::Probe, step::Stepping, tasks::Task, waker::Signals,
+    probe::Probe, step::Stepping, tasks::Task, waker::Wakers,
 };
 use crate::{
     report::{ChoiceKind, Fault, LaneId, Map, Notices, Site},
     strategy::{Choice, Chooser, Dice, Lengths, Purpose, Tap},
 };
 
-thread_local!(static CURRENT: RefCell<Option<Box<Run>>> = const { RefCell::new(None) });
+thread_local! {
+    /// Empty while the run is borrowed. It needs no destructor, which makes it quicker to reach.
+    static CURRENT: Cell<Option<ManuallyDrop<Box<Run>>>> = const { Cell::new(None) };
+}
 
 /// Unique in the process, so that whatever is left from one run does nothing in another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,12 +64,14 @@ pub(crate) struct Run {
     pub(super) phase: Phase,
     pub(super) chooser: Chooser,
     pub(super) tasks: Vec<Task>,
+    /// Not recorded, not strict about wakers and not under tokio, so the shortcuts apply.
+    pub(super) is_ordinary: bool,
     pub(super) lanes: Vec<Lane>,
     /// Kept only while recording.
     pub(super) labels: Map<LaneId, String>,
     pub(super) clock: Clock,
     pub(super) settlers: Vec<LaneId>,
-    pub(super) signals: Signals,
+    pub(super) wakers: Wakers,
     pub(super) callbacks: Ledger,
     pub(super) stepping: Stepping,
     pub(super) patience: Duration,
@@ -89,11 +95,12 @@ impl Run {
             phase: Phase::Body,
             chooser: Chooser::default(),
             tasks: Vec::new(),
+            is_ordinary: false,
             lanes: Vec::new(),
             labels: Map::default(),
             clock: Clock::default(),
             settlers: Vec::new(),
-            signals: Signals::new(),
+            wakers: Wakers::new(),
             callbacks: Ledger::default(),
             stepping: Stepping::default(),
             patience: Duration::ZERO,
@@ -113,7 +120,6 @@ impl Run {
         self.seed = request.seed;
         self.phase = Phase::Body;
         self.patience = request.patience;
-        self.signals.start(self.id);
         self.pulse.start(self.id, request);
         self.chooser.start(request.seed, self.rules.search, self.rules.max_steps);
         if let Some(plan) = &request.recorded {
@@ -122,6 +128,8 @@ impl Run {
         if let Some(steps) = &request.probe {
             self.probe = Some(Probe::new(steps, self.rules.site));
         }
+        self.is_ordinary =
+            request.recorded.is_none() && !self.rules.strict_wakers && !self.rules.is_hosted();
         self.add_task(TaskKind::Body, None, self.rules.site);
     }
 
@@ -141,7 +149,7 @@ impl Run {
                 probe.point_at_awaits(trace);
             }
         }
-        self.signals.stop();
+        self.wakers.retire();
         self.tasks.clear();
         self.lanes.clear();
         self.clock.reset();
@@ -200,6 +208,7 @@ impl Run {
             )
         }));
         self.result.fault = Some(Box::new(fault));
+        self.stepping.next_check = 0;
     }
 
     #[inline]
@@ -215,23 +224,26 @@ impl Run {
 /// Makes `run` this thread's run during `work`. A run that it is nested in is put aside.
 #[inline]
 pub(super) fn lend(run: Box<Run>, work: impl FnOnce()) -> Box<Run> {
-    struct Outer(Option<Box<Run>>);
+    struct Outer(Option<ManuallyDrop<Box<Run>>>);
 
     impl Drop for Outer {
         fn drop(&mut self) {
-            drop(CURRENT.replace(self.0.take()));
+            CURRENT.set(self.0.take());
         }
     }
 
-    let _outer = Outer(CURRENT.replace(Some(run)));
+    let _outer = Outer(CURRENT.replace(Some(ManuallyDrop::new(run))));
     work();
-    CURRENT.take().expect("nested runs put the outer one back")
+    ManuallyDrop::into_inner(CURRENT.take().expect("nested runs put the outer one back"))
 }
 
 /// `None` outside a run.
-#[inline]
+#[inline(always)]
 pub(crate) fn with_run<T>(work: impl FnOnce(&mut Run) -> T) -> Option<T> {
-    CURRENT.try_with(|current| Some(work(current.try_borrow_mut().ok()?.as_mut()?))).ok()?
+    let mut run = CURRENT.take()?;
+    let value = work(&mut run);
+    CURRENT.replace(Some(run));
+    Some(value)
 }
 
 pub(crate) fn in_run() -> bool {
@@ -252,7 +264,7 @@ pub(crate) fn require_run<T>(name: &str, work: impl FnOnce(&mut Run) -> T) -> T 
 }
 
 /// For the executor itself, which only works while there is a run.
-#[inline]
+#[inline(always)]
 pub(super) fn current<T>(work: impl FnOnce(&mut Run) -> T) -> T {
     with_run(work).expect("the executor has lent its run to this thread")
 }

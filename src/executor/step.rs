@@ -1,14 +1,16 @@
 //! The bookkeeping on each side of a step.
 
-use std::task::Waker;
+use std::{mem::ManuallyDrop, task::Waker};
 
 use futures::future::LocalBoxFuture;
 
-use super::{Run, TaskId, TaskKind, lanes::LaneState, run::Phase, waker::Signal};
-use crate::{
-    report::{Action, ChoiceKind, LaneId, Step, mix},
-    strategy::EventId,
+use super::{
+    Run, TaskId,
+    lanes::LaneState,
+    run::Phase,
+    waker::{Token, WakerId},
 };
+use crate::report::{Action, ChoiceKind, LaneId, Step, mix};
 
 /// The steps that ready tasks may take once the body has returned.
 const DRAIN_STEPS: u64 = 10_000;
@@ -17,6 +19,9 @@ const DRAIN_STEPS: u64 = 10_000;
 #[derive(Default)]
 pub(super) struct Stepping {
     pub task: TaskId,
+    pub lane: LaneId,
+    /// The step at which to look at limits, failure and the clock again.
+    pub next_check: u64,
     /// The lane that last stepped, inline steps included.
     last_lane: LaneId,
     /// The address inside the waker that the task is being polled with.
@@ -39,25 +44,19 @@ impl Stepping {
 
 /// What a poll needs, taken out of the run so that the task's code can reach the run.
 pub(super) struct Polling {
-    pub kind: TaskKind,
-    pub is_aborted: bool,
+    /// `None` for the kinds of task whose future is kept elsewhere.
     pub future: Option<LocalBoxFuture<'static, ()>>,
-    signal: Signal,
-    probed: Option<Waker>,
+    pub token: Token,
+    /// It needs more than a plain poll: it was aborted, or a probe is watching.
+    pub is_special: bool,
 }
 
-impl Polling {
-    #[inline]
-    pub fn waker(&self) -> &Waker {
-        self.probed.as_ref().unwrap_or(self.signal.waker())
-    }
-}
-
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Work {
     /// Poll the task that is stepping.
     Poll,
     /// A gate has opened under a waker other than its task's, such as a `FuturesUnordered`'s.
-    Ring(Waker),
+    Ring,
     /// Let the clock creep.
     Creep,
     Idle,
@@ -66,36 +65,58 @@ pub(super) enum Work {
 
 impl Run {
     /// Chooses the next step, and begins it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn begin_step(&mut self) -> Work {
-        if self.is_over() {
-            return Work::Over;
-        }
-        if self.signals.has_mail() {
-            self.deliver_mail();
-        }
-        if self.clock.is_due_to_creep(self.result.steps, self.rules.max_steps) {
-            return Work::Creep;
+        if (self.result.steps >= self.stepping.next_check || self.wakers.inbox.has_mail())
+            && let Some(work) = self.check()
+        {
+            return work;
         }
         let lanes = &self.lanes;
-        let is_ready = |id: EventId| {
-            let lane = &lanes[id.lane.index()];
-            lane.state == LaneState::Ready && lane.ticket == id.ticket
-        };
+        let is_ready = |id: LaneId| lanes[id.index()].state == LaneState::Ready;
         let Some(id) = self.chooser.next(is_ready) else { return Work::Idle };
 
         self.result.steps += 1;
-        self.enter_lane(id);
         self.note_step(id, false);
         let lane = &mut self.lanes[id.index()];
         lane.state = LaneState::Open;
-        let origin = self.tasks[lane.owner.0 as usize].site;
-        self.pulse.step(self.result.steps, lane.owner, origin, lane.site);
+        let (owner, has_waker) = (lane.owner, lane.waker.is_some());
+        self.pulse.step(self.result.steps, lane.origin, lane.site);
         let stepping = &mut self.stepping;
-        (stepping.task, stepping.has_spawned, stepping.is_woken) = (lane.owner, false, false);
-        let Some(waker) = lane.waker.take() else { return Work::Poll };
-        (stepping.absorbs_wakes, stepping.is_ringing) = (true, true);
-        Work::Ring(waker)
+        (stepping.task, stepping.lane, stepping.has_spawned) = (owner, id, false);
+        if self.task(owner).lane != id {
+            self.switch_lane(owner, id);
+        }
+        if has_waker { Work::Ring } else { Work::Poll }
+    }
+
+    /// Does all that is rarely needed between steps.
+    #[inline(never)]
+    fn check(&mut self) -> Option<Work> {
+        if self.is_over() {
+            return Some(Work::Over);
+        }
+        if self.wakers.inbox.has_mail() {
+            self.deliver_mail();
+        }
+        let (steps, max_steps) = (self.result.steps, self.rules.max_steps);
+        let creep_at = self.clock.creep_at(max_steps);
+        if steps >= creep_at {
+            self.clock.note_creep();
+            return Some(Work::Creep);
+        }
+        self.stepping.next_check = match self.phase {
+            Phase::Draining { since } => creep_at.min(max_steps).min(since + DRAIN_STEPS),
+            Phase::Body | Phase::Teardown => creep_at.min(max_steps),
+        };
+        None
+    }
+
+    /// Gives the first waker to ring.
+    pub(super) fn begin_ringing(&mut self) -> Option<Waker> {
+        let stepping = &mut self.stepping;
+        (stepping.absorbs_wakes, stepping.is_ringing, stepping.is_woken) = (true, true, false);
+        self.lanes[stepping.lane.index()].waker.take()
     }
 
     /// Whether the ringing woke the task that is stepping.
@@ -105,48 +126,77 @@ impl Run {
     }
 
     /// `None` if the task has finished, and only a gate that it gave away was left in its lane.
-    #[inline]
+    #[inline(always)]
     pub(super) fn begin_poll(&mut self) -> Option<Polling> {
-        let (id, steps) = (self.stepping.task, self.result.steps);
-        self.unqueue_task(id);
-        let task = self.task(id);
+        let id = self.stepping.task;
+        let task = &mut self.tasks[id.0 as usize];
         if task.is_done {
             return None;
         }
-        (task.last_poll, task.dead_waker_rang) = (steps, false);
-        let (kind, is_aborted) = (task.kind, task.is_aborted);
-        let (future, old) = (task.future.take(), task.signal.take());
-        let signal = self.signal_for_poll(old, id, None);
-        if let Some(probe) = &mut self.probe {
-            probe.begin_poll(id, steps);
+        let has_been_polled = task.last_poll > 0;
+        (task.last_poll, task.dead_waker_rang) = (self.result.steps, false);
+        let (future, mut waker, is_aborted) = (task.future.take(), task.waker, task.is_aborted);
+        if let Some(lane) = task.queued.take() {
+            self.free_lane(lane);
         }
-        let probed = self.probed(&signal, id);
-        let polling = Polling { kind, is_aborted, future, signal, probed };
-        self.stepping.waker = polling.waker().data().addr();
+        if !self.is_ordinary {
+            waker = self.prepare_waker(waker, has_been_polled);
+        }
+        let token = self.wakers.token(waker);
+        self.stepping.waker = token.0;
         (self.stepping.absorbs_wakes, self.stepping.is_woken) = (true, false);
-        Some(polling)
+        Some(Polling { future, token, is_special: is_aborted || self.probe.is_some() })
+    }
+
+    #[inline(never)]
+    fn prepare_waker(&mut self, mut waker: WakerId, has_been_polled: bool) -> WakerId {
+        let id = self.stepping.task;
+        if self.rules.strict_wakers && has_been_polled {
+            waker = self.maybe_replace_waker(waker, self.stepping.lane);
+            self.task(id).waker = waker;
+        }
+        if let Some(probe) = &mut self.probe {
+            probe.begin_poll(id, self.result.steps);
+        }
+        waker
+    }
+
+    /// The waker for a special poll. `None` if the task was aborted.
+    pub(super) fn special_waker(&mut self, token: Token) -> Option<Waker> {
+        let id = self.stepping.task;
+        let waker = ManuallyDrop::into_inner(token.waker());
+        let probe = self.probe.as_ref().filter(|_| !self.tasks[id.0 as usize].is_aborted)?;
+        let waker = probe.spy_on(id, waker);
+        self.stepping.waker = waker.data().addr();
+        Some(waker)
     }
 
     /// A task that `is_done` has had its future dropped already.
-    #[inline]
-    pub(super) fn end_poll(&mut self, polling: Polling, is_done: bool) {
+    #[inline(always)]
+    pub(super) fn end_poll(&mut self, future: Option<LocalBoxFuture<'static, ()>>, is_done: bool) {
         let id = self.stepping.task;
         (self.stepping.absorbs_wakes, self.stepping.waker) = (false, 0);
-        let task = self.task(id);
-        (task.future, task.signal) = (polling.future, Some(polling.signal));
-        let (lane, site) = (task.lane, task.site);
+        self.task(id).future = future;
         if is_done {
             self.finish_task(id);
-            if polling.kind == TaskKind::Body {
-                self.phase = Phase::Draining { since: self.result.steps };
-            }
         } else if self.stepping.is_woken {
             self.queue_task(id, Action::Wake);
-        } else if self.rules.strict_wakers
-            && self.choose_in(lane, ChoiceKind::ExtraPoll, 2, site) == 1
-        {
+        } else if self.rules.strict_wakers {
+            self.maybe_poll_again(id);
+        }
+    }
+
+    #[inline(never)]
+    fn maybe_poll_again(&mut self, id: TaskId) {
+        let (lane, site) = (self.task(id).lane, self.task(id).site);
+        if self.choose_in(lane, ChoiceKind::ExtraPoll, 2, site) == 1 {
             self.queue_task(id, Action::ExtraPoll);
         }
+    }
+
+    pub(super) fn begin_draining(&mut self) {
+        self.phase = Phase::Draining { since: self.result.steps };
+        self.stepping.next_check = 0;
     }
 
     /// Notes something that goes ahead within the present step, as a step of `id`.
@@ -154,7 +204,7 @@ impl Run {
         self.note_step(id, true);
     }
 
-    #[inline]
+    #[inline(always)]
     fn note_step(&mut self, id: LaneId, is_inline: bool) {
         if self.chooser.is_recording() {
             self.record_step(id, is_inline);
@@ -167,7 +217,7 @@ impl Run {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn add_to_order(&mut self, id: LaneId) {
         if std::mem::replace(&mut self.stepping.last_lane, id) != id {
             self.result.order = mix(self.result.order, self.lanes[id.index()].moment.lane.0);

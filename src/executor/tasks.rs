@@ -2,12 +2,16 @@
 
 use futures::future::LocalBoxFuture;
 
-use super::{Run, lanes::LaneState, waker::Signal};
+use super::{Join, Run, lanes::LaneState, waker::WakerId};
 use crate::report::{Action, LaneId, LaneKey, Site};
 
 /// A task's number within one run. The body is the first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct TaskId(pub(super) u32);
+
+impl TaskId {
+    pub(super) const BODY: Self = Self(0);
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(not(feature = "tokio"), allow(dead_code))]
@@ -30,8 +34,8 @@ pub(super) struct Task {
     pub site: Site,
     /// `None` while it is polled, and always for the kinds whose future is kept elsewhere.
     pub future: Option<LocalBoxFuture<'static, ()>>,
-    /// `None` before the first poll, and during each.
-    pub signal: Option<Signal>,
+    pub waker: WakerId,
+    pub join: Join,
     /// The lane that stepped last, which is the first to be claimed again.
     pub lane: LaneId,
     /// The head of the list of its other free lanes.
@@ -74,18 +78,19 @@ impl Run {
     ) -> TaskId {
         let key = if kind == TaskKind::Body { LaneKey::default() } else { self.child_key() };
         let id = self.add_idle_task(kind, key, site);
-        self.task(id).future = future;
-        self.stepping.has_spawned = false;
-        self.queue_task(
-            id,
-            if kind == TaskKind::Callback { Action::Callback } else { Action::Start },
-        );
-        self.stepping.has_spawned = true;
-        self.callbacks.deferred += u64::from(kind == TaskKind::Callback);
+        let task = self.task(id);
+        (task.future, task.queued) = (future, Some(task.lane));
+        let lane = task.lane;
+        if kind == TaskKind::Callback {
+            self.lane(lane).action = Action::Callback;
+            self.callbacks.deferred += 1;
+        }
+        self.make_ready(lane);
+        self.stepping.has_spawned = kind != TaskKind::Body;
         id
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn add_idle_task(&mut self, kind: TaskKind, key: LaneKey, site: Site) -> TaskId {
         let id = TaskId(self.tasks.len() as u32);
         let lane = self.add_lane(id, key, site);
@@ -93,8 +98,9 @@ impl Run {
             kind,
             site,
             future: None,
-            signal: None,
+            waker: self.wakers.for_task(id),
             lane,
+            join: Join::Detached,
             spare: None,
             queued: None,
             born: self.result.steps,
@@ -139,14 +145,6 @@ impl Run {
         self.make_ready(lane);
     }
 
-    /// Takes back the task's wake-up, which a poll is about to serve or which it no longer needs.
-    #[inline]
-    pub(super) fn unqueue_task(&mut self, id: TaskId) {
-        if let Some(lane) = self.task(id).queued.take() {
-            self.free_lane(lane);
-        }
-    }
-
     /// The task is dropped in place of its next poll.
     pub fn abort(&mut self, id: TaskId) {
         self.task(id).is_aborted = true;
@@ -155,13 +153,12 @@ impl Run {
 
     #[inline]
     pub(super) fn finish_task(&mut self, id: TaskId) {
-        self.unqueue_task(id);
+        if let Some(lane) = self.task(id).queued.take() {
+            self.free_lane(lane);
+        }
         let task = self.task(id);
         let was_deferred =
             !std::mem::replace(&mut task.is_done, true) && task.kind == TaskKind::Callback;
-        if let Some(signal) = task.signal.take() {
-            self.signals.recycle(signal);
-        }
         self.callbacks.deferred -= u64::from(was_deferred);
     }
 

@@ -68,7 +68,11 @@ fn give_up(pulse: &Pulse, beat: Beat, settings: &Settings) {
     debug_assert_ne!(settings.isolation, Isolation::Process, "its steps are in another process");
     let Some(seen) = pulse.sighting() else { return };
     let (origin, resumed_at) = (Place::from(seen.origin), Place::from(seen.resumed_at));
-    let task = if seen.is_body { "the body of the test at" } else { "the task spawned at" };
+    let task = if seen.origin == settings.caller.site {
+        "the body of the test at"
+    } else {
+        "the task spawned at"
+    };
     let resumed = if origin == resumed_at {
         String::new()
     } else {

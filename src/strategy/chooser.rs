@@ -1,8 +1,8 @@
 //! The one place that the executor brings its choices to.
 
 use super::{
-    Choice, Event, EventId, Search, Strategy, Tap, edited::Edited, exhaustive::Exhaustive,
-    fair_after, guided::Guided, recorder::Recorder, replay::Replay, seeded::Seeded,
+    Choice, Event, Search, Strategy, Tap, edited::Edited, exhaustive::Exhaustive, fair_after,
+    guided::Guided, recorder::Recorder, replay::Replay, seeded::Seeded,
 };
 use crate::report::{Choices, Departure, LaneId, Moment, Step, Trace};
 
@@ -29,8 +29,8 @@ pub(crate) struct Chooser {
     /// Serves the runs that are not recorded, and keeps its memory from one to the next.
     seeded: Seeded,
     recorder: Option<Box<Recorder>>,
-    /// False from when `next` finds nothing until an event becomes ready.
-    pub may_have_events: bool,
+    /// Set whenever an event becomes ready.
+    pub has_news: bool,
 }
 
 impl Chooser {
@@ -56,12 +56,12 @@ impl Chooser {
         self.recorder.is_some()
     }
 
-    #[inline]
-    pub fn ready(&mut self, event: &Event) {
-        self.may_have_events = true;
+    #[inline(always)]
+    pub fn ready(&mut self, event: impl FnOnce() -> Event) {
+        self.has_news = true;
         match &mut self.recorder {
-            None => self.seeded.add(event),
-            Some(recorder) => recorder.ready(event),
+            None => self.seeded.add(&event()),
+            Some(recorder) => recorder.ready(event()),
         }
     }
 
@@ -73,14 +73,12 @@ impl Chooser {
     }
 
     /// The lane that steps next. `is_ready` tells the events that were not withdrawn.
-    #[inline]
-    pub fn next(&mut self, is_ready: impl Fn(EventId) -> bool) -> Option<LaneId> {
-        let next = match &mut self.recorder {
+    #[inline(always)]
+    pub fn next(&mut self, is_ready: impl Fn(LaneId) -> bool) -> Option<LaneId> {
+        match &mut self.recorder {
             None => self.seeded.take(is_ready),
             Some(recorder) => recorder.next(),
-        };
-        self.may_have_events = next.is_some();
-        next
+        }
     }
 
     #[inline]

@@ -38,15 +38,20 @@ impl Dice {
     }
 
     /// A number in `0..bound`. No number's odds are off by more than one part in a thousand.
-    #[inline]
+    #[inline(always)]
     pub fn below(&mut self, bound: u64) -> u64 {
         if bound <= 1 << 22 {
             (u64::from(self.word()) * bound) >> 32
         } else {
-            let wide = u128::from(self.wide_word()) * u128::from(bound);
-            let carry = (u128::from(self.wide_word()) * u128::from(bound)) >> 64;
-            ((wide + carry) >> 64) as u64
+            self.below_wide(bound)
         }
+    }
+
+    #[cold]
+    fn below_wide(&mut self, bound: u64) -> u64 {
+        let wide = u128::from(self.wide_word()) * u128::from(bound);
+        let carry = (u128::from(self.wide_word()) * u128::from(bound)) >> 64;
+        ((wide + carry) >> 64) as u64
     }
 
     #[inline]

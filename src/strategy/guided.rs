@@ -2,13 +2,13 @@
 
 use std::{collections::BTreeMap, iter};
 
-use super::{Choice, Event, EventId, Question, Strategy, edited::Edited};
+use super::{Choice, Event, Question, Strategy, edited::Edited};
 use crate::report::{Departure, LaneId, Map, Moment};
 
 pub(super) struct Guided {
     ranks: Map<Moment, usize>,
     /// Steps that the order does not name wait for those that it does.
-    ready: BTreeMap<usize, EventId>,
+    ready: BTreeMap<usize, LaneId>,
     answers: Edited,
 }
 
@@ -22,13 +22,13 @@ impl Guided {
 impl Strategy for Guided {
     fn ready(&mut self, event: &Event) {
         if let Some(&rank) = self.ranks.get(&event.moment) {
-            self.ready.insert(rank, event.id);
+            self.ready.insert(rank, event.lane);
         }
     }
 
     fn next(&mut self, question: Question<'_>) -> Option<LaneId> {
-        let mut in_order = iter::from_fn(|| self.ready.pop_first()).map(|(_, id)| id);
-        in_order.find(|&id| question.plain.holds(id)).map(|id| id.lane)
+        let mut in_order = iter::from_fn(|| self.ready.pop_first()).map(|(_, lane)| lane);
+        in_order.find(|&lane| question.plain.is_ready(lane))
     }
 
     fn answer(&mut self, question: Question<'_>, choice: &Choice) -> Option<u64> {

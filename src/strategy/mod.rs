@@ -31,17 +31,10 @@ pub(crate) use seeds::{Lengths, Seeds};
 use crate::report::{Action, ChoiceKind, Entry, LaneId, Mark, Moment, Position, Site};
 use plain::PlainOrder;
 
-/// Names an event. A lane has one ready event at most, and the ticket tells it from earlier ones.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct EventId {
-    pub lane: LaneId,
-    pub ticket: u32,
-}
-
-/// A step that could run next.
+/// A step that could run next. A lane has one at most.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Event {
-    pub id: EventId,
+    pub lane: LaneId,
     pub moment: Moment,
     pub action: Action,
     pub site: Site,

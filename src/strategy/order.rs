@@ -2,11 +2,10 @@
 
 use super::{Dice, Event, Lengths};
 
-/// A rank has this many bits. Those above them are for holding a site back.
-pub(super) const RANK_BITS: u32 = 48;
-const LAST: u64 = (1 << RANK_BITS) - 1;
+/// The highest rank. The bit above it is for holding a site back.
+const LAST: u32 = u32::MAX >> 1;
 /// Random priorities are below this.
-const PAUSED: u64 = 1 << 32;
+const PAUSED: u32 = 1 << 30;
 /// A lane under [`Order::Priority`] gets a new priority at one step in this many.
 const PRIORITY_CHANGE_ODDS: u64 = 6;
 
@@ -36,8 +35,8 @@ pub(super) enum Order {
 #[derive(Default)]
 pub(super) struct Ranker {
     pub lengths: Lengths,
-    priorities: Vec<u64>,
-    events: u64,
+    priorities: Vec<u32>,
+    events: u32,
 }
 
 impl Ranker {
@@ -48,16 +47,16 @@ impl Ranker {
     }
 
     /// `last_rank` is that of the last event to run.
-    #[inline]
-    pub fn rank(&mut self, order: Order, event: &Event, last_rank: u64, dice: &mut Dice) -> u64 {
+    #[inline(always)]
+    pub fn rank(&mut self, order: Order, event: &Event, last_rank: u32, dice: &mut Dice) -> u32 {
         self.events += 1;
-        let (lane, progress) = (event.id.lane, event.moment.progress);
+        let (lane, progress) = (event.lane, event.moment.progress);
         match order {
-            Order::Walk | Order::Pos => dice.word().into(),
+            Order::Walk | Order::Pos => dice.word() % PAUSED,
             Order::Priority => {
                 let priority = self.priority(event, dice);
                 if dice.one_in(PRIORITY_CHANGE_ODDS) {
-                    *priority = dice.word().into();
+                    *priority = dice.word() % PAUSED;
                 }
                 *priority
             }
@@ -72,7 +71,7 @@ impl Ranker {
             // The first of several exponential waits to end is a weighted draw among them.
             Order::Balanced => {
                 let wait = exponential(dice) / self.lengths.remaining(lane, progress);
-                (last_rank + u64::from(wait)) & LAST
+                last_rank.wrapping_add(wait) & LAST
             }
             Order::Fifo => self.events,
             Order::Lifo => LAST - self.events,
@@ -80,20 +79,20 @@ impl Ranker {
     }
 
     #[inline]
-    fn priority(&mut self, event: &Event, dice: &mut Dice) -> &mut u64 {
-        let lane = event.id.lane.index();
+    fn priority(&mut self, event: &Event, dice: &mut Dice) -> &mut u32 {
+        let lane = event.lane.index();
         while self.priorities.len() <= lane {
-            self.priorities.push(dice.word().into());
+            self.priorities.push(dice.word() % PAUSED);
         }
         &mut self.priorities[lane]
     }
 }
 
-/// About `-log2(uniform)`, in 2^-20ths. It uses no floats, whose logarithm varies by platform.
+/// About `-log2(uniform)`, in 2^-16ths. It uses no floats, whose logarithm varies by platform.
 #[inline]
 fn exponential(dice: &mut Dice) -> u32 {
     let word = dice.word() | 1;
     let whole = word.leading_zeros();
-    let fraction = word << whole << 1 >> 12;
-    ((whole + 1) << 20) - fraction
+    let fraction = word << whole << 1 >> 16;
+    ((whole + 1) << 16) - fraction
 }

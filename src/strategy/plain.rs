@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Event, EventId};
+use super::Event;
 use crate::report::{LaneId, LaneKey, Map};
 
 /// After this many steps in a row, a lane gives way to the oldest ready event.
@@ -34,7 +34,7 @@ impl PlainOrder {
     }
 
     pub fn add(&mut self, event: Event) {
-        let lane = event.id.lane;
+        let lane = event.lane;
         if self.arrivals.len() <= lane.index() {
             self.arrivals.resize(lane.index() + 1, None);
         }
@@ -62,14 +62,14 @@ impl PlainOrder {
         if may_go_on && self.is_ready(self.current) {
             return Some(self.current);
         }
-        self.by_arrival.values().next().map(|oldest| oldest.event.id.lane)
+        self.by_arrival.values().next().map(|oldest| oldest.event.lane)
     }
 
     /// The oldest event, if fairness demands that it runs now.
     pub fn starving(&self) -> Option<LaneId> {
         let oldest = self.by_arrival.values().next()?;
         let waited = self.steps - oldest.since;
-        (waited >= FAIRNESS_BOUND || self.steps >= self.fair_after).then_some(oldest.event.id.lane)
+        (waited >= FAIRNESS_BOUND || self.steps >= self.fair_after).then_some(oldest.event.lane)
     }
 
     pub fn len(&self) -> usize {
@@ -84,13 +84,8 @@ impl PlainOrder {
         self.arrivals.get(lane.index()).is_some_and(Option::is_some)
     }
 
-    pub fn holds(&self, id: EventId) -> bool {
-        let arrival = self.arrivals.get(id.lane.index()).copied().flatten();
-        arrival.is_some_and(|arrival| self.by_arrival[&arrival].event.id == id)
-    }
-
     pub fn ready_lanes(&self) -> impl Iterator<Item = LaneId> {
-        self.by_arrival.values().map(|ready| ready.event.id.lane)
+        self.by_arrival.values().map(|ready| ready.event.lane)
     }
 
     pub fn lane_of(&self, key: LaneKey) -> Option<LaneId> {

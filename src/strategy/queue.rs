@@ -1,104 +1,110 @@
-//! The ready events of a seeded run. Every operation is O(log n) or better.
+//! The ready lanes of a seeded run. Every operation is O(log n) or better.
 
-use std::{cmp::Reverse, collections::BinaryHeap};
+use std::{
+    cmp::Reverse,
+    collections::{BinaryHeap, VecDeque},
+};
 
-use super::{Dice, EventId};
+use super::Dice;
 use crate::report::LaneId;
 
-/// A rank and an event in one number, so that comparing takes no branch and has no ties.
+/// A rank and a lane in one number, so that comparing takes no branch.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Ranked(Reverse<u128>);
+struct Ranked(u64);
 
 impl Ranked {
     #[inline]
-    fn new(rank: u64, id: EventId) -> Self {
-        let id = u64::from(id.ticket) << 32 | u64::from(id.lane.0);
-        Self(Reverse(u128::from(rank) << 64 | u128::from(id)))
+    fn new(rank: u32, lane: LaneId) -> Self {
+        Self(u64::from(rank) << 32 | u64::from(lane.0))
     }
 
     #[inline]
-    fn rank(self) -> u64 {
-        (self.0.0 >> 64) as u64
+    fn rank(self) -> u32 {
+        (self.0 >> 32) as u32
     }
 
     #[inline]
-    fn id(self) -> EventId {
-        EventId { lane: LaneId(self.0.0 as u32), ticket: (self.0.0 >> 32) as u32 }
+    fn lane(self) -> LaneId {
+        LaneId(self.0 as u32)
     }
 }
 
-/// Gives out an urgent event first, then any loose one at random, then the lowest rank.
+/// Gives out those in line first, then the loose ones at random, then the lowest rank.
 #[derive(Default)]
 pub(super) struct Queue {
-    urgent: Option<EventId>,
-    loose: Vec<EventId>,
-    ranked: BinaryHeap<Ranked>,
+    line: VecDeque<LaneId>,
+    loose: Vec<LaneId>,
+    ranked: BinaryHeap<Reverse<Ranked>>,
     /// Kept out of the heap, since most steps add one event and it is often the next to run.
     newest: Option<Ranked>,
-    last_rank: u64,
+    last_rank: u32,
 }
 
 impl Queue {
     #[inline]
     pub fn clear(&mut self) {
+        self.line.clear();
         self.loose.clear();
         self.ranked.clear();
-        (self.urgent, self.newest, self.last_rank) = (None, None, 0);
+        (self.newest, self.last_rank) = (None, 0);
     }
 
     #[inline]
-    pub fn add_urgent(&mut self, id: EventId) {
-        self.loose.extend(self.urgent.replace(id));
+    pub fn add_first(&mut self, lane: LaneId) {
+        self.line.push_front(lane);
     }
 
     #[inline]
-    pub fn add_loose(&mut self, id: EventId) {
-        self.loose.push(id);
+    pub fn add_in_line(&mut self, lane: LaneId) {
+        self.line.push_back(lane);
     }
 
     #[inline]
-    pub fn add_ranked(&mut self, id: EventId, rank: u64) {
-        if let Some(older) = self.newest.replace(Ranked::new(rank, id)) {
-            self.ranked.push(older);
+    pub fn add_loose(&mut self, lane: LaneId) {
+        self.loose.push(lane);
+    }
+
+    #[inline]
+    pub fn add_ranked(&mut self, lane: LaneId, rank: u32) {
+        if let Some(older) = self.newest.replace(Ranked::new(rank, lane)) {
+            self.ranked.push(Reverse(older));
         }
     }
 
-    /// The rank of the last ranked event that was taken.
+    /// The rank of the last ranked lane that was taken.
     #[inline]
-    pub fn last_rank(&self) -> u64 {
+    pub fn last_rank(&self) -> u32 {
         self.last_rank
     }
 
-    #[inline]
-    pub fn take(&mut self, dice: &mut Dice) -> Option<EventId> {
-        if self.urgent.is_some() {
-            return self.urgent.take();
-        }
+    #[inline(always)]
+    pub fn take(&mut self, dice: &mut Dice) -> Option<LaneId> {
         match self.loose.len() {
+            _ if !self.line.is_empty() => self.line.pop_front(),
             0 => self.take_ranked(),
             1 => self.loose.pop(),
             count => Some(self.loose.swap_remove(dice.below(count as u64) as usize)),
         }
     }
 
-    #[inline]
-    fn take_ranked(&mut self) -> Option<EventId> {
+    #[inline(always)]
+    fn take_ranked(&mut self) -> Option<LaneId> {
         let best = match self.newest.take() {
-            None => self.ranked.pop()?,
+            None => self.ranked.pop()?.0,
             Some(newest) => match self.ranked.peek_mut() {
-                Some(mut top) if *top > newest => std::mem::replace(&mut *top, newest),
+                Some(mut top) if top.0 < newest => std::mem::replace(&mut top.0, newest),
                 _ => newest,
             },
         };
         self.last_rank = best.rank();
-        Some(best.id())
+        Some(best.lane())
     }
 
-    /// Makes every ranked event a loose one.
-    #[inline]
+    /// Makes every lane a loose one.
     pub fn loosen(&mut self) {
-        while let Some(id) = self.take_ranked() {
-            self.loose.push(id);
+        self.loose.extend(self.line.drain(..));
+        while let Some(lane) = self.take_ranked() {
+            self.loose.push(lane);
         }
     }
 }

@@ -38,15 +38,17 @@ impl Recorder {
         }
     }
 
-    pub fn ready(&mut self, event: &Event) {
-        self.strategy.ready(event);
-        self.plain.add(*event);
+    #[cold]
+    pub fn ready(&mut self, event: Event) {
+        self.strategy.ready(&event);
+        self.plain.add(event);
     }
 
     pub fn withdraw(&mut self, lane: LaneId) {
         self.plain.remove(lane);
     }
 
+    #[cold]
     pub fn next(&mut self) -> Option<LaneId> {
         let Some(plain_lane) = self.plain.choice() else {
             self.strategy.nothing_ready();

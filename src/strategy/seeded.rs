@@ -1,18 +1,20 @@
 //! The strategy that a seed selects.
 
 use super::{
-    Choice, Dice, Event, EventId, Lengths, Purpose, Question, Search, Strategy,
+    Choice, Dice, Event, Lengths, Purpose, Question, Search, Strategy,
     odds::Odds,
-    order::{Order, RANK_BITS, Ranker},
+    order::{Order, Ranker},
     portfolio::Recipe,
     queue::Queue,
-    sites::Sites,
+    sites::{Sites, Tier},
 };
 use crate::report::LaneId;
 
 /// A lane that has taken this many steps may be spinning on one that is being starved, so the run
 /// turns fair.
 const LONGEST_UNFAIR_LANE: u32 = 2_000;
+/// Keeps counts of events within a rank.
+const MOST_UNFAIR_EVENTS: u64 = 1 << 28;
 
 pub(super) struct Seeded {
     dice: Dice,
@@ -44,39 +46,49 @@ impl Seeded {
     pub fn start(&mut self, seed: u64, search: Search, fair_after: u64) {
         self.dice = Dice::new(seed, Purpose::Choices);
         (self.recipe, self.odds) = (Recipe::of(seed, search), None);
-        self.unfair_events_left = fair_after;
+        self.unfair_events_left = fair_after.min(MOST_UNFAIR_EVENTS);
         self.queue.clear();
         self.ranker.start(Lengths::in_seed(seed));
         self.sites.start();
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, event: &Event) {
+        let lane = event.lane;
         if self.unfair_events_left == 0 || event.moment.progress > LONGEST_UNFAIR_LANE {
-            self.unfair_events_left = 0;
-            self.queue.loosen();
-            return self.queue.add_loose(event.id);
+            return self.add_fairly(lane);
         }
         self.unfair_events_left -= 1;
         let Recipe { order, hold, spawners_first } = self.recipe;
         if spawners_first && event.follows_spawn {
-            return self.queue.add_urgent(event.id);
+            return self.queue.add_first(lane);
         }
-        let tier = hold.map_or(0, |hold| self.sites.tier(event, hold, &mut self.dice));
-        if order == Order::Walk && tier == 0 {
-            return self.queue.add_loose(event.id);
+        let tier = hold.map_or(Tier::FREE, |hold| self.sites.tier(event, hold, &mut self.dice));
+        match order {
+            // These two have no need of the heap.
+            Order::Walk if tier == Tier::FREE => self.queue.add_loose(lane),
+            Order::Fifo if tier == Tier::FREE => self.queue.add_in_line(lane),
+            _ => {
+                let rank = self.ranker.rank(order, event, self.queue.last_rank(), &mut self.dice);
+                self.queue.add_ranked(lane, tier.apply_to(rank));
+            }
         }
-        let rank = self.ranker.rank(order, event, self.queue.last_rank(), &mut self.dice);
-        self.queue.add_ranked(event.id, u64::from(tier) << RANK_BITS | rank);
     }
 
-    /// Withdrawn events stay in the queue until they come up.
-    #[inline]
-    pub fn take(&mut self, is_ready: impl Fn(EventId) -> bool) -> Option<LaneId> {
+    #[inline(never)]
+    fn add_fairly(&mut self, lane: LaneId) {
+        self.unfair_events_left = 0;
+        self.queue.loosen();
+        self.queue.add_loose(lane);
+    }
+
+    /// A withdrawn event stays in the queue until it comes up.
+    #[inline(always)]
+    pub fn take(&mut self, is_ready: impl Fn(LaneId) -> bool) -> Option<LaneId> {
         loop {
-            let id = self.queue.take(&mut self.dice)?;
-            if is_ready(id) {
-                return Some(id.lane);
+            let lane = self.queue.take(&mut self.dice)?;
+            if is_ready(lane) {
+                return Some(lane);
             }
         }
     }
@@ -101,7 +113,7 @@ impl Strategy for Seeded {
     }
 
     fn next(&mut self, question: Question<'_>) -> Option<LaneId> {
-        self.take(|id| question.plain.holds(id))
+        self.take(|lane| question.plain.is_ready(lane))
     }
 
     fn answer(&mut self, _: Question<'_>, choice: &Choice) -> Option<u64> {

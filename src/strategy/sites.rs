@@ -9,6 +9,8 @@ use crate::report::{Action, Map, Site};
 /// Steps of a lane that are told apart. Later ones are counted from the start again.
 const PHASES: u32 = 64;
 
+const RECENT: usize = 32;
+
 /// What makes two events "at the same site".
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Grouping {
@@ -28,17 +30,52 @@ pub(super) struct Hold {
     pub is_ranked: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 struct Spot<S> {
     site: S,
     variant: u32,
+}
+
+/// How long a site's events wait. Higher tiers wait for lower ones.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Tier(u16);
+
+impl Tier {
+    pub const FREE: Self = Self(0);
+    const HELD: Self = Self(1);
+    const BITS: u32 = 10;
+
+    fn draw(hold: Hold, dice: &mut Dice) -> Self {
+        match dice.one_in(hold.odds) {
+            false => Self::FREE,
+            true if hold.is_ranked => Self(2 + dice.below((1 << Self::BITS) - 2) as u16),
+            true => Self::HELD,
+        }
+    }
+
+    /// `rank` leaves its top bit clear.
+    #[inline]
+    pub fn apply_to(self, rank: u32) -> u32 {
+        match self {
+            Self::FREE | Self::HELD => u32::from(self.0) << 31 | rank,
+            Self(tier) => {
+                1 << 31 | u32::from(tier) << (31 - Self::BITS) | rank % (1 << (31 - Self::BITS))
+            }
+        }
+    }
 }
 
 #[derive(Clone, Copy, Default)]
 struct Drawn {
     /// The run that drew it.
     run: u64,
-    tier: u16,
+    tier: Tier,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Recent {
+    address: Spot<usize>,
+    index: usize,
 }
 
 /// Draws a tier for each site as a run first meets it, so addresses and line numbers do not matter.
@@ -48,6 +85,8 @@ pub(super) struct Sites {
     by_address: Map<Spot<usize>, usize>,
     by_position: Map<Spot<Site>, usize>,
     drawn: Vec<Drawn>,
+    /// Saves most lookups in `by_address`.
+    recent: [Recent; RECENT],
     run: u64,
 }
 
@@ -57,9 +96,8 @@ impl Sites {
         self.run += 1;
     }
 
-    /// 0 if the event's site is not held. Higher tiers wait for lower ones.
-    #[inline]
-    pub fn tier(&mut self, event: &Event, hold: Hold, dice: &mut Dice) -> u16 {
+    #[inline(always)]
+    pub fn tier(&mut self, event: &Event, hold: Hold, dice: &mut Dice) -> Tier {
         let is_plain = matches!(event.action, Action::Wake | Action::ExtraPoll | Action::Tokio);
         let spot = if is_plain || hold.grouping == Grouping::Phase {
             Spot { site: event.origin, variant: PHASES + event.moment.progress % PHASES }
@@ -67,26 +105,24 @@ impl Sites {
             Spot { site: event.site, variant: event.action as u32 }
         };
         let address = Spot { site: ptr::from_ref(spot.site).addr(), variant: spot.variant };
-        let index = match self.by_address.get(&address) {
-            Some(&index) => index,
-            None => self.learn(spot, address),
-        };
-        let drawn = &mut self.drawn[index];
+        // Sites are laid out side by side, so the low bits of their addresses differ.
+        let slot = (address.site / 8 + address.variant as usize * 7) % RECENT;
+        if self.recent[slot].address != address {
+            self.recent[slot] = Recent { address, index: self.look_up(spot, address) };
+        }
+        let drawn = &mut self.drawn[self.recent[slot].index];
         if drawn.run != self.run {
-            let tier = match dice.one_in(hold.odds) {
-                true if hold.is_ranked => dice.word() as u16 | 1,
-                is_held => is_held.into(),
-            };
-            *drawn = Drawn { run: self.run, tier };
+            *drawn = Drawn { run: self.run, tier: Tier::draw(hold, dice) };
         }
         drawn.tier
     }
 
-    #[cold]
-    fn learn(&mut self, spot: Spot<Site>, address: Spot<usize>) -> usize {
-        let index = *self.by_position.entry(spot).or_insert(self.drawn.len());
-        self.drawn.resize(self.by_position.len(), Drawn::default());
-        self.by_address.insert(address, index);
-        index
+    #[inline(never)]
+    fn look_up(&mut self, spot: Spot<Site>, address: Spot<usize>) -> usize {
+        *self.by_address.entry(address).or_insert_with(|| {
+            let index = *self.by_position.entry(spot).or_insert(self.drawn.len());
+            self.drawn.resize(self.by_position.len(), Drawn::default());
+            index
+        })
     }
 }

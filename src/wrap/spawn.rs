@@ -3,22 +3,22 @@
 use std::{
     any::Any,
     fmt,
-    panic::{AssertUnwindSafe, Location},
+    marker::PhantomData,
+    panic::Location,
     pin::Pin,
-    sync::{Arc, Mutex},
-    task::{Context, Poll, Waker, ready},
+    sync::Mutex,
+    task::{Context, Poll, ready},
 };
 
 use futures::{
-    FutureExt,
-    future::{FutureObj, LocalBoxFuture, LocalFutureObj},
+    future::{FutureObj, LocalFutureObj},
     task::{LocalSpawn, Spawn, SpawnError},
 };
 use pin_project::pin_project;
 
 use super::lock;
 use crate::{
-    executor::{RunId, TaskId, TaskKind, panic_message, require_run, with_run},
+    executor::{Ending, Join, Run, RunId, TaskId, TaskKind, panic_message, require_run, with_run},
     report::Site,
 };
 
@@ -43,70 +43,42 @@ use crate::{
 #[track_caller]
 pub fn spawn<F: Future + 'static>(future: F) -> JoinHandle<F::Output> {
     let site = Location::caller();
-    let catches_panics = require_run("spawn", |run| run.rules.allow_task_panics);
-    let slot = Arc::new(Mutex::new(Slot::Running(None)));
-    let sender = Sender(Some(Arc::clone(&slot)));
-    let future: LocalBoxFuture<'static, ()> = if catches_panics {
-        let caught = AssertUnwindSafe(future).catch_unwind();
-        Box::pin(Joinable { future: caught.map(|result| result.map_err(JoinError::panic)), sender })
-    } else {
-        Box::pin(Joinable { future: future.map(Ok), sender })
-    };
-    require_run("spawn", |run| JoinHandle {
-        slot,
-        run: run.id,
-        task: run.add_task(TaskKind::Spawned, Some(future), site),
+    let future = Box::pin(Joinable(future));
+    require_run("spawn", |run| {
+        let task = run.add_task(TaskKind::Spawned, Some(future), site);
+        run.replace_join(task, Join::Open);
+        let unbox = |output: Box<dyn Any>| *output.downcast().expect("it is this task's output");
+        JoinHandle { run: run.id, task, unbox: Some(unbox), output: PhantomData }
     })
 }
 
-enum Slot<T> {
-    Running(Option<Waker>),
-    Finished(Result<T, JoinError>),
-    Taken,
-}
-
-/// If it is dropped unused, the task was cancelled.
-struct Sender<T>(Option<Arc<Mutex<Slot<T>>>>);
-
-impl<T> Sender<T> {
-    fn send(&mut self, result: Result<T, JoinError>) {
-        let Some(slot) = self.0.take() else { return };
-        let before = std::mem::replace(&mut *lock(&slot), Slot::Finished(result));
-        if let Slot::Running(Some(waker)) = before {
-            waker.wake();
-        }
-    }
-}
-
-impl<T> Drop for Sender<T> {
-    fn drop(&mut self) {
-        self.send(Err(JoinError(None)));
-    }
-}
-
 #[pin_project]
-struct Joinable<F, T> {
-    #[pin]
-    future: F,
-    sender: Sender<T>,
-}
+struct Joinable<F>(#[pin] F);
 
-impl<F: Future<Output = Result<T, JoinError>>, T> Future for Joinable<F, T> {
+impl<F: Future + 'static> Future for Joinable<F> {
     type Output = ();
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        let this = self.project();
-        this.sender.send(ready!(this.future.poll(cx)));
+        let ending = Ending::Returned(Box::new(ready!(self.project().0.poll(cx))));
+        require_run("spawn", |run| run.end_stepping_task(ending)).dispose();
         Poll::Ready(())
     }
 }
 
 /// Awaits the result of a task from [`spawn`]. Dropping it detaches the task.
+///
+/// The result belongs to the task's run. Anywhere else, such as in a later run or on another
+/// thread, the handle behaves as that of a cancelled task.
 pub struct JoinHandle<T> {
-    slot: Arc<Mutex<Slot<T>>>,
     run: RunId,
     task: TaskId,
+    /// `None` once it has given its result.
+    unbox: Option<Unbox<T>>,
+    /// Makes it `Send` and `Sync` just when `T` is `Send`.
+    output: PhantomData<Mutex<Box<T>>>,
 }
+
+type Unbox<T> = fn(Box<dyn Any>) -> T;
 
 impl<T> JoinHandle<T> {
     /// Cancels the task, if it has not finished. It is not polled again, and is dropped at a later
@@ -122,28 +94,51 @@ impl<T> JoinHandle<T> {
     /// });
     /// ```
     pub fn abort(&self) {
-        with_run(|run| (run.id == self.run).then(|| run.abort(self.task)));
+        self.with_run(|run| run.abort(self.task));
     }
 
     /// Whether the task has returned, panicked or been dropped.
     pub fn is_finished(&self) -> bool {
-        !matches!(*lock(&self.slot), Slot::Running(_))
+        self.with_run(|run| run.is_finished(self.task)).unwrap_or(true)
+    }
+
+    #[inline]
+    fn with_run<R>(&self, work: impl FnOnce(&mut Run) -> R) -> Option<R> {
+        with_run(|run| (run.id == self.run).then(|| work(run)))?
+    }
+
+    #[inline]
+    fn replace_join(&self, join: Join) -> Option<Join> {
+        self.with_run(|run| run.replace_join(self.task, join))
     }
 }
 
 impl<T> Future for JoinHandle<T> {
     type Output = Result<T, JoinError>;
 
-    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let mut slot = lock(&self.slot);
-        match std::mem::replace(&mut *slot, Slot::Taken) {
-            Slot::Finished(result) => Poll::Ready(result),
-            Slot::Running(waker) => {
-                let waker = waker.filter(|waker| waker.will_wake(cx.waker()));
-                *slot = Slot::Running(waker.or_else(|| Some(cx.waker().clone())));
-                Poll::Pending
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let unbox = self.unbox.expect("a `JoinHandle` was polled after it had given its result");
+        let ending = match self.replace_join(Join::Detached) {
+            Some(Join::Ended(ending)) => ending,
+            Some(Join::Detached) | None => Ending::Cancelled,
+            Some(Join::Open | Join::Awaited(_)) => {
+                self.replace_join(Join::Awaited(cx.waker().clone()));
+                return Poll::Pending;
             }
-            Slot::Taken => panic!("a `JoinHandle` was polled after it had given its result"),
+        };
+        self.unbox = None;
+        Poll::Ready(match ending {
+            Ending::Returned(output) => Ok(unbox(output)),
+            Ending::Panicked(payload) => Err(JoinError(Some(Box::new(Mutex::new(payload))))),
+            Ending::Cancelled => Err(JoinError(None)),
+        })
+    }
+}
+
+impl<T> Drop for JoinHandle<T> {
+    fn drop(&mut self) {
+        if self.unbox.is_some() {
+            drop(self.replace_join(Join::Detached));
         }
     }
 }
@@ -164,10 +159,6 @@ pub struct JoinError(Option<Box<Payload>>);
 type Payload = Mutex<Box<dyn Any + Send>>;
 
 impl JoinError {
-    fn panic(payload: Box<dyn Any + Send>) -> Self {
-        Self(Some(Box::new(Mutex::new(payload))))
-    }
-
     /// Whether the task was dropped before it finished.
     pub fn is_cancelled(&self) -> bool {
         self.0.is_none()

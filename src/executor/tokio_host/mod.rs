@@ -25,7 +25,6 @@ use super::{
     drive::{Host, drive, drop_tasks},
     panics::{guarded, take_tokio_panic},
     run::current,
-    step::Polling,
 };
 use turns::Turns;
 
@@ -121,9 +120,9 @@ impl Host for Tokio<'_> {
         }))
     }
 
-    fn poll_guest(&self, polling: &Polling) -> Poll<()> {
-        match polling.kind {
-            TaskKind::Shuffled => return self.poll_shuffled(polling.waker()),
+    fn poll_guest(&self, waker: &Waker) -> Poll<()> {
+        match current(|run| run.task(run.stepping.task).kind) {
+            TaskKind::Shuffled => return self.poll_shuffled(waker),
             TaskKind::Runtime => self.take_turn(),
             _ => {}
         }

@@ -75,6 +75,7 @@ impl<'a> Turns<'a> {
 
     /// Lets tokio move the clock towards the next timer, its own or ours. False if there is none.
     pub fn idle(&self) -> bool {
+        current(|run| run.chooser.has_news = false);
         if self.run_one() {
             current(|run| run.guests().may_have_work = true);
             return true;
@@ -129,18 +130,18 @@ pub(super) fn end_idling_if_due() {
 
 impl Run {
     fn begin_idling(&mut self, since: Duration, root: &Waker) {
-        self.signals.set_listener(Some(root.clone()));
+        self.wakers.inbox.set_listener(Some(root.clone()));
         let is_over = self.has_news();
         self.guests().idling = Some(Idling { since, root: root.clone(), is_over });
     }
 
     fn has_news(&self) -> bool {
-        self.signals.has_mail() || self.chooser.may_have_events
+        self.wakers.inbox.has_mail() || self.chooser.has_news
     }
 
     /// Counts as a step, so that a hang beside one of tokio's timers comes to the step limit.
     fn end_idling(&mut self) {
-        self.signals.set_listener(None);
+        self.wakers.inbox.set_listener(None);
         self.result.steps += 1;
         let guests = self.guests();
         (guests.idling, guests.may_have_work) = (None, true);
