@@ -1,0 +1,1 @@
+//! Confirming, shrinking and explaining a failure; schedules and report files.

@@ -1,0 +1,1 @@
+//! Threads, processes, the watchdog and temporary folders.

@@ -1,0 +1,1 @@
+//! What code sees inside a run: tasks, wrappers, callbacks, time and faults.
