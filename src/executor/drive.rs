@@ -1,7 +1,6 @@
 //! The loop that takes a run from its first step to its teardown.
 
 use std::{
-    pin::Pin,
     task::{Context, Poll, Waker},
     time::Duration,
 };
@@ -13,8 +12,8 @@ use super::{
     clock::CREEP,
     panics::guarded,
     run::{Phase, current},
-    step::{Polling, Work},
-    waker::Token,
+    step::{CarefulPolling, Polling, Work},
+    tasks::TaskFuture,
 };
 use crate::report::Fault;
 
@@ -66,27 +65,21 @@ pub(super) fn run_to_end(body: &dyn Body, rules: &Rules) {
     drive(body, &Bare);
 }
 
-type Pinned<'a> = Pin<&'a mut (dyn Future<Output = ()> + 'static)>;
 type Main<'a> = Option<LocalBoxFuture<'a, Result<(), String>>>;
 
 pub(super) fn drive(body: &dyn Body, host: &impl Host) {
     let mut main = Some(body.start());
     loop {
-        let must_poll = match current(
+        match current(
             #[inline(always)]
             |run| run.begin_step(),
         ) {
-            Work::Poll => true,
-            Work::Ring => ring(),
-            Work::Creep => {
-                host.creep(CREEP);
-                false
-            }
-            Work::Idle if unstall(host) => false,
+            Work::Poll(Polling { future, token }) => poll(future, &token.waker(), &mut main, host),
+            Work::Ring if !ring() => {}
+            Work::Ring | Work::PollWithCare => poll_with_care(&mut main, host),
+            Work::Creep => host.creep(CREEP),
+            Work::Idle if unstall(host) => {}
             Work::Idle | Work::Over => break,
-        };
-        if must_poll {
-            poll_task(&mut main, host);
         }
         host.after_step();
     }
@@ -103,56 +96,41 @@ pub(super) fn drive(body: &dyn Body, host: &impl Host) {
     }
 }
 
+#[inline(never)]
+fn poll_with_care(main: &mut Main<'_>, host: &impl Host) {
+    match current(Run::begin_poll_with_care) {
+        Some(CarefulPolling { future, waker: Some(waker) }) => poll(future, &waker, main, host),
+        Some(CarefulPolling { future, waker: None }) => {
+            guarded(|| current(|run| run.end_stepping_task(Ending::Cancelled)).dispose());
+            finish(future);
+        }
+        None => {}
+    }
+}
+
+/// Polls the task that is stepping.
 #[inline(always)]
-fn poll_task(main: &mut Main<'_>, host: &impl Host) {
-    let Some(Polling { mut future, token, is_special }) = current(
-        #[inline(always)]
-        |run| run.begin_poll(),
-    ) else {
-        return;
+fn poll(mut future: Option<TaskFuture>, waker: &Waker, main: &mut Main<'_>, host: &impl Host) {
+    let mut cx = Context::from_waker(waker);
+    let is_done = match &mut future {
+        Some(future) => {
+            guarded(|| host.poll(|| future.as_mut().poll(&mut cx))) != Some(Poll::Pending)
+        }
+        None if current(|run| run.stepping.task) == TaskId::BODY => poll_body(main, &mut cx, host),
+        None => host.poll_guest(waker).is_ready(),
     };
-    let pinned = future.as_mut().map(|future| future.as_mut());
-    let is_done = match is_special {
-        false => poll_with(&token.waker(), pinned, main, host),
-        true => poll_special(token, pinned, main, host),
-    };
-    if is_done && let Some(finished) = future.take() {
-        guarded(|| drop(finished));
+    if is_done {
+        return finish(future);
     }
     current(
         #[inline(always)]
-        |run| run.end_poll(future, is_done),
+        |run| run.end_pending_poll(future),
     );
 }
 
-#[inline(never)]
-fn poll_special(
-    token: Token,
-    future: Option<Pinned<'_>>,
-    main: &mut Main<'_>,
-    host: &impl Host,
-) -> bool {
-    let Some(waker) = current(|run| run.special_waker(token)) else {
-        guarded(|| current(|run| run.end_stepping_task(Ending::Cancelled)).dispose());
-        return true;
-    };
-    poll_with(&waker, future, main, host)
-}
-
-/// Whether the task is done.
-#[inline(always)]
-fn poll_with(
-    waker: &Waker,
-    future: Option<Pinned<'_>>,
-    main: &mut Main<'_>,
-    host: &impl Host,
-) -> bool {
-    let mut cx = Context::from_waker(waker);
-    match future {
-        Some(future) => guarded(|| host.poll(|| future.poll(&mut cx))) != Some(Poll::Pending),
-        None if current(|run| run.stepping.task) == TaskId::BODY => poll_body(main, &mut cx, host),
-        None => host.poll_guest(waker).is_ready(),
-    }
+fn finish(future: Option<TaskFuture>) {
+    guarded(|| drop(future));
+    current(Run::end_last_poll);
 }
 
 /// Whether the body is done.
@@ -222,7 +200,7 @@ pub(super) fn drop_tasks() {
         // A handle that is still there was leaked, or belongs to a task that is about to go.
         let unclaimed = current(|run| {
             run.task(id).is_done = true;
-            run.replace_join(id, Join::Detached)
+            run.detach(id)
         });
         guarded(|| drop(unclaimed));
     }

@@ -43,8 +43,36 @@ impl Run {
     }
 
     #[inline]
-    pub fn replace_join(&mut self, task: TaskId, join: Join) -> Join {
-        std::mem::replace(&mut self.task(task).join, join)
+    pub fn open_join(&mut self, task: TaskId) {
+        self.task(task).join = Join::Open;
+    }
+
+    /// `None` while the task goes on.
+    #[inline]
+    pub fn take_ending(&mut self, task: TaskId) -> Option<Ending> {
+        match &mut self.task(task).join {
+            Join::Open | Join::Awaited(_) => None,
+            join => match std::mem::take(join) {
+                Join::Ended(ending) => Some(ending),
+                _ => Some(Ending::Cancelled),
+            },
+        }
+    }
+
+    /// Gives back the waker that `waker` replaces.
+    #[inline]
+    pub fn await_ending(&mut self, task: TaskId, waker: Waker) -> Option<Waker> {
+        match &mut self.task(task).join {
+            Join::Awaited(old) => Some(std::mem::replace(old, waker)),
+            open => {
+                *open = Join::Awaited(waker);
+                None
+            }
+        }
+    }
+
+    pub fn detach(&mut self, task: TaskId) -> Join {
+        std::mem::take(&mut self.task(task).join)
     }
 
     #[inline]

@@ -139,6 +139,7 @@ impl Run {
         #[cfg(feature = "temp-dir")]
         self.scratch.take();
         let mut result = std::mem::take(&mut self.result);
+        result.order = self.stepping.order;
         if request.measures_lengths {
             result.lengths = Lengths::measure(self.lanes.iter().map(|lane| lane.moment.progress));
         }

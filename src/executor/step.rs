@@ -2,13 +2,12 @@
 
 use std::{mem::ManuallyDrop, task::Waker};
 
-use futures::future::LocalBoxFuture;
-
 use super::{
     Run, TaskId,
-    lanes::LaneState,
+    lanes::{Lane, LaneState},
     run::Phase,
-    waker::{Token, WakerId},
+    tasks::TaskFuture,
+    waker::Token,
 };
 use crate::report::{Action, ChoiceKind, LaneId, Step, mix};
 
@@ -24,6 +23,8 @@ pub(super) struct Stepping {
     pub next_check: u64,
     /// The lane that last stepped, inline steps included.
     last_lane: LaneId,
+    /// A hash of the sequence of lanes that have stepped.
+    pub order: u64,
     /// The address inside the waker that the task is being polled with.
     waker: usize,
     /// A wake-up of the task sets `is_woken`, and is not an event yet.
@@ -40,21 +41,48 @@ impl Stepping {
     pub fn lent(&self, waker: &Waker) -> bool {
         waker.data().addr() == self.waker
     }
+
+    /// The task is about to be polled, with the waker that holds `address`.
+    #[inline]
+    fn lend(&mut self, address: usize) {
+        (self.waker, self.absorbs_wakes, self.is_woken) = (address, true, false);
+    }
+
+    #[inline]
+    fn count(&mut self, id: LaneId, lane: &mut Lane) {
+        lane.moment.progress = lane.moment.progress.wrapping_add(1);
+        // Tokio's turn may find nothing to run, so its host adds it to the order afterwards.
+        if lane.action != Action::Tokio {
+            self.add_to_order(id, lane);
+        }
+    }
+
+    #[inline]
+    fn add_to_order(&mut self, id: LaneId, lane: &Lane) {
+        if std::mem::replace(&mut self.last_lane, id) != id {
+            self.order = mix(self.order, lane.moment.lane.0);
+        }
+    }
 }
 
 /// What a poll needs, taken out of the run so that the task's code can reach the run.
 pub(super) struct Polling {
     /// `None` for the kinds of task whose future is kept elsewhere.
-    pub future: Option<LocalBoxFuture<'static, ()>>,
+    pub future: Option<TaskFuture>,
     pub token: Token,
-    /// It needs more than a plain poll: it was aborted, or a probe is watching.
-    pub is_special: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct CarefulPolling {
+    pub future: Option<TaskFuture>,
+    /// `None` if the task was aborted.
+    pub waker: Option<Waker>,
+}
+
 pub(super) enum Work {
+    /// A shortcut for [`Self::PollWithCare`], which serves nearly every step of an ordinary run.
+    Poll(Polling),
     /// Poll the task that is stepping.
-    Poll,
+    PollWithCare,
     /// A gate has opened under a waker other than its task's, such as a `FuturesUnordered`'s.
     Ring,
     /// Let the clock creep.
@@ -77,17 +105,32 @@ impl Run {
         let Some(id) = self.chooser.next(is_ready) else { return Work::Idle };
 
         self.result.steps += 1;
-        self.note_step(id, false);
+        if self.chooser.is_recording() {
+            self.record_step(id, false);
+        }
         let lane = &mut self.lanes[id.index()];
+        self.stepping.count(id, lane);
         lane.state = LaneState::Open;
         let (owner, has_waker) = (lane.owner, lane.waker.is_some());
         self.pulse.step(self.result.steps, lane.origin, lane.site);
         let stepping = &mut self.stepping;
         (stepping.task, stepping.lane, stepping.has_spawned) = (owner, id, false);
-        if self.task(owner).lane != id {
+
+        let task = &mut self.tasks[owner.0 as usize];
+        let is_simple = !(has_waker || task.is_done || task.is_aborted) && self.is_ordinary;
+        if is_simple && task.lane == id && task.queued.is_none_or(|queued| queued == id) {
+            if task.queued.take().is_some() {
+                lane.state = LaneState::Free;
+            }
+            task.last_poll = self.result.steps;
+            let token = self.wakers.token(task.waker);
+            stepping.lend(token.0);
+            return Work::Poll(Polling { future: task.future.take(), token });
+        }
+        if task.lane != id {
             self.switch_lane(owner, id);
         }
-        if has_waker { Work::Ring } else { Work::Poll }
+        if has_waker { Work::Ring } else { Work::PollWithCare }
     }
 
     /// Does all that is rarely needed between steps.
@@ -126,64 +169,48 @@ impl Run {
     }
 
     /// `None` if the task has finished, and only a gate that it gave away was left in its lane.
-    #[inline(always)]
-    pub(super) fn begin_poll(&mut self) -> Option<Polling> {
-        let id = self.stepping.task;
-        let task = &mut self.tasks[id.0 as usize];
+    pub(super) fn begin_poll_with_care(&mut self) -> Option<CarefulPolling> {
+        let (id, steps) = (self.stepping.task, self.result.steps);
+        let task = self.task(id);
         if task.is_done {
             return None;
         }
-        let has_been_polled = task.last_poll > 0;
-        (task.last_poll, task.dead_waker_rang) = (self.result.steps, false);
+        let has_been_polled = std::mem::replace(&mut task.last_poll, steps) > 0;
+        task.dead_waker_rang = false;
         let (future, mut waker, is_aborted) = (task.future.take(), task.waker, task.is_aborted);
         if let Some(lane) = task.queued.take() {
             self.free_lane(lane);
         }
-        if !self.is_ordinary {
-            waker = self.prepare_waker(waker, has_been_polled);
-        }
-        let token = self.wakers.token(waker);
-        self.stepping.waker = token.0;
-        (self.stepping.absorbs_wakes, self.stepping.is_woken) = (true, false);
-        Some(Polling { future, token, is_special: is_aborted || self.probe.is_some() })
-    }
-
-    #[inline(never)]
-    fn prepare_waker(&mut self, mut waker: WakerId, has_been_polled: bool) -> WakerId {
-        let id = self.stepping.task;
         if self.rules.strict_wakers && has_been_polled {
             waker = self.maybe_replace_waker(waker, self.stepping.lane);
             self.task(id).waker = waker;
         }
+        let mut waker = ManuallyDrop::into_inner(self.wakers.token(waker).waker());
         if let Some(probe) = &mut self.probe {
-            probe.begin_poll(id, self.result.steps);
+            probe.begin_poll(id, steps);
+            waker = probe.spy_on(id, waker);
         }
-        waker
+        self.stepping.lend(waker.data().addr());
+        Some(CarefulPolling { future, waker: (!is_aborted).then_some(waker) })
     }
 
-    /// The waker for a special poll. `None` if the task was aborted.
-    pub(super) fn special_waker(&mut self, token: Token) -> Option<Waker> {
-        let id = self.stepping.task;
-        let waker = ManuallyDrop::into_inner(token.waker());
-        let probe = self.probe.as_ref().filter(|_| !self.tasks[id.0 as usize].is_aborted)?;
-        let waker = probe.spy_on(id, waker);
-        self.stepping.waker = waker.data().addr();
-        Some(waker)
-    }
-
-    /// A task that `is_done` has had its future dropped already.
     #[inline(always)]
-    pub(super) fn end_poll(&mut self, future: Option<LocalBoxFuture<'static, ()>>, is_done: bool) {
+    pub(super) fn end_pending_poll(&mut self, future: Option<TaskFuture>) {
         let id = self.stepping.task;
         (self.stepping.absorbs_wakes, self.stepping.waker) = (false, 0);
-        self.task(id).future = future;
-        if is_done {
-            self.finish_task(id);
-        } else if self.stepping.is_woken {
+        // It was taken for the poll, and a check for something to drop is not free.
+        std::mem::forget(std::mem::replace(&mut self.task(id).future, future));
+        if self.stepping.is_woken {
             self.queue_task(id, Action::Wake);
         } else if self.rules.strict_wakers {
             self.maybe_poll_again(id);
         }
+    }
+
+    #[inline]
+    pub(super) fn end_last_poll(&mut self) {
+        (self.stepping.absorbs_wakes, self.stepping.waker) = (false, 0);
+        self.finish_task(self.stepping.task);
     }
 
     #[inline(never)]
@@ -201,27 +228,15 @@ impl Run {
 
     /// Notes something that goes ahead within the present step, as a step of `id`.
     pub(super) fn note_inline_step(&mut self, id: LaneId) {
-        self.note_step(id, true);
-    }
-
-    #[inline(always)]
-    fn note_step(&mut self, id: LaneId, is_inline: bool) {
         if self.chooser.is_recording() {
-            self.record_step(id, is_inline);
+            self.record_step(id, true);
         }
-        let lane = self.lane(id);
-        lane.moment.progress = lane.moment.progress.wrapping_add(1);
-        // Tokio's turn may find nothing to run, so its host adds it to the order afterwards.
-        if lane.action != Action::Tokio {
-            self.add_to_order(id);
-        }
+        self.stepping.count(id, &mut self.lanes[id.index()]);
     }
 
-    #[inline(always)]
+    #[cfg(feature = "tokio")]
     pub(super) fn add_to_order(&mut self, id: LaneId) {
-        if std::mem::replace(&mut self.stepping.last_lane, id) != id {
-            self.result.order = mix(self.result.order, self.lanes[id.index()].moment.lane.0);
-        }
+        self.stepping.add_to_order(id, &self.lanes[id.index()]);
     }
 
     #[cold]

@@ -5,6 +5,8 @@ use futures::future::LocalBoxFuture;
 use super::{Join, Run, lanes::LaneState, waker::WakerId};
 use crate::report::{Action, LaneId, LaneKey, Site};
 
+pub(super) type TaskFuture = LocalBoxFuture<'static, ()>;
+
 /// A task's number within one run. The body is the first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct TaskId(pub(super) u32);
@@ -33,7 +35,7 @@ pub(super) struct Task {
     /// Where it was spawned.
     pub site: Site,
     /// `None` while it is polled, and always for the kinds whose future is kept elsewhere.
-    pub future: Option<LocalBoxFuture<'static, ()>>,
+    pub future: Option<TaskFuture>,
     pub waker: WakerId,
     pub join: Join,
     /// The lane that stepped last, which is the first to be claimed again.
@@ -70,12 +72,7 @@ impl Run {
 
     /// Adds a task that is ready to start.
     #[inline]
-    pub fn add_task(
-        &mut self,
-        kind: TaskKind,
-        future: Option<LocalBoxFuture<'static, ()>>,
-        site: Site,
-    ) -> TaskId {
+    pub fn add_task(&mut self, kind: TaskKind, future: Option<TaskFuture>, site: Site) -> TaskId {
         let key = if kind == TaskKind::Body { LaneKey::default() } else { self.child_key() };
         let id = self.add_idle_task(kind, key, site);
         let task = self.task(id);
@@ -94,21 +91,23 @@ impl Run {
     pub(super) fn add_idle_task(&mut self, kind: TaskKind, key: LaneKey, site: Site) -> TaskId {
         let id = TaskId(self.tasks.len() as u32);
         let lane = self.add_lane(id, key, site);
-        self.tasks.push(Task {
+        let (waker, born) = (self.wakers.for_task(id), self.result.steps);
+        // Unlike `push`, this builds it in place, and does not copy it from the stack.
+        self.tasks.extend(std::iter::once_with(|| Task {
             kind,
             site,
             future: None,
-            waker: self.wakers.for_task(id),
+            waker,
             lane,
             join: Join::Detached,
             spare: None,
             queued: None,
-            born: self.result.steps,
+            born,
             last_poll: 0,
             is_done: false,
             is_aborted: false,
             dead_waker_rang: false,
-        });
+        }));
         id
     }
 

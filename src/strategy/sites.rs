@@ -36,6 +36,13 @@ struct Spot<S> {
     variant: u32,
 }
 
+impl Spot<Site> {
+    #[inline]
+    fn address(self) -> Spot<usize> {
+        Spot { site: ptr::from_ref(self.site).addr(), variant: self.variant }
+    }
+}
+
 /// How long a site's events wait. Higher tiers wait for lower ones.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct Tier(u16);
@@ -76,6 +83,7 @@ struct Drawn {
 struct Recent {
     address: Spot<usize>,
     index: usize,
+    drawn: Drawn,
 }
 
 /// Draws a tier for each site as a run first meets it, so addresses and line numbers do not matter.
@@ -104,22 +112,30 @@ impl Sites {
         } else {
             Spot { site: event.site, variant: event.action as u32 }
         };
-        let address = Spot { site: ptr::from_ref(spot.site).addr(), variant: spot.variant };
+        let address = spot.address();
         // Sites are laid out side by side, so the low bits of their addresses differ.
         let slot = (address.site / 8 + address.variant as usize * 7) % RECENT;
-        if self.recent[slot].address != address {
-            self.recent[slot] = Recent { address, index: self.look_up(spot, address) };
+        let recent = &self.recent[slot];
+        if recent.address != address || recent.drawn.run != self.run {
+            self.refresh(slot, spot, hold, dice);
         }
-        let drawn = &mut self.drawn[self.recent[slot].index];
-        if drawn.run != self.run {
-            *drawn = Drawn { run: self.run, tier: Tier::draw(hold, dice) };
-        }
-        drawn.tier
+        self.recent[slot].drawn.tier
     }
 
     #[inline(never)]
-    fn look_up(&mut self, spot: Spot<Site>, address: Spot<usize>) -> usize {
-        *self.by_address.entry(address).or_insert_with(|| {
+    fn refresh(&mut self, slot: usize, spot: Spot<Site>, hold: Hold, dice: &mut Dice) {
+        let Recent { address, index, .. } = self.recent[slot];
+        let index = if address == spot.address() { index } else { self.look_up(spot) };
+        let drawn = &mut self.drawn[index];
+        if drawn.run != self.run {
+            *drawn = Drawn { run: self.run, tier: Tier::draw(hold, dice) };
+        }
+        self.recent[slot] = Recent { address: spot.address(), index, drawn: *drawn };
+    }
+
+    #[inline(never)]
+    fn look_up(&mut self, spot: Spot<Site>) -> usize {
+        *self.by_address.entry(spot.address()).or_insert_with(|| {
             let index = *self.by_position.entry(spot).or_insert(self.drawn.len());
             self.drawn.resize(self.by_position.len(), Drawn::default());
             index

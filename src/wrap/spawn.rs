@@ -18,7 +18,7 @@ use pin_project::pin_project;
 
 use super::lock;
 use crate::{
-    executor::{Ending, Join, Run, RunId, TaskId, TaskKind, panic_message, require_run, with_run},
+    executor::{Ending, Run, RunId, TaskId, TaskKind, panic_message, require_run, with_run},
     report::Site,
 };
 
@@ -46,7 +46,7 @@ pub fn spawn<F: Future + 'static>(future: F) -> JoinHandle<F::Output> {
     let future = Box::pin(Joinable(future));
     require_run("spawn", |run| {
         let task = run.add_task(TaskKind::Spawned, Some(future), site);
-        run.replace_join(task, Join::Open);
+        run.open_join(task);
         let unbox = |output: Box<dyn Any>| *output.downcast().expect("it is this task's output");
         JoinHandle { run: run.id, task, unbox: Some(unbox), output: PhantomData }
     })
@@ -102,14 +102,10 @@ impl<T> JoinHandle<T> {
         self.with_run(|run| run.is_finished(self.task)).unwrap_or(true)
     }
 
-    #[inline]
+    /// What `work` returns is dropped outside the borrow of the run.
+    #[inline(always)]
     fn with_run<R>(&self, work: impl FnOnce(&mut Run) -> R) -> Option<R> {
         with_run(|run| (run.id == self.run).then(|| work(run)))?
-    }
-
-    #[inline]
-    fn replace_join(&self, join: Join) -> Option<Join> {
-        self.with_run(|run| run.replace_join(self.task, join))
     }
 }
 
@@ -118,11 +114,12 @@ impl<T> Future for JoinHandle<T> {
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let unbox = self.unbox.expect("a `JoinHandle` was polled after it had given its result");
-        let ending = match self.replace_join(Join::Detached) {
-            Some(Join::Ended(ending)) => ending,
-            Some(Join::Detached) | None => Ending::Cancelled,
-            Some(Join::Open | Join::Awaited(_)) => {
-                self.replace_join(Join::Awaited(cx.waker().clone()));
+        let ending = match self.with_run(|run| run.take_ending(self.task)) {
+            Some(Some(ending)) => ending,
+            None => Ending::Cancelled,
+            Some(None) => {
+                let waker = cx.waker().clone();
+                self.with_run(|run| run.await_ending(self.task, waker));
                 return Poll::Pending;
             }
         };
@@ -138,7 +135,7 @@ impl<T> Future for JoinHandle<T> {
 impl<T> Drop for JoinHandle<T> {
     fn drop(&mut self) {
         if self.unbox.is_some() {
-            drop(self.replace_join(Join::Detached));
+            self.with_run(|run| run.detach(self.task));
         }
     }
 }
