@@ -1,7 +1,8 @@
-// Racy programs, one for each kind of race. Each calls `hit()` when its invariant breaks.
-// This file is included once for each tool.
+//! Racy programs, one for each kind of race. The portfolio was tuned with these in view.
 
-const PROGRAMS: &[Program] = programs![
+use crate::dialect::{Program, Shared, busy, finish, hit, programs, start};
+
+pub const PROGRAMS: &[Program] = programs![
     check_then_act(2),
     check_then_act(20),
     late_lost_update(25),
@@ -21,13 +22,6 @@ const PROGRAMS: &[Program] = programs![
     helper_outlives_parent(5),
     long_head_start(100),
 ];
-
-async fn busy(steps: i64) {
-    let private = Shared::new(0);
-    for _ in 0..steps {
-        private.add(1).await;
-    }
-}
 
 /// Two callers both find a connection missing, and both open one.
 async fn check_then_act(callers: usize) {
@@ -57,7 +51,9 @@ async fn late_lost_update(depth: i64) {
         }));
     }
     finish(tasks).await;
-    if total.load().await != 2 { hit() }
+    if total.load().await != 2 {
+        hit()
+    }
 }
 
 /// A slow consumer still gets ahead of a quick initialiser.
@@ -135,7 +131,9 @@ async fn lock_inversion(warm_up: i64) {
         right.store(0).await;
     });
     finish([one, other]).await;
-    if blocked.load().await == 2 { hit() }
+    if blocked.load().await == 2 {
+        hit()
+    }
 }
 
 /// A whole notification falls between a waiter's check and its registration.
@@ -151,7 +149,9 @@ async fn missed_signal(work: i64) {
         if ready.load().await == 0 { waiting.store(1).await; }
     });
     finish([notifier, waiter]).await;
-    if waiting.load().await > woken.load().await { hit() }
+    if waiting.load().await > woken.load().await {
+        hit()
+    }
 }
 
 /// Two retry loops spoil each other's attempt every time, and one gives up.
@@ -195,7 +195,9 @@ async fn replies_reversed(requests: i64) {
         }));
     }
     finish(tasks).await;
-    if in_reverse.load().await == requests { hit() }
+    if in_reverse.load().await == requests {
+        hit()
+    }
 }
 
 /// A two-bit version comes round to the same value between a reader's two looks at it.
