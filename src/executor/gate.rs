@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use super::{Run, RunId, lanes::LaneState, with_run};
+use super::{Run, RunId, lanes::LaneState, nesting::Nesting, with_run};
 use crate::{
     report::{Action, ChoiceKind, LaneId, Site},
     strategy::LATENCY_LEVELS,
@@ -121,10 +121,13 @@ impl Gate {
     ) -> Poll<T> {
         let lent = with_run(|run| {
             let lane = self.lane_in(run)?;
-            Some((lane, run.waker_for_poll_behind(lane)))
+            Some((run.waker_for_poll_behind(lane), run.enter_gate(lane)))
         });
-        let Some((lane, waker)) = lent.flatten() else { return poll(cx) };
+        let Some((waker, nesting)) = lent.flatten() else { return poll(cx) };
+        let inside = Inside { gate: self, nesting };
         let outcome = poll(&mut Context::from_waker(&waker));
+        drop(inside);
+        let Some(Claim { lane, .. }) = self.0 else { return outcome };
         self.visit(cx, |_, run| {
             if outcome.is_pending() {
                 return (lane, Passage::Held);
@@ -165,7 +168,7 @@ impl Gate {
                 let lane = if stop.is_aside {
                     run.claim_other_lane(caller)
                 } else {
-                    run.claim_lane(caller)
+                    run.claim_lane_for_gate(caller)
                 };
                 self.0 = Some(Claim { run: run.id, lane });
                 lane
@@ -200,6 +203,22 @@ impl Gate {
             set_waker(lane, wanted);
         }
         passage.unwrap_or(Passage::Outside)
+    }
+}
+
+/// Lives while a gate's future is polled. The gate may be moved meanwhile, and must learn where to
+/// even if the poll panics.
+struct Inside<'a> {
+    gate: &'a mut Gate,
+    nesting: Nesting,
+}
+
+impl Drop for Inside<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        let claim =
+            with_run(|run| Some(Claim { lane: run.leave_gate(&self.nesting)?, run: run.id }));
+        self.gate.0 = claim.flatten();
     }
 }
 

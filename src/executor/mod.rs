@@ -10,6 +10,7 @@ mod hang;
 mod inbox;
 mod join;
 mod lanes;
+mod nesting;
 mod panics;
 mod probe;
 mod pulse;

@@ -31,6 +31,8 @@ pub(super) struct Stepping {
     pub absorbs_wakes: bool,
     pub is_woken: bool,
     pub has_spawned: bool,
+    /// The lane of the gate whose future is being polled.
+    pub innermost_gate: Option<LaneId>,
     /// The waker of the gate that has opened is being woken, and then those in `to_ring`.
     pub is_ringing: bool,
     pub to_ring: Vec<Waker>,
@@ -60,7 +62,8 @@ impl Stepping {
     #[inline]
     fn add_to_order(&mut self, id: LaneId, lane: &Lane) {
         if std::mem::replace(&mut self.last_lane, id) != id {
-            self.order = mix(self.order, lane.moment.lane.0);
+            // A lane's progress tells how long its earlier stretches were.
+            self.order = mix(self.order, lane.moment.lane.0 ^ u64::from(lane.moment.progress));
         }
     }
 }

@@ -94,6 +94,10 @@ impl Wakers {
         self.targets[id.0 as usize] = Target::Task(task);
     }
 
+    pub fn move_to_lane(&mut self, id: WakerId, lane: LaneId) {
+        self.targets[id.0 as usize] = Target::Lane(lane);
+    }
+
     #[inline]
     fn issue(&mut self, target: Target) -> WakerId {
         self.targets.push(target);
