@@ -1,4 +1,170 @@
-//! guide
+//! Finds races in async code.
+//!
+//! # The problem
+//!
+//! Wherever a task awaits, any other task may run. A test sees one of those orders, and with quick
+//! mocks it is the same one every time. Production sees the rest.
+//!
+//! This crate runs a test many times on its own single-threaded executor, each time in an order
+//! drawn from a seed. If every run fails, the code is plainly broken. If some do, it has a race, and
+//! the seed replays it.
+//!
+//! # A first test
+//!
+//! Call [`test`](test()) from an ordinary `#[test]`, with the number of runs, the first seed and a
+//! body. Make the state inside the body, so that each run has its own, and put [`async_wrap`]
+//! around whatever would be I/O.
+//!
+//! ```test_harness,should_panic
+//! use std::cell::Cell;
+//! use interleavings::{async_wrap, test};
+//!
+//! #[test]
+//! fn the_last_seat_is_sold_once() {
+//!     test(100, 0, async || {
+//!         let seats = Cell::new(1);
+//!         let book = async || {
+//!             if async_wrap(async { seats.get() }).await > 0 {
+//!                 async_wrap(async { seats.set(seats.get() - 1) }).await;
+//!             }
+//!         };
+//!         futures::join!(book(), book());
+//!         assert_eq!(seats.get(), 0);
+//!     });
+//! }
+//! ```
+//!
+//! The wraps belong in your mocks, so the code under test does not change. Outside a run they pass
+//! straight through, and the same mocks serve ordinary tests. Channels, locks and combinators from
+//! any crate work as they are. [`spawn`] starts a task, which need not be `Send`, and [`time`] is a
+//! virtual clock. [`Harness`] has the other settings, and hosts tokio programs.
+//!
+//! # Reading a failure
+//!
+//! ```text
+//! @REPORT@
+//! ```
+//!
+//! A *lane* is one thread of control: a task, or a branch of a `join!`. The two marked steps are the
+//! race, and a run with those two swapped has passed. The last line replays the failure when it is
+//! pasted into a shell: the body runs once, and panics as usual.
+//!
+//! A run also fails on an `Err` from the body, a deadlock, an endless loop, or a [`must_call`]
+//! callback that is not called exactly once. See [`FailureKind`]. When the body has returned, tasks
+//! that are ready still run, for up to 10,000 steps. Those that remain are dropped.
+//!
+//! # Environment variables
+//!
+//! | Variable | Meaning |
+//! |---|---|
+//! | `INTLVR` | The number of runs |
+//! | `INTLVS` | Run the body once, with this seed or [`Schedule`]. It wins over the rest. |
+//! | `INTLV_BASE` | The first seed: a number, or `random` |
+//! | `INTLV_JOBS` | The number of worker threads |
+//! | `INTLV_TIME` | Keep going for a time such as `90s`, up to `INTLVR` if that is set |
+//! | `INTLV_SHARD` | This machine's share of the runs, such as `2/8` |
+//! | `INTLV_OUT` | A folder for JSON and HTML reports |
+//!
+//! They override the code's settings, for the outermost harness only. Spaces around a value and `_`
+//! between digits are fine, and empty means unset. Anything else that does not parse is an [`Error`].
+//!
+//! # Recipes
+//!
+//! ## `?` in a body
+//!
+//! A closure has no signature, so its last line has to name the error type.
+//!
+//! ```
+//! use interleavings::{spawn, test};
+//!
+//! test(100, 0, async || {
+//!     let port: u16 = spawn(async { "8080" }).await?.parse()?;
+//!     assert_eq!(port, 8080);
+//!     Ok::<_, Box<dyn std::error::Error>>(())
+//! });
+//! ```
+//!
+//! ## Callbacks with several or borrowed arguments
+//!
+//! [`async_callback`] takes one owned argument. For any other shape, copy what is borrowed and call
+//! [`defer`].
+//!
+//! ```
+//! use interleavings::{defer, must_call, test};
+//!
+//! fn fetch(on_reply: impl FnOnce(u16, &str)) {
+//!     on_reply(200, "hello");
+//! }
+//!
+//! test(100, 0, async || {
+//!     let done = must_call(|length| assert_eq!(length, 5));
+//!     fetch(|status, text| {
+//!         let text = text.to_owned();
+//!         defer(move || done(if status == 200 { text.len() } else { 0 }));
+//!     });
+//! });
+//! ```
+//!
+//! ## Asserting that a known bug is caught
+//!
+//! [`explore`](Harness::explore) gives the report where `test` would panic. With
+//! [`ignore_env`](Harness::ignore_env), an `INTLVS` that is meant for another test cannot change it.
+//!
+//! ```
+//! use interleavings::{Harness, spawn, yield_now};
+//!
+//! let report = Harness::new().ignore_env().explore(async || {
+//!     let flush = spawn(async {});
+//!     yield_now().await; // which is no way to wait for it
+//!     assert!(flush.is_finished());
+//! })?;
+//! assert!(report.failures()[0].race().is_some());
+//! # Ok::<_, interleavings::Error>(())
+//! ```
+//!
+//! ## Inside proptest
+//!
+//! Let proptest make and shrink the data, and search the orders for each case. The body may borrow
+//! the data. Shrinking repeats a failure many times, so turn diagnosis off until you need it.
+//!
+//! ```
+//! use std::cell::Cell;
+//! use interleavings::{Harness, async_wrap};
+//! use proptest::{collection::vec, prelude::*};
+//!
+//! proptest!(|(amounts in vec(0..100_u32, 2..5))| {
+//!     Harness::new().runs(20).diagnose(false).test(async || {
+//!         let total = Cell::new(0);
+//!         let add = async |&amount| async_wrap(async { total.set(total.get() + amount) }).await;
+//!         futures::future::join_all(amounts.iter().map(add)).await;
+//!         assert_eq!(total.get(), amounts.iter().sum::<u32>());
+//!     });
+//! });
+//! ```
+//!
+//! For a little random data with no shrinking, [`choose`] and [`rng`] follow the run's seed.
+//!
+//! # Cargo features
+//!
+//! | Feature | Default | What it adds |
+//! |---|---|---|
+//! | `macros` | yes | The `async_test` attribute |
+//! | `files` | yes | Reports under `INTLV_OUT` |
+//! | `process` | yes | [`Isolation::Process`], on Linux |
+//! | `progress` | yes | A progress bar on a terminal |
+//! | `temp-dir` | yes | `temp_dir` |
+//! | `tokio` | no | `Harness::tokio`, `spawn_tokio`, and wraps for tokio's I/O traits |
+//! | `seeded-entropy` | no | `HashMap` order that follows the seed under [`Isolation`], on Linux |
+//!
+//! # Limits
+//!
+//! - Code between two awaits is atomic. Races between threads, and in atomics, are for loom and
+//!   shuttle.
+//! - Real I/O must be mocked. Ports, the working directory and the environment are not isolated.
+//! - A pass is evidence and not proof, unless [`Search::Exhaustive`] says that it finished.
+//! - A seed replays a run only if nothing else varies. `HashMap` order, `select!`, the real clock,
+//!   threads and statics all can. The report says when a failure does not repeat, and what to do.
+//! - Panics must unwind. With `panic = "abort"`, use [`Isolation::Process`].
 
 mod diagnose;
 mod executor;
@@ -12,5 +178,28 @@ pub use report::{Failure, FailureKind, ParseScheduleError, Race, Report, Schedul
 pub use strategy::Search;
 pub use wrap::*;
 
+/// Makes an `async fn` a test that a [`Harness`] runs.
+///
+/// The arguments are the harness's settings, as `name = value`. A setting that takes a `bool`, or
+/// nothing, can be given by its name alone. The function may return a `Result`, and may have
+/// `#[should_panic]` or `#[ignore]`.
+///
+/// ```test_harness
+/// use interleavings::{JoinError, spawn};
+///
+/// #[interleavings::async_test(runs = 1000, seed = 7, strict_wakers)]
+/// async fn both_tasks_finish() -> Result<(), JoinError> {
+///     let (left, right) = (spawn(async { 1 }), spawn(async { 2 }));
+///     assert_eq!(left.await? + right.await?, 3);
+///     Ok(())
+/// }
+/// ```
 #[cfg(feature = "macros")]
 pub use interleavings_macros::async_test;
+
+/// Has the code in the README and the manual compiled and run.
+#[cfg(all(doctest, feature = "tokio", feature = "process", feature = "macros"))]
+mod manual {
+    #[doc = include_str!("../README.md")]
+    struct Readme;
+}
