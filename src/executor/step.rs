@@ -3,7 +3,7 @@
 use std::{mem::ManuallyDrop, task::Waker};
 
 use super::{
-    Run, TaskId,
+    Run, TaskId, TaskKind,
     lanes::{Lane, LaneState},
     run::Phase,
     tasks::TaskFuture,
@@ -184,7 +184,7 @@ impl Run {
         if let Some(lane) = task.queued.take() {
             self.free_lane(lane);
         }
-        if self.rules.strict_wakers && has_been_polled {
+        if has_been_polled && self.is_strict_with(id) {
             waker = self.maybe_replace_waker(waker, self.stepping.lane);
             self.task(id).waker = waker;
         }
@@ -205,7 +205,7 @@ impl Run {
         std::mem::forget(std::mem::replace(&mut self.task(id).future, future));
         if self.stepping.is_woken {
             self.queue_task(id, Action::Wake);
-        } else if self.rules.strict_wakers {
+        } else if self.is_strict_with(id) {
             self.maybe_poll_again(id);
         }
     }
@@ -214,6 +214,12 @@ impl Run {
     pub(super) fn end_last_poll(&mut self) {
         (self.stepping.absorbs_wakes, self.stepping.waker) = (false, 0);
         self.finish_task(self.stepping.task);
+    }
+
+    /// Tokio's queue is no future, so it has no contract to keep.
+    #[inline]
+    fn is_strict_with(&mut self, id: TaskId) -> bool {
+        self.rules.strict_wakers && self.task(id).kind != TaskKind::Runtime
     }
 
     #[inline(never)]
