@@ -4,6 +4,7 @@ use super::{Lab, Origin, Specimen};
 use crate::{
     executor::Request,
     report::{Step, counted},
+    strategy::Plan,
 };
 
 const REPEATS: usize = 4;
@@ -14,10 +15,21 @@ pub(super) fn confirm(lab: &mut Lab<'_>, origin: &Origin) -> (Specimen, Option<S
     let mut repeats: Vec<_> = (0..REPEATS).map(|_| lab.run(request.clone())).collect();
     let first =
         repeats.swap_remove(repeats.iter().position(|one| lab.is_same_bug(one)).unwrap_or(0));
-    let divergence = (repeats.iter().find_map(|other| different_step(&first, other)))
-        .or_else(|| repeats.iter().find_map(|other| different_end(&first, other)))
-        .or_else(|| differs_from_origin(lab, &first, origin));
+    let divergence =
+        difference(&first, &repeats).or_else(|| differs_from_origin(lab, &first, origin));
     (first, divergence)
+}
+
+/// How repeats of `run`, which `plan` makes, differ from it.
+pub(super) fn recheck(lab: &mut Lab<'_>, run: &Specimen, plan: &Plan) -> Option<String> {
+    let request = Request::recorded(lab.seed, plan.clone());
+    let repeats: Vec<_> = (0..REPEATS).map(|_| lab.run(request.clone())).collect();
+    difference(run, &repeats)
+}
+
+fn difference(run: &Specimen, repeats: &[Specimen]) -> Option<String> {
+    (repeats.iter().find_map(|other| different_step(run, other)))
+        .or_else(|| repeats.iter().find_map(|other| different_end(run, other)))
 }
 
 fn different_step(one: &Specimen, other: &Specimen) -> Option<String> {

@@ -2,12 +2,14 @@
 
 use crate::{
     executor::{Request, RunResult, Runner},
-    report::{BugKey, Choices, FailureKind, Fault, Trace},
+    report::{BugKey, Choices, Departure, FailureKind, Fault, Moment, Trace},
     strategy::Plan,
 };
 
-/// The steps that the experiments on one failure may take.
-const BUDGET: u64 = 400_000;
+/// The experiments on one failure may take as many steps as this many runs like it, within bounds.
+const RUNS_IN_BUDGET: u64 = 120;
+const LEAST_BUDGET: u64 = 500_000;
+const MOST_BUDGET: u64 = 2_000_000;
 /// What starting a run costs, in steps.
 const COST_OF_A_RUN: u64 = 200;
 
@@ -30,20 +32,52 @@ impl Specimen {
     pub fn choices(&self, seed: u64) -> Option<Choices> {
         self.trace.choices(self.result.notices.seeded_data.then_some(seed))
     }
+
+    pub fn forced_choices(&self) -> usize {
+        self.trace.departures.len()
+    }
+
+    pub fn order(&self) -> Vec<Moment> {
+        self.trace.order().collect()
+    }
+
+    /// Its departures other than switches of lane.
+    pub fn answers(&self) -> Vec<Departure> {
+        self.trace.departures.iter().filter(|one| !one.is_switch()).cloned().collect()
+    }
+
+    /// A plan that makes this run again.
+    pub fn plan(&self) -> Plan {
+        Plan::Edited(self.trace.departures.clone())
+    }
+
+    /// A plan that takes its steps in another order, and makes every other choice as it did.
+    pub fn reordered(&self, order: Vec<Moment>) -> Plan {
+        Plan::Guided { order, answers: self.answers() }
+    }
+
+    /// A plan with all of its departures but `count` from `start` on.
+    pub fn without(&self, start: usize, count: usize) -> Plan {
+        let all = &self.trace.departures;
+        Plan::Edited([&all[..start], &all[all.len().min(start + count)..]].concat())
+    }
 }
 
 pub(super) struct Lab<'a> {
     runner: &'a mut dyn Runner,
     /// Every run has the failing run's seed, and so its test data.
     pub seed: u64,
-    pub bug: BugKey,
-    spent: u64,
-    has_refused: bool,
+    bug: BugKey,
+    steps_left: u64,
+    /// An experiment went unmade for lack of budget.
+    pub stopped_early: bool,
 }
 
 impl<'a> Lab<'a> {
-    pub fn new(runner: &'a mut dyn Runner, seed: u64, bug: BugKey) -> Self {
-        Self { runner, seed, bug, spent: 0, has_refused: false }
+    /// `steps` is the length of the failing run.
+    pub fn new(runner: &'a mut dyn Runner, seed: u64, bug: BugKey, steps: u64) -> Self {
+        let steps_left = steps.saturating_mul(RUNS_IN_BUDGET).clamp(LEAST_BUDGET, MOST_BUDGET);
+        Self { runner, seed, bug, steps_left, stopped_early: false }
     }
 
     /// A run that is made whatever the budget.
@@ -58,20 +92,25 @@ impl<'a> Lab<'a> {
     }
 
     pub fn experiment_with_seed(&mut self, seed: u64, plan: Plan) -> Option<Specimen> {
-        self.has_refused |= self.spent >= BUDGET;
-        if self.has_refused {
+        if self.steps_left == 0 {
+            self.stopped_early = true;
             return None;
         }
         let specimen = self.run(Request::recorded(seed, plan));
         let timed_out =
             specimen.fault().is_some_and(|fault| fault.key.kind == FailureKind::Timeout);
-        self.spent += if timed_out { BUDGET } else { COST_OF_A_RUN + specimen.result.steps };
+        let cost = if timed_out { u64::MAX } else { COST_OF_A_RUN + specimen.result.steps };
+        self.steps_left = self.steps_left.saturating_sub(cost);
         Some(specimen)
     }
 
-    /// Whether an experiment went unmade for lack of budget.
-    pub fn is_spent(&self) -> bool {
-        self.has_refused
+    /// Lets `work` spend only `percent` of what is left, so that it cannot starve what follows.
+    pub fn with_share<T>(&mut self, percent: u64, work: impl FnOnce(&mut Self) -> T) -> T {
+        let set_aside = self.steps_left * (100 - percent) / 100;
+        self.steps_left -= set_aside;
+        let value = work(self);
+        self.steps_left += set_aside;
+        value
     }
 
     pub fn is_same_bug(&self, specimen: &Specimen) -> bool {

@@ -3,14 +3,15 @@
 //! All of it works by running the body again, within a budget that is counted in steps, so that a
 //! busy machine gives the same answer.
 
+mod awaits;
 mod confirm;
 mod lab;
 mod race;
 mod shrink;
 
 use crate::{
-    executor::{Request, Runner},
-    report::{Bug, Diagnosis},
+    executor::Runner,
+    report::{Bug, Choices, Diagnosis, Pair},
     strategy::Plan,
 };
 use lab::{Lab, Specimen};
@@ -24,6 +25,15 @@ pub(crate) struct Origin {
     pub steps: u64,
 }
 
+struct Explanation {
+    failing: Specimen,
+    /// What makes `failing`.
+    plan: Plan,
+    passing: Option<Specimen>,
+    pair: Option<Pair>,
+    needs: Vec<String>,
+}
+
 /// Gives `bug` its diagnosis and its shortest schedule. `passing_seed` is that of a run that passed.
 pub(crate) fn diagnose(
     runner: &mut dyn Runner,
@@ -31,78 +41,98 @@ pub(crate) fn diagnose(
     origin: &Origin,
     passing_seed: Option<u64>,
 ) {
-    let mut lab = Lab::new(runner, origin.seed, bug.fault.key.clone());
-    let (confirmed, divergence) = confirm::confirm(&mut lab, origin);
-    let mut diagnosis = Diagnosis { divergence, ..Diagnosis::default() };
-    let (mut failing, mut plan) = (confirmed, origin.plan.clone());
-    if diagnosis.divergence.is_none() {
-        failing = shrink::simplify_failure(&mut lab, failing);
-        failing = explain(&mut lab, failing, passing_seed, &mut diagnosis);
-        if let Some(choices) = failing.choices(origin.seed).filter(|choices| choices.is_printable())
-        {
-            plan = Plan::Replay(choices.clone());
-            bug.choices = Some(choices);
-        }
-        diagnosis.stopped_early = lab.is_spent() || !failing.trace.is_whole();
-    }
-    if lab.is_same_bug(&failing) {
-        find_awaits(&mut lab, &mut failing, plan, &mut diagnosis);
-    }
-    if let Some(fault) = failing.fault().filter(|_| lab.is_same_bug(&failing)) {
-        diagnosis.message.clone_from(&fault.message);
-        if fault.is_hang() {
-            bug.fault.message.clone_from(&fault.message);
+    let lab = &mut Lab::new(runner, origin.seed, bug.fault.key.clone(), origin.steps);
+    let (repeat, mut divergence) = confirm::confirm(lab, origin);
+    let mut found = Explanation::bare(repeat, origin.plan.clone());
+    if divergence.is_none() {
+        let explained = Explanation::find(lab, found.failing.clone(), origin, passing_seed);
+        divergence = explained.divergence(lab);
+        if divergence.is_none() {
+            found = explained;
         }
     }
-    diagnosis.failing = failing.trace;
+    if let Plan::Replay(choices) = &found.plan {
+        bug.choices = Some(choices.clone());
+    }
+    let mut diagnosis = found.into_diagnosis(lab, bug);
+    diagnosis.divergence = divergence;
     bug.diagnosis = Some(diagnosis);
 }
 
-/// Finds what decides the failure. Gives the failing run that shows it best.
-fn explain(
-    lab: &mut Lab<'_>,
-    failing: Specimen,
-    passing_seed: Option<u64>,
-    diagnosis: &mut Diagnosis,
-) -> Specimen {
-    if !failing.trace.is_whole() {
-        return failing;
+impl Explanation {
+    fn bare(failing: Specimen, plan: Plan) -> Self {
+        Self { failing, plan, passing: None, pair: None, needs: Vec::new() }
     }
-    for (need, passing) in shrink::needs(lab, &failing) {
-        diagnosis.needs.push(need);
-        diagnosis.passing = Some(passing.trace);
-    }
-    let Some(proof) = race::name(lab, &failing, passing_seed) else { return failing };
-    (diagnosis.pair, diagnosis.passing) = (Some(proof.pair), Some(proof.passing.trace));
-    proof.failing
-}
 
-/// Runs the failure, and the run that passes, once more with backtraces. A waker that takes those
-/// could steer the code another way, so what they find is used only if it did not.
-fn find_awaits(lab: &mut Lab<'_>, failing: &mut Specimen, plan: Plan, diagnosis: &mut Diagnosis) {
-    let seed = lab.seed;
-    let last_polls = failing.fault().map(|fault| fault.last_polls.clone());
-    let is_hang = failing.fault().is_some_and(|fault| fault.is_hang());
-    if is_hang || failing.trace.has_plain_awaits() {
-        let probed = lab.run(Request { probe: last_polls, ..Request::recorded(seed, plan) });
-        if lab.is_same_bug(&probed)
-            && (probed.trace.has_steps_of(&failing.trace) || diagnosis.divergence.is_some())
-        {
-            *failing = probed;
-        }
-    }
-    if let Some(passing) = diagnosis.passing.as_mut().filter(|passing| passing.has_plain_awaits()) {
-        let plan = Plan::Edited(passing.departures.clone());
-        let probed = lab.run(Request { probe: Some(Vec::new()), ..Request::recorded(seed, plan) });
-        if probed.trace.has_steps_of(passing) {
-            *passing = probed.trace;
-        }
-    }
-    if let (Some(pair), Some(passing)) = (&mut diagnosis.pair, &diagnosis.passing) {
-        for (step, trace) in [(&mut pair.first, &failing.trace), (&mut pair.second, passing)] {
-            if let Some(index) = trace.position_of(step.moment) {
-                step.place = trace.steps[index].place.clone();
+    fn find(
+        lab: &mut Lab<'_>,
+        confirmed: Specimen,
+        origin: &Origin,
+        passing_seed: Option<u64>,
+    ) -> Self {
+        let shrunk = lab.with_share(75, |lab| shrink::simplify_failure(lab, confirmed.clone()));
+        let mut found = Self::bare(shrunk, origin.plan.clone());
+        if found.failing.trace.is_whole() {
+            if let Some(proof) = race::name(lab, &found.failing, passing_seed) {
+                found.failing = proof.failing;
+                (found.pair, found.passing) = (Some(proof.pair), Some(proof.passing));
             }
+            for need in shrink::needs(lab, &found.failing) {
+                found.passing.get_or_insert(need.passing);
+                found.needs.extend((!found.needs.contains(&need.effect)).then_some(need.effect));
+            }
+        } else {
+            lab.stopped_early = true;
+        }
+        match found.failing.choices(origin.seed).filter(Choices::is_printable) {
+            Some(choices) => Self { plan: Plan::Replay(choices), ..found },
+            None => Self::bare(confirmed, found.plan),
+        }
+    }
+
+    /// Four repeats can agree by chance, and then every experiment on the test is worthless. So
+    /// the runs that the report rests on are repeated too.
+    fn divergence(&self, lab: &mut Lab<'_>) -> Option<String> {
+        if !self.failing.trace.is_whole() {
+            return None;
+        }
+        confirm::recheck(lab, &self.failing, &self.plan).or_else(|| {
+            let passing = self.passing.as_ref().filter(|passing| passing.trace.is_whole())?;
+            confirm::recheck(lab, passing, &passing.plan())
+        })
+    }
+
+    fn into_diagnosis(self, lab: &mut Lab<'_>, bug: &mut Bug) -> Diagnosis {
+        let Self { mut failing, plan, passing, mut pair, needs } = self;
+        let mut other_message = None;
+        if lab.is_same_bug(&failing) {
+            failing = awaits::find(lab, failing, plan, pair.as_ref());
+            match failing.fault() {
+                Some(fault) if fault.is_hang() => bug.fault.message.clone_from(&fault.message),
+                fault => other_message = fault.map(|fault| fault.message.clone()),
+            }
+        }
+        let passing = passing.map(|passing| {
+            let plan = passing.plan();
+            let mut trace = awaits::find(lab, passing, plan, pair.as_ref()).trace;
+            trace.number_lanes_as(&failing.trace);
+            trace
+        });
+        if let (Some(pair), Some(passing)) = (&mut pair, &passing) {
+            for (step, trace) in [(&mut pair.first, &failing.trace), (&mut pair.second, passing)] {
+                if let Some(index) = trace.position_of(step.moment) {
+                    *step = trace.steps[index].clone();
+                }
+            }
+        }
+        Diagnosis {
+            divergence: None,
+            failing: failing.trace,
+            other_message: other_message.filter(|message| *message != bug.fault.message),
+            passing,
+            pair,
+            needs,
+            stopped_early: lab.stopped_early,
         }
     }
 }

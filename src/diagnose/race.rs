@@ -3,16 +3,16 @@
 //! A failing order can be turned into a passing one by moving one step at a time, one place at a
 //! time. Somewhere on the way, a single swap changes the outcome, and bisection finds it.
 
-use std::collections::HashSet;
-
 use super::{Lab, Specimen, shrink};
 use crate::{
-    report::{Action, Departure, LaneKey, Moment, Pair, Step, Trace},
+    report::{Action, LaneKey, Moment, Pair, Set, Step, Trace},
     strategy::Plan,
 };
 
 /// How many of each kind of other order are tried, in the search for one that passes.
-const TRIES: usize = 12;
+const TRIES: usize = 16;
+/// How many pairs are tried on the shrunk run, before another run is shown in its place.
+const MAX_PAIRS: usize = 3;
 
 pub(super) struct Proof {
     pub pair: Pair,
@@ -21,24 +21,18 @@ pub(super) struct Proof {
     pub passing: Specimen,
 }
 
+/// The proof is about `failing` itself, unless that has more than one reason to fail.
 pub(super) fn name(
     lab: &mut Lab<'_>,
     failing: &Specimen,
     passing_seed: Option<u64>,
 ) -> Option<Proof> {
-    let others = failing.trace.departures.iter().filter(|one| !one.is_switch());
-    let mut search = RaceSearch { lab, failing, answers: others.cloned().collect() };
-    let lanes: HashSet<_> = failing.trace.steps.iter().map(|step| step.lane).collect();
-    if failing.trace.last_choice.is_none() && lanes.len() < 2 {
-        return None;
-    }
+    failing.trace.last_choice?;
+    let mut search = RaceSearch { lab, failing, in_other_runs: Vec::new() };
     (search.by_undoing_a_switch())
-        .or_else(|| search.by_delaying_a_lane())
+        .or_else(|| search.by_moving_a_lane())
         .or_else(|| search.by_other_seeds(passing_seed))
-}
-
-fn order_of(trace: &Trace) -> Vec<Moment> {
-    trace.order().collect()
+        .or_else(|| search.in_another_run())
 }
 
 /// The first of `low + 1..=high` that passes the test, given that `low` does not and `high` does.
@@ -57,9 +51,11 @@ fn bisect(
 /// `order` with `step`, and the steps of its lane that lead up to it, brought forward to `index`.
 fn brought_forward(order: &[Moment], step: Moment, index: usize) -> Vec<Moment> {
     let (before, after) = order.split_at(index.min(order.len()));
-    let leads_up = |other: &&Moment| other.lane == step.lane && other.progress < step.progress;
-    let rest = after.iter().filter(|other| !leads_up(other) && **other != step);
-    before.iter().chain(after.iter().filter(leads_up)).chain([&step]).chain(rest).copied().collect()
+    let last_taken = before.iter().rfind(|other| other.lane == step.lane);
+    let moved = last_taken.map_or(0, |last| last.progress + 1)..=step.progress;
+    let stays = |other: &&Moment| other.lane != step.lane || !moved.contains(&other.progress);
+    let lead_up = moved.clone().map(|progress| Moment { progress, ..step });
+    before.iter().copied().chain(lead_up).chain(after.iter().filter(stays).copied()).collect()
 }
 
 /// Tokio's turn is known by the task that ran in it, where the hooks show that.
@@ -70,51 +66,88 @@ fn step_at(trace: &Trace, index: usize) -> Option<Step> {
     Some(guest.unwrap_or(step).clone())
 }
 
+/// Swaps `pair` in `failing`, and gives the proof if the run then passes.
+fn prove(lab: &mut Lab<'_>, failing: &Specimen, pair: &Pair) -> Option<Proof> {
+    let (index, first) = comes_first(&failing.trace, &pair.first, &pair.second)?;
+    let swapped = brought_forward(&failing.order(), pair.second.moment, index);
+    let passing = lab.experiment(failing.reordered(swapped)).filter(Specimen::passes)?;
+    let (_, second) = comes_first(&passing.trace, &pair.second, &pair.first)?;
+    Some(Proof { pair: Pair { first, second }, failing: failing.clone(), passing })
+}
+
+/// Where `trace` takes `step`, and the step as it is there, if it has not taken `other` by then.
+fn comes_first(trace: &Trace, step: &Step, other: &Step) -> Option<(usize, Step)> {
+    let index = trace.position_of(step.moment)?;
+    let found = &trace.steps[index];
+    let is_first = trace.position_of(other.moment).is_none_or(|later| later > index);
+    (is_first && (found.action, &found.place) == (step.action, &step.place))
+        .then(|| (index, found.clone()))
+}
+
 struct RaceSearch<'a, 'b> {
     lab: &'a mut Lab<'b>,
     failing: &'a Specimen,
-    /// Every choice but the order is held as the failing run made it.
-    answers: Vec<Departure>,
+    /// Proofs whose pairs do not decide `failing`.
+    in_other_runs: Vec<Proof>,
 }
 
 impl RaceSearch<'_, '_> {
     fn run(&mut self, order: Vec<Moment>) -> Option<Specimen> {
-        self.lab.experiment(Plan::Guided { order, answers: self.answers.clone() })
+        self.experiment(self.failing.reordered(order))
+    }
+
+    fn experiment(&mut self, plan: Plan) -> Option<Specimen> {
+        (self.in_other_runs.len() < MAX_PAIRS).then(|| self.lab.experiment(plan))?
     }
 
     fn by_undoing_a_switch(&mut self) -> Option<Proof> {
         let departures = &self.failing.trace.departures;
         let switches = (0..departures.len()).rev().filter(|&index| departures[index].is_switch());
         switches.take(TRIES).find_map(|index| {
-            let other = self.lab.experiment(Plan::Edited(shrink::without(departures, index, 1)))?;
+            let other = self.experiment(self.failing.without(index, 1))?;
             self.between(&other)
         })
     }
 
     /// For a failure that the plain order has too. The lanes that ran last are tried first.
-    fn by_delaying_a_lane(&mut self) -> Option<Proof> {
-        let order = order_of(&self.failing.trace);
-        let mut seen = HashSet::new();
+    fn by_moving_a_lane(&mut self) -> Option<Proof> {
+        let order = self.failing.order();
+        let mut seen = Set::default();
         let lanes = order.iter().rev().map(|step| step.lane).filter(|&lane| seen.insert(lane));
         let lanes: Vec<LaneKey> = lanes.take(TRIES).collect();
         lanes.into_iter().find_map(|lane| {
             let (own, others): (Vec<_>, Vec<_>) = order.iter().partition(|step| step.lane == lane);
-            [[&others[..], &own].concat(), [&own[..], &others].concat()].into_iter().find_map(
-                |moved| {
-                    let other = self.run(moved)?;
-                    self.between(&other)
-                },
-            )
+            let held_back = self.failing.reordered(vec![Moment::end_of(lane)]);
+            let ahead = self.failing.reordered([own, others].concat());
+            [held_back, ahead].into_iter().find_map(|plan| {
+                let other = self.experiment(plan)?;
+                self.between(&other)
+            })
         })
     }
 
     fn by_other_seeds(&mut self, passing_seed: Option<u64>) -> Option<Proof> {
+        if !self.in_other_runs.is_empty() {
+            return None;
+        }
         passing_seed.into_iter().chain(0..TRIES as u64).find_map(|seed| {
             let seeded = self.lab.experiment_with_seed(seed, Plan::Seeded)?;
-            let other = self.run(order_of(&seeded.trace)).filter(Specimen::passes)?;
-            let simplest = shrink::simplify_pass(self.lab, other);
+            let other = self.run(seeded.order()).filter(Specimen::passes)?;
+            let simplest = shrink::simplify(self.lab, other, &|_, run| run.passes());
             self.between(&simplest)
         })
+    }
+
+    /// The simplest run that one of the pairs does decide.
+    fn in_another_run(&mut self) -> Option<Proof> {
+        let proofs = self.in_other_runs.drain(..);
+        let proof = proofs.min_by_key(|proof| proof.failing.forced_choices())?;
+        let simplest = self.lab.with_share(90, |lab| {
+            shrink::simplify(lab, proof.failing.clone(), &|lab, run| {
+                lab.is_same_bug(run) && prove(lab, run, &proof.pair).is_some()
+            })
+        });
+        Some(prove(self.lab, &simplest, &proof.pair).unwrap_or(proof))
     }
 
     /// Looks between the failing run and `other`, if that passes.
@@ -122,68 +155,53 @@ impl RaceSearch<'_, '_> {
         if !other.passes() {
             return None;
         }
-        let (failing, passing) = (order_of(&self.failing.trace), order_of(&other.trace));
+        let (failing, passing) = (self.failing.order(), other.order());
         let shared = failing.iter().zip(&passing).take_while(|(one, other)| one == other).count();
         // The first `count` steps of the passing order, and then the rest in the failing order.
         let hybrid = |count: usize| -> Vec<Moment> {
-            let head: HashSet<_> = passing[..count].iter().collect();
-            passing[..count]
-                .iter()
-                .chain(failing.iter().filter(|step| !head.contains(step)))
-                .copied()
-                .collect()
+            let head: Set<_> = passing[..count].iter().collect();
+            let tail = failing.iter().filter(|step| !head.contains(step));
+            passing[..count].iter().chain(tail).copied().collect()
         };
-        let mut passes = |count| Some(self.run(hybrid(count))?.passes());
-        let turn = match (shared < passing.len()).then(|| passes(shared + 1))?? {
-            true => shared + 1,
-            false => bisect(shared + 1, passing.len().max(shared + 2), |count| passes(count))?,
-        };
+        // Doubling comes first, since the earliest turn is the one nearest to the failing run.
+        let (mut fails_at, mut passes_at) = (shared, shared + 1);
+        while passes_at < passing.len() && !self.run(hybrid(passes_at))?.passes() {
+            (fails_at, passes_at) = (passes_at, passing.len().min(2 * passes_at - shared));
+        }
+        let turn = bisect(fails_at, passes_at, |count| Some(self.run(hybrid(count))?.passes()))?;
+        let step = *passing.get(turn - 1)?;
         let last_failing = self.run(hybrid(turn - 1))?;
-        let proof = self.by_moving(last_failing, *passing.get(turn - 1)?, turn - 1)?;
-        Some(self.in_the_simplest_run(&proof).unwrap_or(proof))
+        let proof = self.by_moving_a_step(&last_failing, step, turn - 1)?;
+        let in_this_run = prove(self.lab, self.failing, &proof.pair);
+        self.in_other_runs.extend(in_this_run.is_none().then_some(proof));
+        in_this_run
     }
 
     /// `step` makes `failing` pass when it comes at `earliest`. Finds the step that it must precede.
-    fn by_moving(&mut self, failing: Specimen, step: Moment, earliest: usize) -> Option<Proof> {
-        let order = order_of(&failing.trace);
+    fn by_moving_a_step(
+        &mut self,
+        failing: &Specimen,
+        step: Moment,
+        earliest: usize,
+    ) -> Option<Proof> {
+        let order = failing.order();
         let latest = failing.trace.position_of(step).unwrap_or(order.len());
-        if !self.lab.is_same_bug(&failing) || latest <= earliest {
+        if !self.lab.is_same_bug(failing) || latest <= earliest {
             return None;
         }
         let mut run_at = |index| self.run(brought_forward(&order, step, index));
         let too_late = bisect(earliest, latest, |index| Some(!run_at(index)?.passes()))?;
-        let (passing, just_after) = (run_at(too_late - 1)?, run_at(too_late)?);
+        let (passing, failing) = (run_at(too_late - 1)?, run_at(too_late)?);
 
         // The runs need not have followed the orders, so the claim rests on what they did.
-        let (passed, failed) = (&passing.trace.steps, &just_after.trace.steps);
+        let (passed, failed) = (&passing.trace.steps, &failing.trace.steps);
         let fork = passed.iter().zip(failed).take_while(|(one, other)| one == other).count();
-        let pair = Pair {
-            first: step_at(&just_after.trace, fork)?,
-            second: step_at(&passing.trace, fork)?,
-        };
+        let pair =
+            Pair { first: step_at(&failing.trace, fork)?, second: step_at(&passing.trace, fork)? };
         let is_proved = passing.passes()
-            && self.lab.is_same_bug(&just_after)
+            && self.lab.is_same_bug(&failing)
             && passed[fork].moment == step
-            && pair.first.lane != pair.second.lane
-            && failing.trace.position_of(pair.first.moment).is_some();
+            && pair.first.lane != pair.second.lane;
         is_proved.then_some(Proof { pair, failing, passing })
-    }
-
-    /// The same proof for the shrunk run, if swapping the pair there makes that pass as well.
-    fn in_the_simplest_run(&mut self, proof: &Proof) -> Option<Proof> {
-        let (trace, Pair { first, second }) = (&self.failing.trace, &proof.pair);
-        let index = trace.position_of(first.moment)?;
-        let is_in_order = trace.position_of(second.moment).is_none_or(|later| later > index);
-        if proof.failing.trace == *trace || !is_in_order || trace.steps[index] != *first {
-            return None;
-        }
-        let passing = self.run(brought_forward(&order_of(trace), second.moment, index))?;
-        let moved = passing.trace.position_of(second.moment)?;
-        let is_swapped = passing.trace.position_of(first.moment).is_none_or(|later| later > moved);
-        (passing.passes() && is_swapped && passing.trace.steps[moved] == *second).then(|| Proof {
-            pair: proof.pair.clone(),
-            failing: self.failing.clone(),
-            passing,
-        })
     }
 }

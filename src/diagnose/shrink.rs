@@ -2,109 +2,189 @@
 //! (Zeller and Hildebrandt, "Simplifying and Isolating Failure-Inducing Input", TSE 2002).
 
 use super::{Lab, Specimen};
-use crate::{report::Departure, strategy::Plan};
+use crate::{
+    report::{Departure, LaneKey, Moment, Set},
+    strategy::Plan,
+};
 
+/// A schedule this short is as easy to follow as any.
+const SHORT_ENOUGH: usize = 2;
 /// More choices than this are not worth listing as causes.
 const MAX_NEEDS: usize = 4;
 
-type Outcome = fn(&Lab<'_>, &Specimen) -> bool;
+/// Whether a run has the outcome that must be kept. It may make runs of its own to tell.
+type Keeps<'a> = &'a dyn Fn(&mut Lab<'_>, &Specimen) -> bool;
 
-pub(super) fn simplify_failure(lab: &mut Lab<'_>, failing: Specimen) -> Specimen {
-    Shrinker { lab, best: failing, keeps: |lab, run| lab.is_same_bug(run) }.finish()
+/// Keeps the failure's message if it can, so that the steps shown lead to the message shown.
+pub(super) fn simplify_failure(lab: &mut Lab<'_>, mut failing: Specimen) -> Specimen {
+    if let Some(fault) = failing.fault().filter(|fault| !fault.is_hang()).cloned() {
+        let says_the_same = |_: &mut Lab<'_>, run: &Specimen| {
+            run.fault().is_some_and(|own| own.key == fault.key && own.message == fault.message)
+        };
+        failing = lab.with_share(60, |lab| simplify(lab, failing, &says_the_same));
+        if failing.forced_choices() <= SHORT_ENOUGH {
+            return failing;
+        }
+        lab.stopped_early = false;
+    }
+    simplify(lab, failing, &|lab, run| lab.is_same_bug(run))
 }
 
-pub(super) fn simplify_pass(lab: &mut Lab<'_>, passing: Specimen) -> Specimen {
-    Shrinker { lab, best: passing, keeps: |_, run| run.passes() }.finish()
+pub(super) fn simplify(lab: &mut Lab<'_>, run: Specimen, keeps: Keeps<'_>) -> Specimen {
+    let mut shrinker = Shrinker { lab, best: run, keeps };
+    shrinker.shrink();
+    shrinker.best
 }
 
-/// The effects of the choices, other than of order, without each of which the run passes, with
-/// the runs that show it.
-pub(super) fn needs(lab: &mut Lab<'_>, failing: &Specimen) -> Vec<(String, Specimen)> {
-    let departures = &failing.trace.departures;
-    let effects =
-        departures.iter().enumerate().filter_map(|(index, one)| Some((index, one.effect()?)));
+/// A choice, other than of order, without which the run passes.
+pub(super) struct Need {
+    pub effect: String,
+    pub passing: Specimen,
+}
+
+pub(super) fn needs(lab: &mut Lab<'_>, failing: &Specimen) -> Vec<Need> {
+    let departures = failing.trace.departures.iter().enumerate();
+    let effects = departures.filter_map(|(index, one)| Some((index, one.effect()?)));
     let confirmed = effects.take(MAX_NEEDS).filter_map(|(index, effect)| {
-        let passing = lab.experiment(Plan::Edited(without(departures, index, 1)))?;
-        passing.passes().then_some((effect, passing))
+        let passing = lab.experiment(failing.without(index, 1))?;
+        passing.passes().then_some(Need { effect, passing })
     });
     confirmed.collect()
-}
-
-pub(super) fn without(departures: &[Departure], start: usize, count: usize) -> Vec<Departure> {
-    [&departures[..start], &departures[departures.len().min(start + count)..]].concat()
 }
 
 struct Shrinker<'a, 'b> {
     lab: &'a mut Lab<'b>,
     best: Specimen,
-    keeps: Outcome,
+    keeps: Keeps<'a>,
 }
 
+/// Each pass gives `None` once the budget is spent.
 impl Shrinker<'_, '_> {
-    fn finish(mut self) -> Specimen {
-        if self.best.trace.departures.is_empty() || self.accepts(Plan::Edited(Vec::new())) {
-            return self.best;
+    fn shrink(&mut self) -> Option<()> {
+        if self.size() == 0 || self.accepts(Plan::Edited(Vec::new()), 0)? {
+            return Some(());
         }
-        if self.best.trace.is_whole() {
-            self.unfold_inline_steps();
-            self.remove_chunks();
-            while self.merge_switches() {
-                self.remove_chunks();
+        if !self.best.trace.is_whole() {
+            return None;
+        }
+        self.unfold_inline_steps()?;
+        loop {
+            let before = self.size();
+            self.postpone_lanes()?;
+            self.remove_chunks()?;
+            while self.join_stretches()? {}
+            if self.size() >= before || self.size() <= 1 {
+                return Some(());
             }
         }
-        self.best
     }
 
-    fn departures(&self) -> &[Departure] {
-        &self.best.trace.departures
+    fn size(&self) -> usize {
+        self.best.forced_choices()
     }
 
-    fn accepts(&mut self, plan: Plan) -> bool {
-        let Some(run) = self.lab.experiment(plan) else { return false };
-        let is_kept = (self.keeps)(self.lab, &run) && run.trace.lost_departures == 0;
+    /// Makes the run the best, if it has the outcome and at most `most` departures.
+    fn accepts(&mut self, plan: Plan, most: usize) -> Option<bool> {
+        let run = self.lab.experiment(plan)?;
+        let is_small = run.trace.lost_departures == 0 && run.forced_choices() <= most;
+        let is_kept = is_small && (self.keeps)(self.lab, &run);
         if is_kept {
             self.best = run;
         }
-        is_kept
+        Some(is_kept)
     }
 
     /// Keeps the order, and gives whatever went ahead at once a step of its own, which can be moved.
-    fn unfold_inline_steps(&mut self) {
+    fn unfold_inline_steps(&mut self) -> Option<()> {
         let is_at_once = |one: &Departure| one.position.kind.is_at_once();
-        if self.departures().iter().any(is_at_once) {
-            let order = self.best.trace.order().collect();
-            let others = self.departures().iter().filter(|one| !is_at_once(one));
-            self.accepts(Plan::Guided { order, answers: others.cloned().collect() });
+        let mut answers = self.best.answers();
+        if answers.iter().any(is_at_once) {
+            answers.retain(|one| !is_at_once(one));
+            self.accepts(Plan::Guided { order: self.best.order(), answers }, usize::MAX)?;
         }
+        Some(())
     }
 
-    fn remove_chunks(&mut self) {
-        let mut size = self.departures().len().div_ceil(2);
-        while size > 0 && !self.lab.is_spent() {
-            let before = self.departures().len();
-            // From the end, since a removal leaves what comes before it as it was.
-            for start in (0..before).step_by(size).rev() {
-                if start < self.departures().len() && !self.lab.is_spent() {
-                    self.accepts(Plan::Edited(without(self.departures(), start, size)));
+    /// Leaves whole lanes to the plain order, to run when the others cannot. Those keep their
+    /// order among themselves, so a race survives the loss of its bystanders.
+    fn postpone_lanes(&mut self) -> Option<()> {
+        let (order, answers) = (self.best.order(), self.best.answers());
+        let mut seen = Set::default();
+        let mut lanes: Vec<_> = order.iter().map(|step| step.lane).collect();
+        lanes.retain(|&lane| seen.insert(lane));
+        let mut size = lanes.len() / 2;
+        while size > 0 && lanes.len() > 2 {
+            for start in (0..lanes.len()).step_by(size).rev() {
+                if self.size() <= SHORT_ENOUGH {
+                    return Some(());
+                }
+                let rest = [&lanes[..start], &lanes[lanes.len().min(start + size)..]].concat();
+                let kept: Set<LaneKey> = rest.iter().copied().collect();
+                let plan = Plan::Guided {
+                    order: order.iter().filter(|step| kept.contains(&step.lane)).copied().collect(),
+                    answers: answers
+                        .iter()
+                        .filter(|one| kept.contains(&one.lane))
+                        .cloned()
+                        .collect(),
+                };
+                if !rest.is_empty() && self.accepts(plan, self.size() + 1)? {
+                    lanes = rest;
                 }
             }
-            let after = self.departures().len();
-            size = if size == 1 && after < before { 1 } else { size / 2 }.min(after);
+            size = size.min(lanes.len()) / 2;
         }
+        Some(())
     }
 
-    /// Where one switch only leads to the next, goes straight to the lane that the next one picks.
-    fn merge_switches(&mut self) -> bool {
-        (1..self.departures().len()).any(|second| {
-            let [first_switch, second_switch] = &self.departures()[second - 1..=second] else {
-                return false;
-            };
-            if self.lab.is_spent() || !(first_switch.is_switch() && second_switch.is_switch()) {
-                return false;
+    fn remove_chunks(&mut self) -> Option<()> {
+        let mut size = self.size().div_ceil(2);
+        while size > 0 {
+            let before = self.size();
+            // From the end, since a removal leaves what comes before it as it was.
+            for start in (0..before).step_by(size).rev() {
+                if start < self.size() {
+                    self.accepts(self.best.without(start, size), self.size() - 1)?;
+                }
             }
-            let mut merged = without(self.departures(), second, 1);
-            merged[second - 1].lane = second_switch.lane;
-            self.accepts(Plan::Edited(merged))
-        })
+            size = if size == 1 && self.size() < before { 1 } else { size / 2 }.min(self.size());
+        }
+        Some(())
     }
+
+    /// Spares a switch by moving a stretch of steps to the next or last stretch of its lane.
+    fn join_stretches(&mut self) -> Option<bool> {
+        let order = self.best.order();
+        let switches = self.best.trace.departures.iter().filter(|one| one.is_switch());
+        let cuts: Vec<_> = switches.map(|switch| switch.steps_before).collect();
+        for cut in cuts.into_iter().rev().filter(|&cut| (1..order.len()).contains(&cut)) {
+            for moved in joined_across(&order, cut) {
+                if self.size() > 1 && self.accepts(self.best.reordered(moved), self.size() - 1)? {
+                    return Some(true);
+                }
+            }
+        }
+        Some(false)
+    }
+}
+
+/// The orders in which the lane that is cut off before `order[cut]` runs on unbroken, either now
+/// or when it is next resumed, and the one in which the stretch that cuts it off comes last.
+fn joined_across(order: &[Moment], cut: usize) -> Vec<Vec<Moment>> {
+    let lane = order[cut - 1].lane;
+    let stretch_end = |from: usize| {
+        from + order[from..].iter().take_while(|step| step.lane == order[from].lane).count()
+    };
+    let moved_to_end = |from: usize, count: usize, end: usize| {
+        let mut moved = order.to_vec();
+        moved[from..end].rotate_left(count);
+        moved
+    };
+    let mut orders = vec![moved_to_end(cut, stretch_end(cut) - cut, order.len())];
+    if let Some(gap) = order[cut..].iter().position(|step| step.lane == lane) {
+        let length = order[..cut].iter().rev().take_while(|step| step.lane == lane).count();
+        orders.push(moved_to_end(cut, gap, stretch_end(cut + gap)));
+        orders.push(moved_to_end(cut - length, length, cut + gap));
+    }
+    orders
 }

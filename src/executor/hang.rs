@@ -1,7 +1,7 @@
 //! Describes a run that cannot go on, or that will not end.
 
-use super::{Run, TaskId, TaskKind, run::Phase, tasks::Task};
-use crate::report::{FailureKind, Fault, Map, Place, counted};
+use super::{Run, TaskId, TaskKind, lanes::LaneState, run::Phase, tasks::Task};
+use crate::report::{Action, FailureKind, Fault, Map, Place, counted};
 
 /// Kinds of task listed in a message. Tasks that are described alike count as one kind.
 const MAX_LISTED: usize = 20;
@@ -88,23 +88,48 @@ impl Run {
     }
 
     fn describe(&self, tasks: &[TaskId]) -> String {
-        let mut wraps = Map::<TaskId, Vec<String>>::default();
+        let mut gates = self.waits_at_gates();
+        let mut wraps = Map::<TaskId, Vec<Place>>::default();
         for (task, site) in self.waiting_wraps() {
-            let wait = format!("waits inside the wrapper at {}", Place::from(site));
-            wraps.entry(task).or_default().push(wait);
+            wraps.entry(task).or_default().push(site.into());
         }
         self.list(tasks, |id, task| {
-            let mut waits = wraps.remove(&id).unwrap_or_default();
+            let mut waits = gates.remove(&id).unwrap_or_default();
+            if let Some(probe) = self.probe.as_ref().filter(|_| task.kind != TaskKind::Unshuffled) {
+                waits.extend(probe.describe_waits(id));
+                if waits.is_empty() {
+                    waits.extend(probe.describe_earlier_wait(id));
+                }
+            }
+            for wrap in wraps.remove(&id).unwrap_or_default() {
+                let (in_chain, at_its_end) = (format!("{wrap},"), format!("{wrap}:"));
+                if !waits.iter().any(|wait| wait.contains(&in_chain) || wait.contains(&at_its_end))
+                {
+                    waits.push(format!("waits inside the wrapper at {wrap}"));
+                }
+            }
             waits.sort();
             waits.dedup();
-            let is_polled_by_us = task.kind != TaskKind::Unshuffled;
-            if let Some(probe) = self.probe.as_ref().filter(|_| is_polled_by_us) {
-                waits.extend(probe.describe_waits(id, task.last_poll));
-            }
             let replaced = "a waker from an earlier poll was rung, but only the newest one counts";
             waits.extend(task.dead_waker_rang.then(|| replaced.to_owned()));
             waits
         })
+    }
+
+    /// Gates need no clone of a waker, so a probe does not see these waits.
+    fn waits_at_gates(&self) -> Map<TaskId, Vec<String>> {
+        let mut waits = Map::<TaskId, Vec<String>>::default();
+        for lane in &self.lanes {
+            let is_gate = !matches!(lane.action, Action::Start | Action::Wake | Action::Tokio);
+            let wait = match lane.state {
+                LaneState::Sleeping => "waits for a timer at",
+                LaneState::Settling => "waits for the rest to settle at",
+                LaneState::Open if is_gate => "was woken, but has stopped polling the future at",
+                _ => continue,
+            };
+            waits.entry(lane.owner).or_default().push(format!("{wait} {}", Place::from(lane.site)));
+        }
+        waits
     }
 
     fn list(

@@ -1,30 +1,66 @@
 //! Finds the line at which a task waits, even on another crate's channel or lock.
 //!
 //! Whatever a task waits on clones its waker, and a backtrace taken then is the chain of awaits.
-//! That is slow, so it is done in one repeat of a failing run and nowhere else.
+//! That is slow, so it is done for some polls of one repeat of a failing run, and nowhere else.
 
 use std::{
     backtrace::Backtrace,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
     task::{RawWaker, RawWakerVTable, Waker},
 };
 
 use super::{TaskId, user_frames::UserFrames};
 use crate::report::{Map, Moment, Set, Site, Trace};
 
-/// Awaits are found for this many steps at the start of a run.
-const EARLY_STEPS: u64 = 1_000;
-const MAX_CLONES_PER_POLL: usize = 32;
+/// Of one poll's clones, and of the earlier ones that are still held.
+const MAX_CLONES: usize = 32;
+/// In one poll.
+const MAX_BACKTRACES: usize = 100;
+/// How many awaits of a chain are named, from the innermost.
+const MAX_CHAIN: usize = 3;
 
-/// Where a waker was cloned. Each live clone holds a reference.
-type Await = Arc<Backtrace>;
+/// Where a waker was cloned. `None` in a poll that was not watched.
+type Await = Option<Arc<Backtrace>>;
+
+/// A clone of a waker, which the clones of that clone count as.
+#[derive(Clone)]
+struct Loan {
+    at: Await,
+    holders: Weak<Await>,
+}
+
+impl Loan {
+    fn is_held(&self) -> bool {
+        self.holders.strong_count() > 0
+    }
+}
 
 #[derive(Default)]
 struct Log {
-    /// The clones made in the task's last poll.
-    cloned: Vec<Await>,
+    backtraces_left: usize,
+    /// The clones made in the task's last poll, and those from before that were held when it began.
+    latest: Vec<Loan>,
+    earlier: Vec<Loan>,
     /// The first clone to be woken since.
     rung: Option<Await>,
+}
+
+impl Log {
+    fn here(&mut self) -> Await {
+        self.backtraces_left = self.backtraces_left.checked_sub(1)?;
+        Some(Arc::new(Backtrace::force_capture()))
+    }
+
+    fn lend(&mut self) -> Arc<Await> {
+        if self.latest.len() == MAX_CLONES {
+            // A poll that clones in a loop waits where it cloned last.
+            let spent = self.latest.iter().position(|loan| !loan.is_held());
+            self.latest.remove(spent.unwrap_or(0));
+        }
+        let at = Arc::new(self.here());
+        self.latest.push(Loan { at: (*at).clone(), holders: Arc::downgrade(&at) });
+        at
+    }
 }
 
 #[derive(Clone, Default)]
@@ -37,17 +73,17 @@ impl SharedLog {
 }
 
 pub(super) struct Probe {
-    late_steps: Set<u64>,
-    /// For the tasks whose last poll was watched.
+    /// The steps whose polls take backtraces.
+    watched: Set<u64>,
     logs: Map<TaskId, SharedLog>,
-    resumed_at: Map<Moment, Await>,
+    resumed_at: Map<Moment, Arc<Backtrace>>,
     frames: UserFrames,
 }
 
 impl Probe {
-    pub fn new(late_steps: &[u64], test: Site) -> Self {
+    pub fn new(watched: &[u64], test: Site) -> Self {
         Self {
-            late_steps: late_steps.iter().copied().collect(),
+            watched: watched.iter().copied().collect(),
             logs: Map::default(),
             resumed_at: Map::default(),
             frames: UserFrames::new(test),
@@ -55,13 +91,15 @@ impl Probe {
     }
 
     pub fn begin_poll(&mut self, task: TaskId, step: u64) {
-        self.logs.remove(&task);
-        if step <= EARLY_STEPS || self.late_steps.contains(&step) {
-            self.logs.insert(task, SharedLog::default());
-        }
+        let log = &mut *self.logs.entry(task).or_default().lock();
+        log.backtraces_left = if self.watched.contains(&step) { MAX_BACKTRACES } else { 0 };
+        log.rung = None;
+        log.earlier.append(&mut log.latest);
+        log.earlier.retain(Loan::is_held);
+        log.earlier.drain(..log.earlier.len().saturating_sub(MAX_CLONES));
     }
 
-    /// `inner` as it is, unless the task's present poll is watched.
+    /// `inner` as it is, if we do not poll the task.
     pub fn spy_on(&self, task: TaskId, inner: Waker) -> Waker {
         match self.logs.get(&task) {
             Some(log) => Spy { inner, log: log.clone(), cloned_at: None }.into_waker(),
@@ -70,7 +108,7 @@ impl Probe {
     }
 
     pub fn note_wake(&mut self, task: TaskId, moment: Moment) {
-        let rung = self.logs.get(&task).and_then(|log| log.lock().rung.take());
+        let rung = self.logs.get(&task).and_then(|log| log.lock().rung.take().flatten());
         self.resumed_at.extend(rung.map(|at| (moment, at)));
     }
 
@@ -84,29 +122,38 @@ impl Probe {
         }
     }
 
-    pub fn describe_waits(&self, task: TaskId, last_poll: u64) -> Vec<String> {
-        let Some(log) = self.logs.get(&task).filter(|_| last_poll > 0) else { return Vec::new() };
-        let log = log.lock();
-        if log.cloned.is_empty() {
-            return vec!["its last poll gave its waker to nothing, so it was dropped".to_owned()];
-        }
-        let is_held = |at: &&Await| Arc::strong_count(at) > 1;
-        let any_held = log.cloned.iter().any(|at| is_held(&at));
+    /// What became of the wakers that the task's last poll gave away. Empty if it gave none.
+    pub fn describe_waits(&self, task: TaskId) -> Vec<String> {
+        let Some(log) = self.logs.get(&task).map(SharedLog::lock) else { return Vec::new() };
+        let any_held = log.latest.iter().any(Loan::is_held);
         let fate =
             if any_held { "its waker is held, and never rung" } else { "its waker was dropped" };
         let mut waits = Vec::new();
-        for at in log.cloned.iter().filter(|at| is_held(at) == any_held) {
-            let chain: Vec<_> =
-                self.frames.of(at).iter().take(3).map(ToString::to_string).collect();
-            let wait = match chain.is_empty() {
-                true => fate.to_owned(),
-                false => format!("waits at {}: {fate}", chain.join(", from ")),
-            };
+        for loan in log.latest.iter().filter(|loan| loan.is_held() == any_held) {
+            let wait = self.describe(loan, fate);
             if !waits.contains(&wait) {
                 waits.push(wait);
             }
         }
         waits
+    }
+
+    /// For a task whose last poll gave no waker away.
+    pub fn describe_earlier_wait(&self, task: TaskId) -> Option<String> {
+        let log = self.logs.get(&task)?.lock();
+        Some(match log.earlier.iter().rfind(|loan| loan.is_held()) {
+            Some(loan) => self.describe(loan, "only the waker of an earlier poll is held"),
+            None => "its waker was dropped: nothing kept it when it was last polled".to_owned(),
+        })
+    }
+
+    fn describe(&self, loan: &Loan, fate: &str) -> String {
+        let chain = loan.at.iter().flat_map(|at| self.frames.of(at)).take(MAX_CHAIN);
+        let chain: Vec<_> = chain.map(|place| place.to_string()).collect();
+        match chain.is_empty() {
+            true => fate.to_owned(),
+            false => format!("waits at {}: {fate}", chain.join(", from ")),
+        }
     }
 }
 
@@ -115,25 +162,21 @@ struct Spy {
     inner: Waker,
     log: SharedLog,
     /// `None` for the waker that the poll was given.
-    cloned_at: Option<Await>,
+    cloned_at: Option<Arc<Await>>,
 }
 
 impl Spy {
     fn duplicate(&self) -> Self {
-        let cloned_at = self.cloned_at.clone().or_else(|| {
-            let mut log = self.log.lock();
-            if log.cloned.len() < MAX_CLONES_PER_POLL {
-                log.cloned.push(Arc::new(Backtrace::force_capture()));
-            }
-            log.cloned.last().cloned()
-        });
+        let cloned_at = Some(self.cloned_at.clone().unwrap_or_else(|| self.log.lock().lend()));
         Self { inner: self.inner.clone(), log: self.log.clone(), cloned_at }
     }
 
     fn wake(&self) {
-        let here =
-            || self.cloned_at.clone().unwrap_or_else(|| Arc::new(Backtrace::force_capture()));
-        self.log.lock().rung.get_or_insert_with(here);
+        let mut log = self.log.lock();
+        if log.rung.is_none() {
+            log.rung = Some(self.cloned_at.as_deref().cloned().unwrap_or_else(|| log.here()));
+        }
+        drop(log);
         self.inner.wake_by_ref();
     }
 }

@@ -2,28 +2,30 @@
 
 use std::{
     backtrace::Backtrace,
-    env,
+    cell::RefCell,
     path::{Path, PathBuf},
 };
 
-use crate::report::{Place, Site};
+use crate::report::{Map, Place, Site};
 
 /// The folders in which the compiler and Cargo keep other people's code.
 const FOREIGN_FOLDERS: [&str; 5] =
     ["/rustc/", "/rustlib/", "/registry/src/", "/git/checkouts/", "/rust/deps/"];
+/// `cargo vendor` puts this in each crate that it copies.
+const VENDOR_MARK: &str = ".cargo-checksum.json";
 /// The frames beyond this one are the harness and the test that called it.
 const OUTERMOST: &str = "interleavings::executor::drive";
 
 pub(super) struct UserFrames {
     /// What the paths in panics and call sites are relative to.
     workspace: Option<PathBuf>,
+    /// Whether each file that has come up is in a vendored crate.
+    vendored: RefCell<Map<String, bool>>,
 }
 
 impl UserFrames {
     pub fn new(test: Site) -> Self {
-        let here = env::current_dir().unwrap_or_default();
-        let workspace = here.ancestors().find(|folder| folder.join(test.file()).exists());
-        Self { workspace: workspace.map(Path::to_owned) }
+        Self { workspace: Place::from(test).workspace(), vendored: RefCell::default() }
     }
 
     /// Innermost first, and none without debug info. Stable Rust gives frames only as text.
@@ -39,14 +41,20 @@ impl UserFrames {
     fn place(&self, line: &str) -> Option<Place> {
         let (file, position) = line.trim_start().strip_prefix("at ")?.rsplit_once(".rs:")?;
         let file = format!("{file}.rs");
-        let is_ours = Path::new(&file).starts_with(concat!(env!("CARGO_MANIFEST_DIR"), "/src"));
-        let with_slashes = file.replace('\\', "/");
-        if is_ours || FOREIGN_FOLDERS.iter().any(|folder| with_slashes.contains(folder)) {
+        if self.is_foreign(&file) {
             return None;
         }
         let relative =
             self.workspace.as_ref().and_then(|root| Path::new(&file).strip_prefix(root).ok());
         let file = relative.map_or_else(|| file.clone(), |path| path.display().to_string());
         Some(Place { file: file.into(), line: position.split(':').next()?.parse().ok()? })
+    }
+
+    fn is_foreign(&self, file: &str) -> bool {
+        let (path, with_slashes) = (Path::new(file), file.replace('\\', "/"));
+        let is_vendored = || path.ancestors().any(|folder| folder.join(VENDOR_MARK).exists());
+        path.starts_with(concat!(env!("CARGO_MANIFEST_DIR"), "/src"))
+            || FOREIGN_FOLDERS.iter().any(|folder| with_slashes.contains(folder))
+            || *self.vendored.borrow_mut().entry(file.to_owned()).or_insert_with(is_vendored)
     }
 }

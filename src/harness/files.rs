@@ -1,9 +1,11 @@
 //! Writes the reports that `INTLV_OUT` asks for.
 
 use std::{
+    collections::BTreeMap,
     fs::{self, File},
     io::{self, Write},
     path::{self, Path, PathBuf},
+    sync::{Mutex, PoisonError},
 };
 
 use super::Settings;
@@ -11,6 +13,9 @@ use crate::report::{Findings, Report, html, json};
 
 /// Leaves room in a file name for a number and an extension.
 const LONGEST_STEM: usize = 150;
+
+/// Spares a test with thousands of harnesses a search from 1 for each one's number.
+static LAST_NUMBERS: Mutex<BTreeMap<PathBuf, u64>> = Mutex::new(BTreeMap::new());
 
 /// A failure to write is added to the findings, so that it does not cost the user those.
 pub(super) fn write(settings: &Settings, mut findings: Findings) -> Findings {
@@ -40,11 +45,13 @@ fn claim_name(folder: &Path, test: &str) -> io::Result<(PathBuf, File)> {
     let safe =
         test.replace("::", "-").replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
     let stem = &safe[..safe.len().min(LONGEST_STEM)];
-    let mut number = 1_u64;
+    let mut last_numbers = LAST_NUMBERS.lock().unwrap_or_else(PoisonError::into_inner);
+    let number = last_numbers.entry(folder.join(stem)).or_default();
     loop {
+        *number += 1;
         let path = folder.join(format!("{stem}-{number}.json"));
         match File::create_new(&path) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => number += 1,
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
             created => return Ok((path, created?)),
         }
     }

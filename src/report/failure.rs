@@ -13,6 +13,10 @@ pub(crate) struct Pair {
 }
 
 impl Pair {
+    pub fn steps(&self) -> [&Step; 2] {
+        [&self.first, &self.second]
+    }
+
     pub fn contains(&self, step: &Step) -> bool {
         step.moment == self.first.moment || step.moment == self.second.moment
     }
@@ -23,9 +27,10 @@ impl Pair {
 pub(crate) struct Diagnosis {
     /// How a repeat of the failing run differed, if one did.
     pub divergence: Option<String>,
-    /// The simplest failing run that was found, and its own message.
+    /// The simplest failing run that was found.
     pub failing: Trace,
-    pub message: String,
+    /// Its message, if that is not the first failing run's.
+    pub other_message: Option<String>,
     /// The nearest run that passes.
     pub passing: Option<Trace>,
     pub pair: Option<Pair>,

@@ -1,26 +1,41 @@
 //! The report as one self-contained page.
 
-use html_escape::encode_text as escaped;
+use std::{collections::BTreeSet, fs};
+
+use html_escape::encode_quoted_attribute;
 
 use super::{
-    Diagnosis, Failure, Pair, Report, Trace, counted,
-    table::{Row, Table, involved_lanes},
+    Diagnosis, Failure, LaneId, Map, Place, Report, Trace, counted,
+    prose::excerpt,
+    table::{Room, Row, Table, involved_lanes},
 };
 
 const STYLE: &str = include_str!("page.css");
-const STEPS_SHOWN: usize = 200;
+const ROOM: Room = Room { steps: 60, context: 8 };
+const LONGEST_LABEL: usize = 1_000;
+const LONGEST_CODE: usize = 120;
 
 pub(crate) fn render(report: &Report) -> String {
     let test = escaped(&report.summary.invocation.test);
     let headline = report.headline();
     let remarks = paragraphs(&report.remarks());
-    let failures: String = report.failures().iter().map(|one| section(report, one)).collect();
+    let mut sources = Sources::default();
+    let failures: String =
+        report.failures().iter().map(|one| section(report, one, &mut sources)).collect();
     format!(
         "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
+         <meta http-equiv=\"Content-Security-Policy\" \
+         content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
          <meta name=\"viewport\" content=\"width=device-width\">\n\
          <title>{test}</title>\n<style>\n{STYLE}</style>\n\
          <h1>{test}</h1>\n<p class=\"headline\">{headline}</p>\n{remarks}{failures}</html>\n"
     )
+}
+
+/// Users' text never goes into an attribute, and this would be safe there too.
+fn escaped(text: &str) -> String {
+    let is_invisible = |c: char| c.is_control() && !c.is_ascii_whitespace();
+    encode_quoted_attribute(text).replace(is_invisible, "\u{FFFD}")
 }
 
 fn paragraphs(texts: &[String]) -> String {
@@ -31,52 +46,82 @@ fn paragraphs(texts: &[String]) -> String {
     texts.iter().map(paragraph).collect()
 }
 
-fn section(report: &Report, failure: &Failure) -> String {
-    let fault = &failure.bug.fault;
+fn section(report: &Report, failure: &Failure, sources: &mut Sources) -> String {
+    let (fault, diagnosis) = (&failure.bug.fault, failure.bug.diagnosis.as_ref());
     let to_copy = |name: &str, text: Option<String>| {
-        text.map(|text| format!("<p>{name}: <code>{}</code></p>\n", escaped(&text)))
+        text.map(|text| format!("<dt>{name}<dd><code>{}</code>\n", escaped(&text)))
     };
+    let runs = diagnosis.map(|diagnosis| side_by_side(failure, diagnosis, sources));
     format!(
-        "<section>\n<h2>{} ({})</h2>\n<pre>{}</pre>\n{}{}{}{}{}</section>\n",
+        "<section>\n<h2>{} ({})</h2>\n<pre>{}</pre>\n{}<div class=\"verdict\">{}</div>\n{}\
+         <dl>\n{}{}</dl>\n</section>\n",
         escaped(&fault.title()),
         counted(failure.count(), "run"),
         escaped(&fault.message),
         paragraphs(&fault.notes),
         paragraphs(&failure.conclusions()),
-        failure.bug.diagnosis.as_ref().map(side_by_side).unwrap_or_default(),
+        runs.unwrap_or_default(),
         to_copy("Replay", report.replay_command(failure)).unwrap_or_default(),
         to_copy("Schedule", failure.schedule().map(ToString::to_string)).unwrap_or_default(),
     )
 }
 
-fn side_by_side(diagnosis: &Diagnosis) -> String {
+fn side_by_side(failure: &Failure, diagnosis: &Diagnosis, sources: &mut Sources) -> String {
+    // The repeats of a failure that does not reproduce may all have passed.
+    if diagnosis.divergence.is_some() {
+        return String::new();
+    }
     let pair = diagnosis.pair.as_ref();
-    let failing = table("failing", "Failing run", &diagnosis.failing, pair);
+    let traces = [&diagnosis.failing].into_iter().chain(&diagnosis.passing);
+    let lanes: BTreeSet<LaneId> = traces.flat_map(|trace| involved_lanes(trace, pair)).collect();
+    let mut run = |class: &str, caption: &str, trace: &Trace, ending: &str| {
+        let table = Table::new(trace, pair, lanes.iter().copied().collect(), ROOM);
+        let headings: String = lanes.iter().map(|lane| format!("<th>{lane}")).collect();
+        let rows: String = table.rows.iter().map(|one| row(one, lanes.len(), sources)).collect();
+        format!(
+            "<table class=\"{class}\">\n<caption>{caption}</caption>\n<tr><th>step{headings}\n\
+             {rows}<tr><th><td class=\"ending\" colspan=\"{}\">{}\n</table>\n",
+            lanes.len(),
+            escaped(ending),
+        )
+    };
+    let failing = run("failing", "Failing run", &diagnosis.failing, &failure.ending());
     let passing = diagnosis.passing.as_ref();
-    let passing = passing.map(|trace| table("passing", "Nearest passing run", trace, pair));
+    let passing = passing.map(|trace| run("passing", "Nearest passing run", trace, "passes"));
     format!("<div class=\"runs\">\n{failing}{}</div>\n", passing.unwrap_or_default())
 }
 
-fn table(class: &str, caption: &str, trace: &Trace, pair: Option<&Pair>) -> String {
-    let table = Table::new(trace, pair, involved_lanes(trace, pair), STEPS_SHOWN);
-    let columns = table.lanes.len();
-    let headings: String = table.lanes.iter().map(|lane| format!("<th>{lane}")).collect();
-    let row = |row: &Row| match row {
-        Row::Step { number, column, step, is_racing } => format!(
-            "<tr{}><th>{number}{}<td class=\"step\">{}<small>{}</small>{}\n",
-            if *is_racing { " class=\"racing\"" } else { "" },
-            "<td>".repeat(*column),
-            escaped(&step.place.to_string()),
-            escaped(&step.what()),
-            "<td>".repeat(columns - column - 1),
-        ),
-        Row::Remark(remark) => {
-            format!("<tr><th><td class=\"remark\" colspan=\"{columns}\">{}\n", escaped(remark))
-        }
+fn row(row: &Row<'_>, columns: usize, sources: &mut Sources) -> String {
+    let across = |class: &str, text: &str| {
+        format!("<tr><th><td class=\"{class}\" colspan=\"{columns}\">{}\n", escaped(text))
     };
-    let rows: String = table.rows.iter().map(row).collect();
-    format!(
-        "<table class=\"{class}\">\n<caption>{caption}</caption>\n\
-         <tr><th>step{headings}\n{rows}</table>\n"
-    )
+    match row {
+        Row::Step { number, column, step, is_racing } => {
+            let code = is_racing.then(|| sources.line(&step.place)).flatten();
+            format!(
+                "<tr{}><th>{number}{}<td class=\"step\">{} <small>{}</small>{}{}\n",
+                if *is_racing { " class=\"racing\"" } else { "" },
+                "<td>".repeat(*column),
+                escaped(&step.place.to_string()),
+                escaped(&step.what(LONGEST_LABEL)),
+                code.map(|code| format!("<samp>{}</samp>", escaped(&code))).unwrap_or_default(),
+                "<td>".repeat(columns - column - 1),
+            )
+        }
+        Row::Fold(steps) => across("fold", steps),
+        Row::Remark(remark) => across("remark", remark),
+    }
+}
+
+/// The source files that have been read, or looked for in vain.
+#[derive(Default)]
+struct Sources(Map<String, Option<String>>);
+
+impl Sources {
+    fn line(&mut self, place: &Place) -> Option<String> {
+        let read = || fs::read_to_string(place.workspace()?.join(&*place.file)).ok();
+        let text = self.0.entry(place.file.to_string()).or_insert_with(read).as_ref()?;
+        let line = text.lines().nth(place.line.checked_sub(1)? as usize)?;
+        Some(excerpt(line.trim(), LONGEST_CODE))
+    }
 }

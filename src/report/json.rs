@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Failure, FailureKind, Place, Report, Step, Trace};
+use super::{Action, Failure, FailureKind, Place, Report, Step, Trace};
 
 const VERSION: u32 = 1;
 
@@ -31,6 +31,8 @@ fn seeds(seeds: &[u64]) -> Vec<String> {
 fn failure(report: &Report, failure: &Failure) -> Value {
     let (fault, diagnosis) = (&failure.bug.fault, failure.bug.diagnosis.as_ref());
     let pair = diagnosis.and_then(|diagnosis| diagnosis.pair.as_ref());
+    let reproduced = diagnosis.filter(|diagnosis| diagnosis.divergence.is_none());
+    let shown = reproduced.map(|diagnosis| &diagnosis.failing);
     json!({
         "kind": kind(failure.kind()),
         "places": fault.key.places.iter().map(place).collect::<Vec<_>>(),
@@ -43,7 +45,9 @@ fn failure(report: &Report, failure: &Failure) -> Value {
         "reproducible": failure.is_reproducible(),
         "stopped_early": diagnosis.map(|diagnosis| diagnosis.stopped_early),
         "race": pair.map(|pair| json!({ "first": step(&pair.first), "second": step(&pair.second) })),
-        "steps": diagnosis.map(|diagnosis| steps(&diagnosis.failing)),
+        "conclusions": failure.conclusions(),
+        "steps": shown.map(steps),
+        "steps_left_out": shown.map(|trace| trace.lost_steps),
     })
 }
 
@@ -60,6 +64,22 @@ fn kind(kind: FailureKind) -> &'static str {
     }
 }
 
+fn action(action: Action) -> &'static str {
+    match action {
+        Action::Start => "start",
+        Action::Wake => "wake",
+        Action::ExtraPoll => "extra_poll",
+        Action::Yield => "yield",
+        Action::Request => "request",
+        Action::Reply => "reply",
+        Action::Timer => "timer",
+        Action::Settle => "settle",
+        Action::Callback => "callback",
+        Action::Cancel => "cancel",
+        Action::Tokio => "tokio",
+    }
+}
+
 fn place(place: &Place) -> Value {
     json!({ "file": place.file, "line": place.line })
 }
@@ -72,7 +92,7 @@ fn step(step: &Step) -> Value {
     json!({
         "lane": step.lane.0 + 1,
         "place": place(&step.place),
-        "action": step.action.name(),
+        "action": action(step.action),
         "label": step.label,
         "seconds": step.time.as_secs_f64(),
     })

@@ -1,5 +1,7 @@
 //! What a campaign found, as plain data, and its text, JSON and HTML forms.
 
+mod columns;
+mod explanation;
 mod failure;
 mod fault;
 mod hash;

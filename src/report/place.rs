@@ -1,6 +1,11 @@
 //! Lines of source code.
 
-use std::{borrow::Cow, fmt, panic::Location};
+use std::{
+    borrow::Cow,
+    env, fmt,
+    panic::Location,
+    path::{Path, PathBuf},
+};
 
 /// A call site, as `#[track_caller]` gives it.
 pub(crate) type Site = &'static Location<'static>;
@@ -11,6 +16,15 @@ pub(crate) type Site = &'static Location<'static>;
 pub(crate) struct Place {
     pub file: Cow<'static, str>,
     pub line: u32,
+}
+
+impl Place {
+    /// The folder that its path starts from. Cargo compiles in the workspace's root, and runs a
+    /// test in its package's.
+    pub fn workspace(&self) -> Option<PathBuf> {
+        let here = env::current_dir().ok()?;
+        here.ancestors().find(|folder| folder.join(&*self.file).exists()).map(Path::to_owned)
+    }
 }
 
 impl From<Site> for Place {

@@ -169,7 +169,9 @@ fn parse(text: &str) -> Result<Choices, Flaw> {
     };
     match read_numbers(digits)?.split_last() {
         Some((&sum, numbers)) if sum == checksum(numbers) => {
-            Choices::from_numbers(numbers).ok_or(Flaw::Damaged)
+            // Leading zeros would give one schedule many spellings.
+            let choices = Choices::from_numbers(numbers);
+            choices.filter(|choices| choices.to_string() == text).ok_or(Flaw::Damaged)
         }
         _ => Err(Flaw::Damaged),
     }

@@ -105,8 +105,9 @@ impl Summary {
         );
         warn_if(
             self.coverage == Coverage::Drifted,
-            "The code has changed, and the schedule no longer fits all of the run: its forced \
-             choices were made, but the steps after them differ from those recorded.",
+            "The schedule no longer fits all of the run. Its forced choices were made, but the \
+             steps after them have changed, as they do when the bug is fixed or has only moved. \
+             A search with seeds tells which.",
         );
         warn_if(
             self.coverage == Coverage::Misfit,

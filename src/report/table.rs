@@ -1,12 +1,21 @@
-//! Lays a trace out as a table, with a column for each lane that matters.
+//! Picks the lanes and steps of a trace that matter, and folds the rest.
 
-use std::{collections::BTreeSet, fmt, time::Duration};
+use std::{collections::BTreeSet, time::Duration};
 
 use super::{Departure, LaneId, Pair, Step, Trace, counted};
 
-const MAX_COLUMNS: usize = 4;
+/// A run with no more lanes than this has no bystanders to hide.
+const MAX_COLUMNS: usize = 5;
 /// Of a run's many departures, the last few are the ones shown.
 const MAX_EFFECTS: usize = 6;
+
+/// How much of a trace there is room for.
+#[derive(Clone, Copy)]
+pub(super) struct Room {
+    pub steps: usize,
+    /// Where not all steps fit, how many are shown on each side of one that matters.
+    pub context: usize,
+}
 
 pub(super) enum Row<'a> {
     Step {
@@ -16,7 +25,9 @@ pub(super) enum Row<'a> {
         step: &'a Step,
         is_racing: bool,
     },
-    /// A fold, a move of the clock, or the effect of a choice.
+    /// Stands for steps that are left out.
+    Fold(String),
+    /// A move of the clock, the effect of a choice, or a racing step that was never taken.
     Remark(String),
 }
 
@@ -26,13 +37,7 @@ pub(super) struct Table<'a> {
 }
 
 impl<'a> Table<'a> {
-    /// Short enough for a log.
-    pub fn brief(trace: &'a Trace, pair: Option<&'a Pair>) -> Self {
-        Self::new(trace, pair, involved_lanes(trace, pair), 16)
-    }
-
-    /// Shows `room` steps of `lanes` at most: those nearest to the steps that matter.
-    pub fn new(trace: &'a Trace, pair: Option<&'a Pair>, lanes: Vec<LaneId>, room: usize) -> Self {
+    pub fn new(trace: &'a Trace, pair: Option<&Pair>, lanes: Vec<LaneId>, room: Room) -> Self {
         let effects = shown_effects(trace);
         let is_racing = |step: &Step| pair.is_some_and(|pair| pair.contains(step));
         let shown = nearest_steps(trace, &lanes, room, |index, step| {
@@ -42,9 +47,8 @@ impl<'a> Table<'a> {
         let mut rows = Vec::new();
         let mut folded_from = 0;
         let mut time = Duration::ZERO;
-        for (index, step) in trace.steps.iter().enumerate() {
-            let column = lanes.iter().position(|&lane| lane == step.lane);
-            let Some(column) = column.filter(|_| shown.contains(&index)) else { continue };
+        for (index, step) in shown.into_iter().map(|index| (index, &trace.steps[index])) {
+            let Some(column) = lanes.iter().position(|&lane| lane == step.lane) else { continue };
             rows.extend(fold(&trace.steps[folded_from..index], &lanes, 0));
             folded_from = index + 1;
             if step.time != time {
@@ -56,9 +60,9 @@ impl<'a> Table<'a> {
             rows.extend(made_here.filter_map(|effect| effect.effect()).map(Row::Remark));
         }
         rows.extend(fold(&trace.steps[folded_from..], &lanes, trace.lost_steps));
-        let missed = pair.into_iter().flat_map(|pair| [&pair.first, &pair.second]);
-        for step in missed.filter(|step| trace.position_of(step.moment).is_none()) {
-            rows.push(Row::Remark(format!("never reached: {step}")));
+        let racing = pair.into_iter().flat_map(Pair::steps);
+        for step in racing.filter(|step| trace.position_of(step.moment).is_none()) {
+            rows.push(Row::Remark(format!("the run ends before {step}")));
         }
         Self { lanes, rows }
     }
@@ -75,7 +79,7 @@ fn shown_effects(trace: &Trace) -> Vec<&Departure> {
 /// The racing lanes, the lane that ran last, and those in which a choice had an effect. With no
 /// pair to go by, or with few lanes in all, the others that ran last fill the columns.
 pub(super) fn involved_lanes(trace: &Trace, pair: Option<&Pair>) -> Vec<LaneId> {
-    let racing = pair.into_iter().flat_map(|pair| [&pair.first, &pair.second]);
+    let racing = pair.into_iter().flat_map(Pair::steps);
     let effects = shown_effects(trace);
     let affected = effects.iter().filter_map(|effect| trace.steps[..effect.steps_before].last());
     let all: BTreeSet<_> = trace.steps.iter().map(|step| step.lane).collect();
@@ -90,10 +94,12 @@ pub(super) fn involved_lanes(trace: &Trace, pair: Option<&Pair>) -> Vec<LaneId> 
     lanes.into_iter().collect()
 }
 
+/// The steps that matter and the last one, and those around them in the table or just before them
+/// in their lanes. The first step of each lane too, which shows where the lane comes from.
 fn nearest_steps(
     trace: &Trace,
     lanes: &[LaneId],
-    room: usize,
+    room: Room,
     matters: impl Fn(usize, &Step) -> bool,
 ) -> BTreeSet<usize> {
     let steps = trace.steps.iter().enumerate();
@@ -103,9 +109,29 @@ fn nearest_steps(
         rank + 1 == candidates.len() || matters(index, step)
     };
     let anchors: Vec<_> = (0..candidates.len()).filter(is_anchor).collect();
+    let distance = |rank: usize| {
+        let own = candidates[rank].1.moment;
+        let in_lane = anchors.iter().filter(|&&anchor| anchor + 1 < candidates.len());
+        let in_lane = in_lane.map(|&anchor| candidates[anchor].1.moment).filter_map(|later| {
+            later.progress.checked_sub(own.progress).filter(|_| later.lane == own.lane)
+        });
+        let in_table = anchors.iter().map(|anchor| anchor.abs_diff(rank));
+        let as_first = (own.progress == 0).then_some(1);
+        in_table.chain(in_lane.map(|steps| steps as usize)).chain(as_first).min().unwrap_or(0)
+    };
     let mut ranks: Vec<_> = (0..candidates.len()).collect();
-    ranks.sort_by_cached_key(|rank| anchors.iter().map(|anchor| anchor.abs_diff(*rank)).min());
-    ranks.into_iter().take(room).map(|rank| candidates[rank].0).collect()
+    if ranks.len() > room.steps {
+        ranks.retain(|&rank| distance(rank) <= room.context);
+        ranks.sort_by_key(|&rank| distance(rank));
+        ranks.truncate(room.steps);
+    }
+    let mut shown: BTreeSet<_> = ranks.into_iter().map(|rank| candidates[rank].0).collect();
+    // Folding one step would save nothing.
+    let is_lone =
+        |&index: &usize| index > 0 && shown.contains(&(index - 1)) && shown.contains(&(index + 1));
+    let lone: Vec<_> = candidates.iter().map(|(index, _)| *index).filter(is_lone).collect();
+    shown.extend(lone);
+    shown
 }
 
 fn fold<'a>(steps: &[Step], lanes: &[LaneId], unrecorded: u64) -> Option<Row<'a>> {
@@ -119,30 +145,5 @@ fn fold<'a>(steps: &[Step], lanes: &[LaneId], unrecorded: u64) -> Option<Row<'a>
         }
         _ => format!(" of {} other lanes", folded.len()),
     };
-    (count > 0).then(|| Row::Remark(format!("{}{whose}", counted(count, "step"))))
-}
-
-fn cell(step: &Step) -> String {
-    format!("{} {}", step.place, step.what())
-}
-
-impl fmt::Display for Table<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // A row has one cell, which may run on under the next column: only its start must differ.
-        const COLUMN_WIDTH: usize = 22;
-        let headings: String =
-            self.lanes.iter().map(|lane| format!("{:COLUMN_WIDTH$}", lane.to_string())).collect();
-        write!(f, "    step  {}", headings.trim_end())?;
-        for row in &self.rows {
-            match row {
-                Row::Step { number, column, step, is_racing } => {
-                    let marker = if *is_racing { '>' } else { ' ' };
-                    let rails = format!("{:COLUMN_WIDTH$}", "|").repeat(*column);
-                    write!(f, "\n  {marker}{number:>5}  {rails}{}", cell(step))?;
-                }
-                Row::Remark(remark) => write!(f, "\n          ({remark})")?,
-            }
-        }
-        Ok(())
-    }
+    (count > 0).then(|| Row::Fold(format!("{}{whose}", counted(count, "step"))))
 }

@@ -1,21 +1,10 @@
-//! The report as text.
+//! The report on a whole campaign, as text.
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{Coverage, Diagnosis, Failure, Report, Summary, counted, prose::excerpt, table::Table};
+use super::{Coverage, Failure, Report, Summary, counted};
 
 const FAILURES_IN_FULL: usize = 5;
-const SEEDS_SHOWN: usize = 5;
-const LONGEST_SCHEDULE_SHOWN: usize = 200;
-
-const USUAL_CAUSES: &str = "\
-The usual causes, and their cures:
-  HashMap or HashSet order   use BTreeMap, or the `seeded-entropy` feature with Isolation::Thread
-  futures::select!           use select_biased!, or Isolation::Process
-  tokio::select!             add `biased;`, or use Harness::tokio with --cfg tokio_unstable
-  the real clock             use interleavings::time, or tokio::time with Harness::tokio
-  threads or real I/O        mock them behind async_wrap
-  state kept between runs    make it inside the body, or use Isolation::Thread or Process";
 
 impl Report {
     pub(super) fn headline(&self) -> String {
@@ -66,9 +55,9 @@ impl Report {
         write!(f, "\n\n{}:", counted(self.failures().len() as u64, "distinct failure"))?;
         for (number, failure) in (1..).zip(self.failures()) {
             let (title, runs) = (failure.bug.fault.title(), counted(failure.count(), "run"));
-            let replay = failure.bug.replay_word().unwrap_or_default();
-            let message = excerpt(failure.message(), 60);
-            write!(f, "\n{number:>4}. {title} ({runs}, first {replay}): {message}")?;
+            let replay = failure.bug.replay_word().map(|word| format!(", INTLVS={word}"));
+            let replay = replay.filter(|_| number > FAILURES_IN_FULL).unwrap_or_default();
+            write!(f, "\n{number:>4}. {title} ({runs}{replay}): {}", failure.gist())?;
         }
         let listed: u64 = self.failures().iter().map(Failure::count).sum();
         match self.failed() - listed {
@@ -104,76 +93,12 @@ impl Display for Report {
         if self.failures().len() > 1 {
             self.write_overview(f)?;
         }
-        for failure in self.failures().iter().take(FAILURES_IN_FULL) {
-            write!(f, "\n\n{failure}")?;
+        let count = self.failures().len();
+        for (number, failure) in (1..).zip(self.failures()).take(FAILURES_IN_FULL) {
+            let rule = (count > 1).then(|| format!("---- failure {number} of {count} ----\n"));
+            write!(f, "\n\n{}{failure}", rule.unwrap_or_default())?;
             if let Some(command) = self.replay_command(failure) {
                 write!(f, "\nreplay: {command}")?;
-            }
-        }
-        Ok(())
-    }
-}
-
-impl Failure {
-    /// What diagnosis concluded, a sentence each.
-    pub(super) fn conclusions(&self) -> Vec<String> {
-        let Some(diagnosis) = &self.bug.diagnosis else { return Vec::new() };
-        if let Some(divergence) = &diagnosis.divergence {
-            let verdict = "This failure is not reproducible: the test depends on something that \
-                           the seed does not control.";
-            return vec![verdict.to_owned(), divergence.clone(), USUAL_CAUSES.to_owned()];
-        }
-        let mut sentences = Vec::new();
-        if let Some(race) = self.race() {
-            sentences.push(format!("It fails when {race}."));
-            sentences.push("With these two swapped, the run passes.".to_owned());
-        } else if !diagnosis.stopped_early {
-            sentences.push("No single pair of steps was found to decide it.".to_owned());
-        }
-        let needs = diagnosis.needs.iter();
-        sentences
-            .extend(needs.map(|need| format!("It needs this, and passes without it: {need}.")));
-        if diagnosis.stopped_early {
-            sentences.push("Diagnosis stopped early, at its limit of steps.".to_owned());
-        }
-        sentences
-    }
-
-    fn write_steps(&self, f: &mut Formatter<'_>, diagnosis: &Diagnosis) -> fmt::Result {
-        if diagnosis.divergence.is_some() || diagnosis.failing.steps.len() < 2 {
-            return Ok(());
-        }
-        write!(f, "\n\n{}", Table::brief(&diagnosis.failing, diagnosis.pair.as_ref()))?;
-        if diagnosis.message != self.message() && !self.bug.fault.is_hang() {
-            write!(f, "\n  These steps end in: {}", excerpt(&diagnosis.message, 100))?;
-        }
-        Ok(())
-    }
-}
-
-impl Display for Failure {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let fault = &self.bug.fault;
-        write!(f, "{} ({})\n{}", fault.title(), counted(self.count(), "run"), fault.message)?;
-        for note in &fault.notes {
-            write!(f, "\nnote: {note}")?;
-        }
-        if let Some(diagnosis) = &self.bug.diagnosis {
-            write!(f, "\n\n{}", self.conclusions().join("\n"))?;
-            self.write_steps(f, diagnosis)?;
-        }
-        writeln!(f)?;
-        if let Some(schedule) = self.schedule() {
-            let (word, forced) = (schedule.to_string(), schedule.forced_choices() as u64);
-            if word.len() <= LONGEST_SCHEDULE_SHOWN {
-                write!(f, "\nschedule: {word} ({})", counted(forced, "forced choice"))?;
-            }
-        }
-        if !self.seeds().is_empty() {
-            let shown: Vec<_> = self.seeds().iter().take(SEEDS_SHOWN).map(u64::to_string).collect();
-            write!(f, "\nfailing seeds: {}", shown.join(" "))?;
-            if self.count() > shown.len() as u64 {
-                write!(f, " (and {} more)", self.count() - shown.len() as u64)?;
             }
         }
         Ok(())

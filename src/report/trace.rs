@@ -2,7 +2,7 @@
 
 use std::{fmt, time::Duration};
 
-use super::{Choices, Forced, Mark, Place, mix, prose::excerpt};
+use super::{Choices, Forced, Map, Mark, Place, Set, mix, prose::excerpt};
 
 /// A lane's number within one run, in order of creation.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -41,6 +41,13 @@ pub(crate) struct Moment {
     pub lane: LaneKey,
     /// Steps that the lane has begun.
     pub progress: u32,
+}
+
+impl Moment {
+    /// Later than any step of `lane`.
+    pub fn end_of(lane: LaneKey) -> Self {
+        Self { lane, progress: u32::MAX }
+    }
 }
 
 /// What a step lets happen.
@@ -94,10 +101,10 @@ pub(crate) struct Step {
 }
 
 impl Step {
-    /// `request "load user"`.
-    pub fn what(&self) -> String {
+    /// `request "load user"`, with the label cut to `longest` characters.
+    pub fn what(&self, longest: usize) -> String {
         match &self.label {
-            Some(label) => format!("{} \"{}\"", self.action.name(), excerpt(label, 40)),
+            Some(label) => format!("{} \"{}\"", self.action.name(), excerpt(label, longest)),
             None => self.action.name().to_owned(),
         }
     }
@@ -105,7 +112,7 @@ impl Step {
 
 impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} runs {} ({})", self.lane, self.place, self.what())
+        write!(f, "{} runs {} ({})", self.lane, self.place, self.what(100))
     }
 }
 
@@ -262,17 +269,24 @@ impl Trace {
             && self.departures[..count].last().is_none_or(|last| last.mark.shape == choices.shape)
     }
 
-    /// Whether some step follows a plain wake-up, and so has no line of its own yet.
-    pub fn has_plain_awaits(&self) -> bool {
-        self.steps.iter().any(|step| step.action == Action::Wake)
-    }
-
     pub fn has_steps_of(&self, other: &Self) -> bool {
         self.order().eq(other.order())
     }
 
     pub fn order(&self) -> impl Iterator<Item = Moment> {
         self.steps.iter().map(|step| step.moment)
+    }
+
+    /// Lanes are numbered as they are made. This gives them the numbers that they have in `other`.
+    pub fn number_lanes_as(&mut self, other: &Self) {
+        let mut numbers: Map<_, _> =
+            other.steps.iter().map(|step| (step.moment.lane, step.lane)).collect();
+        let mut taken: Set<_> = numbers.values().copied().collect();
+        for step in &mut self.steps {
+            let is_free = |&number: &LaneId| taken.insert(number);
+            let next_free = || (step.lane.0..).map(LaneId).find(is_free).unwrap_or_default();
+            step.lane = *numbers.entry(step.moment.lane).or_insert_with(next_free);
+        }
     }
 
     pub fn position_of(&self, moment: Moment) -> Option<usize> {

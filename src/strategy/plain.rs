@@ -1,7 +1,7 @@
 //! The plain order: keep going with the current lane, or else run the oldest ready event.
 //! Schedules are departures from it, so it must never change.
 
-use std::collections::BTreeMap;
+use std::iter;
 
 use super::Event;
 use crate::report::{LaneId, LaneKey, Map};
@@ -9,19 +9,25 @@ use crate::report::{LaneId, LaneKey, Map};
 /// After this many steps in a row, a lane gives way to the oldest ready event.
 pub(super) const FAIRNESS_BOUND: u64 = 200;
 
-struct Ready {
-    event: Event,
+/// A lane's place in the line of ready events.
+#[derive(Clone, Copy, Default)]
+struct Slot {
+    event: Option<Event>,
     /// Steps that had been taken when it became ready.
     since: u64,
+    older: Option<LaneId>,
+    newer: Option<LaneId>,
+    has_been_ready: bool,
 }
 
 #[derive(Default)]
 pub(super) struct PlainOrder {
-    by_arrival: BTreeMap<u64, Ready>,
-    /// For each lane, the arrival number of its ready event.
-    arrivals: Vec<Option<u64>>,
+    /// By lane. Those with an event are linked from the oldest to the newest.
+    slots: Vec<Slot>,
+    oldest: Option<LaneId>,
+    newest: Option<LaneId>,
+    len: usize,
     lanes: Map<LaneKey, LaneId>,
-    arrived: u64,
     steps: u64,
     fair_after: u64,
     current: LaneId,
@@ -35,18 +41,37 @@ impl PlainOrder {
 
     pub fn add(&mut self, event: Event) {
         let lane = event.lane;
-        if self.arrivals.len() <= lane.index() {
-            self.arrivals.resize(lane.index() + 1, None);
+        if self.slots.len() <= lane.index() {
+            self.slots.resize(lane.index() + 1, Slot::default());
         }
-        self.lanes.insert(event.moment.lane, lane);
-        self.arrived += 1;
-        self.arrivals[lane.index()] = Some(self.arrived);
-        self.by_arrival.insert(self.arrived, Ready { event, since: self.steps });
+        self.remove(lane);
+        let slot = &mut self.slots[lane.index()];
+        if !slot.has_been_ready {
+            self.lanes.insert(event.moment.lane, lane);
+        }
+        let (since, older) = (self.steps, self.newest);
+        *slot = Slot { event: Some(event), since, older, newer: None, has_been_ready: true };
+        match older {
+            Some(older) => self.slots[older.index()].newer = Some(lane),
+            None => self.oldest = Some(lane),
+        }
+        self.newest = Some(lane);
+        self.len += 1;
     }
 
     pub fn remove(&mut self, lane: LaneId) -> Option<Event> {
-        let arrival = self.arrivals.get_mut(lane.index())?.take()?;
-        Some(self.by_arrival.remove(&arrival)?.event)
+        let slot = self.slots.get_mut(lane.index())?;
+        let (event, older, newer) = (slot.event.take()?, slot.older, slot.newer);
+        match older {
+            Some(older) => self.slots[older.index()].newer = newer,
+            None => self.oldest = newer,
+        }
+        match newer {
+            Some(newer) => self.slots[newer.index()].older = older,
+            None => self.newest = older,
+        }
+        self.len -= 1;
+        Some(event)
     }
 
     /// Removes the event of `lane`, which runs now.
@@ -59,21 +84,18 @@ impl PlainOrder {
 
     pub fn choice(&self) -> Option<LaneId> {
         let may_go_on = self.streak < FAIRNESS_BOUND && self.steps < self.fair_after;
-        if may_go_on && self.is_ready(self.current) {
-            return Some(self.current);
-        }
-        self.by_arrival.values().next().map(|oldest| oldest.event.lane)
+        if may_go_on && self.is_ready(self.current) { Some(self.current) } else { self.oldest }
     }
 
     /// The oldest event, if fairness demands that it runs now.
     pub fn starving(&self) -> Option<LaneId> {
-        let oldest = self.by_arrival.values().next()?;
-        let waited = self.steps - oldest.since;
-        (waited >= FAIRNESS_BOUND || self.steps >= self.fair_after).then_some(oldest.event.lane)
+        let oldest = self.oldest?;
+        let waited = self.steps - self.slots[oldest.index()].since;
+        (waited >= FAIRNESS_BOUND || self.steps >= self.fair_after).then_some(oldest)
     }
 
     pub fn len(&self) -> usize {
-        self.by_arrival.len()
+        self.len
     }
 
     pub fn current(&self) -> LaneId {
@@ -81,11 +103,12 @@ impl PlainOrder {
     }
 
     pub fn is_ready(&self, lane: LaneId) -> bool {
-        self.arrivals.get(lane.index()).is_some_and(Option::is_some)
+        matches!(self.slots.get(lane.index()), Some(Slot { event: Some(_), .. }))
     }
 
+    /// Oldest first.
     pub fn ready_lanes(&self) -> impl Iterator<Item = LaneId> {
-        self.by_arrival.values().map(|ready| ready.event.lane)
+        iter::successors(self.oldest, |lane| self.slots[lane.index()].newer)
     }
 
     pub fn lane_of(&self, key: LaneKey) -> Option<LaneId> {

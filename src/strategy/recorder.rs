@@ -2,8 +2,7 @@
 
 use super::{Choice, Event, PlainOrder, Question, Strategy};
 use crate::report::{
-    ChoiceKind, Departure, Entry, LaneId, LaneKey, Map, Mark, Moment, Position, Site, Step, Trace,
-    mix,
+    ChoiceKind, Departure, Entry, LaneId, LaneKey, Mark, Moment, Position, Site, Step, Trace, mix,
 };
 
 /// Sees each entry of a trace as it is made.
@@ -17,8 +16,8 @@ pub(super) struct Recorder {
     entries: Vec<Entry>,
     /// The last step of the current lane.
     moment: Moment,
-    /// How often each kind of choice has come up in a lane, at its latest moment.
-    asked: Map<(LaneKey, ChoiceKind), Position>,
+    /// For each lane, the last choice of each kind that has come up in it.
+    asked: Vec<Vec<Position>>,
     choices: u64,
     history: u64,
 }
@@ -32,7 +31,7 @@ impl Recorder {
             tap,
             entries: Vec::new(),
             moment: Moment::default(),
-            asked: Map::default(),
+            asked: Vec::new(),
             choices: 0,
             history: 0,
         }
@@ -101,11 +100,19 @@ impl Recorder {
 
     fn position_of(&mut self, choice: &Choice) -> Position {
         let mut position = Position { moment: choice.moment, kind: choice.kind, nth: 0 };
-        let key = (choice.moment.lane, choice.kind);
-        if let Some(last) = self.asked.get(&key).filter(|last| last.moment == choice.moment) {
-            position.nth = last.nth + 1;
+        if self.asked.len() <= choice.lane.index() {
+            self.asked.resize_with(choice.lane.index() + 1, Vec::new);
         }
-        self.asked.insert(key, position);
+        let asked = &mut self.asked[choice.lane.index()];
+        match asked.iter_mut().find(|last| last.kind == choice.kind) {
+            Some(last) => {
+                if last.moment == choice.moment {
+                    position.nth = last.nth.wrapping_add(1);
+                }
+                *last = position;
+            }
+            None => asked.push(position),
+        }
         position
     }
 

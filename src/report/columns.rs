@@ -1,0 +1,66 @@
+//! A table of steps as text.
+
+use std::fmt;
+
+use super::{
+    Step,
+    table::{Row, Table},
+};
+
+/// Where the lanes would be wider than this, the source lines move to a column of their own.
+const WIDEST: usize = 100;
+const GAP: usize = 2;
+const LONGEST_LABEL: usize = 40;
+
+struct Layout {
+    widths: Vec<usize>,
+    has_places_apart: bool,
+}
+
+impl Layout {
+    fn new(table: &Table<'_>, has_places_apart: bool) -> Self {
+        let widths = table.lanes.iter().map(|lane| lane.to_string().len()).collect();
+        let mut layout = Self { widths, has_places_apart };
+        for row in &table.rows {
+            if let Row::Step { column, step, .. } = *row {
+                layout.widths[column] =
+                    layout.widths[column].max(layout.cell(step).chars().count());
+            }
+        }
+        layout
+    }
+
+    fn cell(&self, step: &Step) -> String {
+        let what = step.what(LONGEST_LABEL);
+        if self.has_places_apart { what } else { format!("{} {what}", step.place) }
+    }
+
+    fn line(&self, cell: impl Fn(usize) -> String, place: &dyn fmt::Display) -> String {
+        let padded = |(column, width)| format!("{:1$}", cell(column), width + GAP);
+        let mut line: String = self.widths.iter().enumerate().map(padded).collect();
+        line.extend(self.has_places_apart.then(|| place.to_string()));
+        line.trim_end().to_owned()
+    }
+}
+
+impl fmt::Display for Table<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut layout = Layout::new(self, false);
+        if layout.widths.iter().map(|width| width + GAP).sum::<usize>() > WIDEST {
+            layout = Layout::new(self, true);
+        }
+        write!(f, "    step  {}", layout.line(|column| self.lanes[column].to_string(), &"at"))?;
+        for row in &self.rows {
+            match row {
+                Row::Step { number, column, step, is_racing } => {
+                    let marker = if *is_racing { '>' } else { ' ' };
+                    let cell = |at| if at == *column { layout.cell(step) } else { "|".to_owned() };
+                    write!(f, "\n  {marker}{number:>5}  {}", layout.line(cell, &step.place))?;
+                }
+                Row::Fold(steps) => write!(f, "\n     ...  {steps}")?,
+                Row::Remark(remark) => write!(f, "\n          ({remark})")?,
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,129 @@
+//! One failure, as text.
+
+use std::fmt::{self, Display, Formatter};
+
+use super::{
+    Diagnosis, Failure, counted,
+    prose::excerpt,
+    table::{Room, Table, involved_lanes},
+};
+
+/// Short enough for a log.
+const ROOM: Room = Room { steps: 18, context: 2 };
+const SEEDS_SHOWN: usize = 5;
+const LONGEST_SCHEDULE_SHOWN: usize = 200;
+
+const NOT_REPRODUCIBLE: &str = "\
+This failure is not reproducible: the test depends on something that the seed does not control.";
+const USUAL_CAUSES: &str = "\
+The usual causes, and their cures:
+  HashMap or HashSet order   use BTreeMap, or the `seeded-entropy` feature with Isolation::Thread
+  futures::select!           use select_biased!, or Isolation::Process
+  tokio::select!             add `biased;`, or use Harness::tokio with --cfg tokio_unstable
+  the real clock             use interleavings::time, or tokio::time with Harness::tokio
+  threads or real I/O        mock them behind async_wrap
+  state kept between runs    make it inside the body, or use Isolation::Thread or Process";
+
+impl Failure {
+    /// What tells it from other failures, on one line.
+    pub(super) fn gist(&self) -> String {
+        let fault = &self.bug.fault;
+        let places: Vec<_> = fault.key.places.iter().map(ToString::to_string).collect();
+        match fault.is_hang() {
+            true => excerpt(&format!("tasks from {}", places.join(", ")), 100),
+            false => excerpt(&one_line(&fault.message), 70),
+        }
+    }
+
+    /// How the run that diagnosis shows ends.
+    pub(super) fn ending(&self) -> String {
+        let title = self.bug.fault.title();
+        match self.bug.diagnosis.as_ref().and_then(|diagnosis| diagnosis.other_message.as_ref()) {
+            Some(message) => {
+                format!(
+                    "{title}, which in this shorter order says: {}",
+                    excerpt(&one_line(message), 200)
+                )
+            }
+            None => title,
+        }
+    }
+
+    /// What diagnosis concluded, a sentence each.
+    pub(super) fn conclusions(&self) -> Vec<String> {
+        self.conclusions_with(" ")
+    }
+
+    /// `gap` goes between the two steps of a race.
+    fn conclusions_with(&self, gap: &str) -> Vec<String> {
+        let Some(diagnosis) = &self.bug.diagnosis else { return Vec::new() };
+        if let Some(divergence) = &diagnosis.divergence {
+            return [NOT_REPRODUCIBLE, divergence, USUAL_CAUSES].map(str::to_owned).into();
+        }
+        let mut sentences = Vec::new();
+        if let Some(pair) = &diagnosis.pair {
+            sentences.push(format!("It fails when {}{gap}before {}.", pair.first, pair.second));
+            sentences.push("With these two swapped, the run passes.".to_owned());
+        }
+        let needs = diagnosis.needs.iter();
+        sentences.extend(needs.map(|need| format!("The run passes without this choice: {need}.")));
+        if diagnosis.pair.is_none() {
+            sentences.push("No single pair of steps was found to decide it.".to_owned());
+        }
+        if diagnosis.stopped_early {
+            let early = "Diagnosis stopped early, at its limit of steps. A shorter test, or a lower \
+                         `max_steps` for one that spins, lets it finish.";
+            sentences.push(early.to_owned());
+        }
+        sentences
+    }
+
+    fn write_steps(&self, f: &mut Formatter<'_>, diagnosis: &Diagnosis) -> fmt::Result {
+        let (trace, pair) = (&diagnosis.failing, diagnosis.pair.as_ref());
+        if diagnosis.divergence.is_some() || trace.steps.len() < 2 {
+            return Ok(());
+        }
+        let table = Table::new(trace, pair, involved_lanes(trace, pair), ROOM);
+        write!(f, "\n\n{table}\n     end  {}", self.ending())
+    }
+
+    /// The first, which the replay command has, and the shortest of the others.
+    fn write_seeds(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let Some((first, others)) = self.seeds().split_first() else { return Ok(()) };
+        let mut others = others.to_vec();
+        others.sort_by_key(|seed| seed.checked_ilog10());
+        others.truncate(SEEDS_SHOWN - 1);
+        write!(f, "\nfailing seeds: {first}")?;
+        others.iter().try_for_each(|seed| write!(f, " {seed}"))?;
+        match self.count() - 1 - others.len() as u64 {
+            0 => Ok(()),
+            more => write!(f, " (and {more} more)"),
+        }
+    }
+}
+
+fn one_line(text: &str) -> String {
+    text.lines().map(str::trim).collect::<Vec<_>>().join("; ")
+}
+
+impl Display for Failure {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let fault = &self.bug.fault;
+        write!(f, "{} ({})\n{}", fault.title(), counted(self.count(), "run"), fault.message)?;
+        for note in &fault.notes {
+            write!(f, "\nnote: {note}")?;
+        }
+        if let Some(diagnosis) = &self.bug.diagnosis {
+            write!(f, "\n\n{}", self.conclusions_with("\n       ").join("\n"))?;
+            self.write_steps(f, diagnosis)?;
+        }
+        writeln!(f)?;
+        if let Some(schedule) = self.schedule() {
+            let (word, forced) = (schedule.to_string(), schedule.forced_choices() as u64);
+            if word.len() <= LONGEST_SCHEDULE_SHOWN {
+                write!(f, "\nschedule: {word} ({})", counted(forced, "forced choice"))?;
+            }
+        }
+        self.write_seeds(f)
+    }
+}
