@@ -32,13 +32,7 @@ use settings::Settings;
 
 /// Not generic, so that it is compiled once and not for each test.
 fn explore(harness: &Harness, body: &dyn Body, site: Site) -> Result<Report, Error> {
-    let search = || search(harness, body, site);
-    #[cfg(all(feature = "process", target_os = "linux"))]
-    let search = || match harness.isolation {
-        Isolation::Process => process::in_parent_or_child(harness, body, site, search),
-        _ => search(),
-    };
-    let findings = search()?;
+    let findings = search(harness, body, site)?;
     if findings.summary.coverage == Coverage::Misfit && findings.summary.failed == 0 {
         return Err(Error::ScheduleDoesNotFit);
     }
@@ -50,7 +44,11 @@ fn search(harness: &Harness, body: &dyn Body, site: Site) -> Result<Findings, Er
     let caller = Caller::identify(site, obeys_env);
     let variables = if obeys_env { env::Variables::read()? } else { env::Variables::default() };
     let settings = Settings::resolve(harness, variables, caller)?;
-    let findings = campaign::run(&settings, body)?;
+    let findings = match settings.isolation {
+        #[cfg(all(feature = "process", target_os = "linux"))]
+        Isolation::Process => process::run(&settings, body)?,
+        _ => campaign::run(&settings, body)?,
+    };
     if findings.summary.failed > 0 {
         settings.caller.note_failure();
     }

@@ -14,10 +14,10 @@ use std::{cell::RefCell, sync::Arc};
 
 pub(super) use client::Client;
 
-use super::{Error, Harness};
+use super::{Error, Settings, campaign};
 use crate::{
     executor::{Body, in_run},
-    report::{Findings, Site},
+    report::Findings,
 };
 
 /// What each of a test's earlier harnesses with this isolation found, or its error. The server
@@ -36,21 +36,16 @@ impl Lineage {
 }
 
 /// Searches, unless this process was started as a server.
-pub(super) fn in_parent_or_child(
-    harness: &Harness,
-    body: &dyn Body,
-    site: Site,
-    search: impl FnOnce() -> Result<Findings, Error>,
-) -> Result<Findings, Error> {
+pub(super) fn run(settings: &Settings, body: &dyn Body) -> Result<Findings, Error> {
     if in_run() {
         return Err(unavailable(
             "a harness inside another one's run cannot be started again alone",
         ));
     }
-    if let Some(earlier) = server::serve_if_asked(harness, body, site) {
+    if let Some(earlier) = server::serve_if_asked(settings, body) {
         return earlier.map_err(unavailable);
     }
-    let result = search();
+    let result = campaign::run(settings, body);
     let kept = result.as_ref().map(Clone::clone).map_err(ToString::to_string);
     EARLIER.with_borrow_mut(|earlier| earlier.push(Arc::new(kept)));
     result

@@ -16,8 +16,8 @@ use super::{
 };
 use crate::{
     executor::{Body, install_hook},
-    harness::Harness,
-    report::{Findings, Place, Site},
+    harness::Settings,
+    report::{Findings, Place},
 };
 
 struct Server {
@@ -30,9 +30,8 @@ thread_local!(static SERVER: RefCell<Option<Server>> = RefCell::new(Server::conn
 
 /// In a server, gives what an earlier harness found, and never returns from the one to be served.
 pub(super) fn serve_if_asked(
-    harness: &Harness,
+    settings: &Settings,
     body: &dyn Body,
-    site: Site,
 ) -> Option<Result<Findings, String>> {
     let mut server = SERVER.take()?;
     if !server.setup.earlier.is_empty() {
@@ -42,7 +41,7 @@ pub(super) fn serve_if_asked(
     }
     // From here on it sees for itself when the client has gone, and clears up first.
     os::die_with_parent(false);
-    if let Err(error) = server.serve(harness, body, site) {
+    if let Err(error) = server.serve(settings, body) {
         eprintln!("{error}");
     }
     let _ = fs::remove_dir_all(&server.setup.folder);
@@ -64,14 +63,14 @@ impl Server {
         Some(Self { client, wire, setup })
     }
 
-    fn serve(&mut self, harness: &Harness, body: &dyn Body, site: Site) -> io::Result<()> {
+    fn serve(&mut self, settings: &Settings, body: &dyn Body) -> io::Result<()> {
         install_hook();
         os::forbid_core_dumps();
         io::stdout().flush()?;
-        self.wire.send(&Place::from(site))?;
+        self.wire.send(&Place::from(settings.caller.site))?;
         let forker = Forker {
             body,
-            rules: harness.rules(site, self.setup.shows_panics),
+            rules: settings.rules,
             timeout: self.setup.timeout,
             scratch: self.setup.folder.join("runs"),
             client: self.client,
