@@ -1,10 +1,13 @@
 //! The `async_test` attribute. Use it through the `interleavings` crate.
 
+#[cfg(test)]
+mod tests;
+
 use proc_macro::TokenStream;
-use proc_macro2::TokenStream as Tokens;
+use proc_macro2::{Span, TokenStream as Tokens};
 use quote::{quote, quote_spanned};
 use syn::{
-    Error, Expr, Ident, ItemFn, Result, Token,
+    AttrStyle, Error, Expr, Ident, ItemFn, Result, Token,
     parse::{Parse, ParseStream, Parser},
     punctuated::Punctuated,
     spanned::Spanned,
@@ -41,41 +44,43 @@ const SETTINGS: [(&str, Takes); 15] = [
 
 struct Argument {
     name: Ident,
+    takes: Takes,
     value: Option<Expr>,
 }
 
 impl Parse for Argument {
     fn parse(input: ParseStream) -> Result<Self> {
-        let name = input.parse()?;
-        let value = input.parse::<Option<Token![=]>>()?.map(|_| input.parse()).transpose()?;
-        Ok(Self { name, value })
+        let name: Ident = input
+            .parse()
+            .map_err(|error| Error::new(error.span(), "expected a setting, as in `runs = 1000`"))?;
+        let Some(&(_, takes)) = SETTINGS.iter().find(|(setting, _)| name == setting) else {
+            let known = SETTINGS.map(|(setting, _)| setting).join(", ");
+            let message = format!("unknown setting `{name}`: expected one of {known}");
+            return Err(Error::new(name.span(), message));
+        };
+        let has_equals = input.parse::<Option<Token![=]>>()?.is_some();
+        let has_value = has_equals && !input.is_empty() && !input.peek(Token![,]);
+        let example = match takes {
+            _ if has_value => return Ok(Self { name, takes, value: Some(input.parse()?) }),
+            Takes::Value(example) => example,
+            _ if has_equals => "true",
+            _ => return Ok(Self { name, takes, value: None }),
+        };
+        Err(Error::new(name.span(), format!("expected a value, as in `{name} = {example}`")))
     }
 }
 
 impl Argument {
     /// The statement that applies it. Its spans are the user's, so that type errors point there.
-    fn apply(&self, harness: &Ident) -> Result<Tokens> {
-        let Self { name, value } = self;
-        let Some(&(_, takes)) = SETTINGS.iter().find(|(setting, _)| name == setting) else {
-            let known = SETTINGS.map(|(setting, _)| setting).join(", ");
-            return Err(Error::new(
-                name.span(),
-                format!("unknown setting `{name}`: expected one of {known}"),
-            ));
-        };
+    fn apply(&self, harness: &Ident) -> Tokens {
+        let Self { name, takes, value } = self;
         let set = match (takes, value) {
-            (Takes::Value(example), None) => {
-                return Err(Error::new(
-                    name.span(),
-                    format!("expected a value, as in `{name} = {example}`"),
-                ));
-            }
             (Takes::Flag, None) => quote!(#harness.#name()),
             (Takes::Flag, Some(value)) => quote!(if #value { #harness.#name() } else { #harness }),
-            (Takes::Switch, None) => quote!(#harness.#name(true)),
+            (_, None) => quote!(#harness.#name(true)),
             (_, Some(value)) => quote!(#harness.#name(#value)),
         };
-        Ok(quote!(let #harness = #set;))
+        quote!(let #harness = #set;)
     }
 }
 
@@ -89,7 +94,8 @@ fn expand(arguments: Tokens, item: Tokens) -> Result<Tokens> {
     let mut body: ItemFn = syn::parse2(item)?;
     check_signature(&body)?;
     let arguments = Punctuated::<Argument, Token![,]>::parse_terminated.parse2(arguments)?;
-    let harness = Ident::new("harness", proc_macro2::Span::mixed_site());
+    // Hygiene does not keep a pattern from naming one of the user's constants.
+    let harness = Ident::new("__harness", Span::mixed_site());
     let mut settings = Vec::new();
     for (index, argument) in arguments.iter().enumerate() {
         if arguments.iter().take(index).any(|earlier| earlier.name == argument.name) {
@@ -98,11 +104,12 @@ fn expand(arguments: Tokens, item: Tokens) -> Result<Tokens> {
                 format!("`{}` is given twice", argument.name),
             ));
         }
-        settings.push(argument.apply(&harness)?);
+        settings.push(argument.apply(&harness));
     }
 
     // `#[should_panic]`, `#[ignore]` and the rest belong to the function that libtest calls.
-    let attributes = std::mem::take(&mut body.attrs);
+    let is_outer = |attribute: &mut syn::Attribute| matches!(attribute.style, AttrStyle::Outer);
+    let attributes: Vec<_> = body.attrs.extract_if(.., is_outer).collect();
     let visibility = std::mem::replace(&mut body.vis, syn::Visibility::Inherited);
     let name = &body.sig.ident;
     let run = quote_spanned!(name.span()=> #harness.test(#name););
@@ -120,7 +127,9 @@ fn expand(arguments: Tokens, item: Tokens) -> Result<Tokens> {
 
 fn check_signature(function: &ItemFn) -> Result<()> {
     let signature = &function.sig;
-    if signature.asyncness.is_none() {
+    if let Some(test) = function.attrs.iter().find(|attribute| attribute.path().is_ident("test")) {
+        Err(Error::new_spanned(test, "`async_test` makes this a test, so remove `#[test]`"))
+    } else if signature.asyncness.is_none() {
         Err(Error::new(signature.fn_token.span(), "`async_test` needs an `async fn`"))
     } else if !signature.inputs.is_empty() {
         Err(Error::new_spanned(&signature.inputs, "a test takes no arguments"))
