@@ -5,26 +5,28 @@
 
 #![expect(unsafe_code)]
 
-use std::{cell::RefCell, ffi::c_void};
-
-use futures::{FutureExt, future::ready};
+use std::{
+    cell::{Cell, RefCell},
+    ffi::c_void,
+    slice,
+};
 
 use crate::strategy::{Dice, Purpose};
 
-thread_local!(static ENTROPY: RefCell<Option<Dice>> = const { RefCell::new(None) });
+thread_local! {
+    static SEED: Cell<Option<u64>> = const { Cell::new(None) };
+    /// Made when the run first draws on it.
+    static STREAM: RefCell<Option<Dice>> = const { RefCell::new(None) };
+}
 
 /// Seeds this thread, which must be new and is used for one run.
 pub(crate) fn seed_thread(seed: u64) {
-    let mut dice = Dice::new(seed, Purpose::Entropy);
-    // `futures::select!` has a generator with a fixed start, which can only be moved along.
-    for _ in 0..dice.below(256) {
-        let (mut left, mut right) = (ready(()), ready(()));
-        async {
-            futures::select! { () = left => (), () = right => () }
-        }
-        .now_or_never();
-    }
-    ENTROPY.set(Some(dice));
+    SEED.set(Some(seed));
+}
+
+/// Whether this thread's run has drawn on its seed here, so that its schedule needs that seed.
+pub(crate) fn was_drawn_on() -> bool {
+    STREAM.with_borrow(Option::is_some)
 }
 
 /// # Safety
@@ -32,19 +34,17 @@ pub(crate) fn seed_thread(seed: u64) {
 /// As for the C library's: `buffer` must be valid for writes of `length` bytes.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn getrandom(buffer: *mut c_void, length: usize, flags: u32) -> isize {
-    let fill = |dice: &mut Dice| {
-        let mut bytes = [0; 256];
-        let count = length.min(bytes.len());
-        dice.fill(&mut bytes[..count]);
-        // SAFETY: `count` is at most `length`. Callers must expect a short result past 256 bytes.
-        unsafe { buffer.cast::<u8>().copy_from_nonoverlapping(bytes.as_ptr(), count) };
-        count as isize
+    let Some(seed) = SEED.get().filter(|_| length > 0 && !buffer.is_null()) else {
+        // SAFETY: the caller's arguments go to the system call that this function stands for.
+        return unsafe { libc::syscall(libc::SYS_getrandom, buffer, length, flags) as isize };
     };
-    let is_usable = !buffer.is_null();
-    let seeded =
-        ENTROPY.try_with(|entropy| entropy.borrow_mut().as_mut().filter(|_| is_usable).map(fill));
-    // SAFETY: the caller's arguments go to the system call that this function stands for.
-    seeded.ok().flatten().unwrap_or_else(|| unsafe {
-        libc::syscall(libc::SYS_getrandom, buffer, length, flags) as isize
-    })
+    // SAFETY: the caller lets us write these bytes, and they are initialized before they are lent.
+    let bytes = unsafe {
+        buffer.cast::<u8>().write_bytes(0, length);
+        slice::from_raw_parts_mut(buffer.cast(), length)
+    };
+    STREAM.with_borrow_mut(|stream| {
+        stream.get_or_insert_with(|| Dice::new(seed, Purpose::Entropy)).fill(bytes);
+    });
+    length as isize
 }

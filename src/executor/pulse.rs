@@ -5,13 +5,17 @@ use std::{
     panic::Location,
     ptr,
     sync::{
-        Mutex, PoisonError,
+        Arc, Mutex, MutexGuard, OnceLock, PoisonError,
         atomic::{AtomicBool, AtomicPtr, AtomicU64, Ordering::Relaxed},
     },
+    time::Duration,
 };
 
-use super::{Request, RunId};
-use crate::{report::Site, strategy::Plan};
+use super::{Request, RunId, with_run};
+use crate::{
+    report::{Choices, Place, Site},
+    strategy::Plan,
+};
 
 /// Aligned so that two workers do not write to one cache line.
 #[derive(Default)]
@@ -24,42 +28,40 @@ pub(crate) struct Pulse {
     origin: AtomicSite,
     resumed_at: AtomicSite,
     is_seeded: AtomicBool,
+    is_probed: AtomicBool,
     /// The schedule of a run that is not seeded, if that is known beforehand.
-    schedule: Mutex<Option<String>>,
+    schedule: Mutex<Option<Choices>>,
     pub runs: AtomicU64,
     pub failed: AtomicU64,
+    /// How long a step may take, if a watchdog is watching.
+    pub limit: OnceLock<Duration>,
+    /// That of the run that this worker's harness is nested in.
+    pub outer: OnceLock<Arc<Pulse>>,
 }
 
 /// Stays the same for as long as one step lasts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Beat {
     run: u64,
-    pub step: u64,
-}
-
-/// The step that a worker is in.
-pub(crate) struct Sighting {
-    pub seed: u64,
-    /// The value of `INTLVS` for this run. Diagnosis makes runs that have none.
-    pub replay_word: Option<String>,
-    pub origin: Site,
-    pub resumed_at: Site,
+    step: u64,
+    /// The run takes backtraces, and so may wait for another thread that is reading debug info.
+    pub is_probed: bool,
 }
 
 impl Pulse {
+    /// Reading debug info is slow, and is not the test's doing.
+    pub const TIME_FOR_BACKTRACES: Duration = Duration::from_secs(30);
+
     #[inline]
     pub(super) fn start(&self, run: RunId, request: &Request) {
         self.run.store(run.0, Relaxed);
         self.seed.store(request.seed, Relaxed);
+        self.is_probed.store(request.probe.is_some(), Relaxed);
         let script = request.recorded.as_ref().filter(|plan| !matches!(plan, Plan::Seeded));
         self.is_seeded.store(script.is_none(), Relaxed);
         if let Some(plan) = script {
-            *self.schedule.lock().unwrap_or_else(PoisonError::into_inner) = match plan {
-                Plan::Replay(choices) | Plan::Exhaustive(choices) => {
-                    let mut choices = choices.clone();
-                    choices.data_seed = Some(request.seed);
-                    Some(choices.to_string())
-                }
+            *self.schedule() = match plan {
+                Plan::Replay(choices) | Plan::Exhaustive(choices) => Some(choices.clone()),
                 _ => None,
             };
         }
@@ -83,23 +85,53 @@ impl Pulse {
         self.step.store(step, Relaxed);
     }
 
+    /// A nested campaign is one long step of the run that it is in, and has a watchdog of its own.
+    /// This rests the pulse of this thread's run, if there is one, and shows it to `campaign`.
+    pub fn resting_outer<T>(campaign: impl FnOnce(Option<&Arc<Self>>) -> T) -> T {
+        let outer = with_run(|run| Arc::clone(&run.pulse));
+        let step = outer.as_ref().map(|outer| outer.step.swap(0, Relaxed));
+        let value = campaign(outer.as_ref());
+        if let Some((outer, step)) = outer.zip(step) {
+            outer.resume(step);
+        }
+        value
+    }
+
     pub fn beat(&self) -> Option<Beat> {
-        let beat = Beat { run: self.run.load(Relaxed), step: self.step.load(Relaxed) };
+        let beat = Beat {
+            run: self.run.load(Relaxed),
+            step: self.step.load(Relaxed),
+            is_probed: self.is_probed.load(Relaxed),
+        };
         (beat.step != 0).then_some(beat)
     }
 
-    pub fn sighting(&self) -> Option<Sighting> {
-        let seed = self.seed.load(Relaxed);
-        let replay_word = match self.is_seeded.load(Relaxed) {
-            true => Some(seed.to_string()),
-            false => self.schedule.lock().unwrap_or_else(PoisonError::into_inner).clone(),
-        };
-        Some(Sighting {
-            seed,
-            replay_word,
-            origin: self.origin.load()?,
-            resumed_at: self.resumed_at.load()?,
-        })
+    pub fn seed(&self) -> u64 {
+        self.seed.load(Relaxed)
+    }
+
+    /// The value of `INTLVS` for the present run. Diagnosis makes runs that have none.
+    pub fn replay_word(&self, harness: Option<u64>) -> Option<String> {
+        if self.is_seeded.load(Relaxed) {
+            return Some(self.seed().to_string());
+        }
+        let choices = self.schedule().clone()?;
+        Some(Choices { harness, data_seed: Some(self.seed()), ..choices }.to_string())
+    }
+
+    /// `step 4, in the task spawned at a.rs:7`, for the harness that was called at `test`.
+    pub fn describe_step(&self, test: Site) -> Option<String> {
+        let (step, origin) = (self.beat()?.step, self.origin.load()?);
+        let task = if origin == test { "the body of the test" } else { "the task spawned" };
+        let mut text = format!("step {step}, in {task} at {}", Place::from(origin));
+        if let Some(site) = self.resumed_at.load().filter(|&site| site != origin) {
+            text += &format!(", which went on from {}", Place::from(site));
+        }
+        Some(text)
+    }
+
+    fn schedule(&self) -> MutexGuard<'_, Option<Choices>> {
+        self.schedule.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -1,48 +1,79 @@
 //! A thread that watches a campaign: for a poll that never returns, and for the progress bar.
 
 use std::{
-    process,
-    sync::mpsc::{self, RecvTimeoutError},
+    iter, process,
+    sync::{
+        Arc,
+        mpsc::{self, Receiver, RecvTimeoutError},
+    },
     thread,
     time::{Duration, Instant},
 };
 
-use super::{Isolation, Settings, campaign::Campaign, tell_user};
-use crate::{
-    executor::{Beat, Pulse},
-    report::Place,
-};
+use super::{Settings, campaign::Campaign, tell_user};
+use crate::executor::{Beat, Pulse};
 
-const TICK: Duration = Duration::from_millis(100);
+const SHORTEST_TICK: Duration = Duration::from_millis(1);
+const LONGEST_TICK: Duration = Duration::from_millis(100);
 /// What libtest exits with when a test has failed.
 const EXIT_CODE: i32 = 101;
 
 pub(super) fn watch<T>(campaign: &Campaign<'_>, work: impl FnOnce() -> T) -> T {
-    // Under `INTLVS`, someone may be holding the run at a breakpoint.
-    if campaign.settings.is_single {
-        return work();
-    }
-    thread::scope(|scope| {
-        let (_hangs_up_when_done, receiver) = mpsc::channel::<()>();
-        scope.spawn(move || {
-            let tick = TICK.min(campaign.settings.timeout / 4);
-            let mut stalls = vec![Stall::default(); campaign.pulses.len()];
-            #[cfg(feature = "progress")]
-            let mut progress = super::progress::Progress::default();
-            let mut last_tick = Instant::now();
-            while receiver.recv_timeout(tick) == Err(RecvTimeoutError::Timeout) {
-                // A much longer tick means that the whole process was suspended.
-                let passed =
-                    std::mem::replace(&mut last_tick, Instant::now()).elapsed().min(2 * TICK);
-                for (stall, pulse) in stalls.iter_mut().zip(&campaign.pulses) {
-                    stall.check(pulse, passed, campaign.settings);
-                }
-                #[cfg(feature = "progress")]
-                progress.update(campaign);
+    Pulse::resting_outer(|outer| {
+        let Some(limit) = limit(campaign.settings, outer) else { return work() };
+        for pulse in &campaign.pulses {
+            pulse.limit.get_or_init(|| limit);
+            if let Some(outer) = outer {
+                pulse.outer.get_or_init(|| Arc::clone(outer));
             }
-        });
-        work()
+        }
+        thread::scope(|scope| {
+            let (hangs_up_when_done, receiver) = mpsc::channel();
+            let monitor = thread::Builder::new().spawn_scoped(scope, move || {
+                if let Some(message) = look_out(campaign, limit, &receiver) {
+                    give_up(&message);
+                }
+            });
+            let value = work();
+            drop(hangs_up_when_done);
+            // Where there are no threads, the campaign has gone unwatched.
+            let _ = monitor.map(|monitor| monitor.join());
+            value
+        })
     })
+}
+
+/// `None` under `INTLVS`, when someone may be holding the run at a breakpoint, and inside a run's
+/// own process, which has a limit on the whole run.
+fn limit(settings: &Settings, outer: Option<&Arc<Pulse>>) -> Option<Duration> {
+    match outer {
+        Some(outer) => Some(settings.timeout.min(*outer.limit.get()?)),
+        None => (!settings.is_single).then_some(settings.timeout),
+    }
+}
+
+/// Goes on until the campaign is done, or until a worker is blocked, which it then describes.
+fn look_out(campaign: &Campaign<'_>, limit: Duration, done: &Receiver<()>) -> Option<String> {
+    let tick = (limit / 4).clamp(SHORTEST_TICK, LONGEST_TICK);
+    let mut stalls = vec![Stall::default(); campaign.pulses.len()];
+    #[cfg(feature = "progress")]
+    let mut progress = super::progress::Progress::default();
+    let mut last_tick = Instant::now();
+    while done.recv_timeout(tick) == Err(RecvTimeoutError::Timeout) {
+        // A much longer tick means that the whole process was suspended.
+        let passed = std::mem::replace(&mut last_tick, Instant::now()).elapsed().min(2 * tick);
+        for (stall, pulse) in stalls.iter_mut().zip(&campaign.pulses) {
+            stall.extend(pulse.beat(), passed);
+            if stall.is_past(limit) {
+                return Some(describe_block(pulse, limit, campaign.settings));
+            }
+        }
+        #[cfg(feature = "progress")]
+        if campaign.pulses[0].outer.get().is_none() {
+            progress.update(campaign);
+        }
+    }
+    None
 }
 
 /// How long a worker has been in one step.
@@ -53,51 +84,64 @@ struct Stall {
 }
 
 impl Stall {
-    fn check(&mut self, pulse: &Pulse, passed: Duration, settings: &Settings) {
-        let beat = pulse.beat();
+    fn extend(&mut self, beat: Option<Beat>, passed: Duration) {
         self.length = if beat == self.beat { self.length + passed } else { Duration::ZERO };
         self.beat = beat;
-        if let Some(beat) = beat.filter(|_| self.length >= settings.timeout) {
-            give_up(pulse, beat, settings);
-        }
+    }
+
+    fn is_past(&self, limit: Duration) -> bool {
+        self.beat.is_some_and(|beat| {
+            let extra = if beat.is_probed { Pulse::TIME_FOR_BACKTRACES } else { Duration::ZERO };
+            self.length >= limit.saturating_add(extra)
+        })
     }
 }
 
-/// Nothing can stop a thread, so the alternative is a CI job that hangs in silence.
-fn give_up(pulse: &Pulse, beat: Beat, settings: &Settings) {
-    debug_assert_ne!(settings.isolation, Isolation::Process, "its steps are in another process");
-    let Some(seen) = pulse.sighting() else { return };
-    let (origin, resumed_at) = (Place::from(seen.origin), Place::from(seen.resumed_at));
-    let task = if seen.origin == settings.caller.site {
-        "the body of the test at"
-    } else {
-        "the task spawned at"
+fn describe_block(pulse: &Arc<Pulse>, limit: Duration, settings: &Settings) -> String {
+    let caller = &settings.caller;
+    // `INTLVS` reaches only the outermost harness.
+    let outermost =
+        iter::successors(Some(pulse), |pulse| pulse.outer.get()).last().unwrap_or(pulse);
+    let is_nested = !Arc::ptr_eq(outermost, pulse);
+    let (seed, word) = (outermost.seed(), outermost.replay_word(caller.number));
+    let mut run = match &word {
+        Some(word) if *word == seed.to_string() => format!("the run with seed {seed}"),
+        Some(word) => format!("the run with schedule {word}"),
+        None => format!("another order, which was tried to explain why seed {seed} fails"),
     };
-    let resumed = if origin == resumed_at {
-        String::new()
-    } else {
-        format!(", which went on from {resumed_at}")
-    };
-    let invocation = &settings.caller.invocation;
-    let (when, word) = match seen.replay_word {
-        Some(word) => (format!("seed {}", seen.seed), word),
-        None => (
-            format!("another order, tried to explain why seed {} fails", seen.seed),
-            seen.seed.to_string(),
-        ),
-    };
-    tell_user(&format!(
-        "test {} is blocked: a poll has not returned in {} ({when}, step {}).\n\
-         It is in {task} {origin}{resumed}.\n\
-         The usual causes are a `std::sync::Mutex` held across an await, a blocking call, and a \
+    if is_nested {
+        run += &format!(", whose nested harness is at seed {}", pulse.seed());
+    }
+    let mut lines = vec![format!(
+        "test {} is blocked: a poll has not returned in {}, in {run}.",
+        caller.invocation.test,
+        humantime::format_duration(limit),
+    )];
+    lines.extend(pulse.describe_step(caller.site).map(|step| format!("It is at {step}.")));
+    lines.push(
+        "The usual causes are a `std::sync::Mutex` held across an await, a blocking call, and a \
          loop with no await.\n\
          A poll cannot be stopped, so this process ends. `Harness::timeout` sets the limit, and \
-         `Isolation::Process` survives it.\n\
-         replay: {}",
-        invocation.test,
-        humantime::format_duration(settings.timeout),
-        beat.step,
-        invocation.replaying(&word),
-    ));
-    process::exit(EXIT_CODE);
+         `Isolation::Process` survives it."
+            .to_owned(),
+    );
+    if !caller.invocation.obeys_env && !is_nested {
+        lines.push("This harness ignores INTLVS: give it the value below in its code.".to_owned());
+    }
+    let word = word.unwrap_or_else(|| seed.to_string());
+    lines.push(format!("replay: {}", caller.invocation.replaying(&word)));
+    lines.join("\n")
+}
+
+/// Nothing can stop a thread, so the alternative is a CI job that hangs in silence.
+fn give_up(message: &str) -> ! {
+    // The blocked poll may be in the middle of an `eprintln!`, and so hold std's lock.
+    #[cfg(unix)]
+    if let Ok(stderr) = std::os::fd::AsFd::as_fd(&std::io::stderr()).try_clone_to_owned() {
+        let line = format!("interleavings: {message}\n");
+        let _ = std::io::Write::write_all(&mut std::fs::File::from(stderr), line.as_bytes());
+        process::exit(EXIT_CODE);
+    }
+    tell_user(message);
+    process::exit(EXIT_CODE)
 }

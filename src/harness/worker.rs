@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use super::{Error, campaign::Campaign};
+use super::{Caller, Error, campaign::Campaign};
 use crate::{
     executor::{Body, Executor, Pulse, Request, Rules, RunResult, Runner},
     strategy::Tap,
@@ -28,7 +28,8 @@ pub enum Isolation {
     /// Runs share statics and thread-locals. This is by far the fastest.
     #[default]
     InProcess,
-    /// Each run has a new thread, and so new thread-locals.
+    /// Each run has a new thread, and so new thread-locals. With the feature `seeded-entropy`,
+    /// `HashMap` order follows the seed here and under [`Process`](Self::Process).
     Thread,
     /// Each run has a new process, and so new statics. A crash or a timeout fails only that run.
     ///
@@ -46,7 +47,7 @@ enum Venue<'a> {
         name: &'a str,
     },
     #[cfg(all(feature = "process", target_os = "linux"))]
-    Process(super::process::Client<'a>),
+    Process(super::process::Client),
 }
 
 pub(super) struct Worker<'a> {
@@ -62,7 +63,7 @@ impl<'a> Worker<'a> {
         let venue = match settings.isolation {
             Isolation::InProcess => Venue::Here(Executor::new(*body, rules, Arc::clone(pulse))),
             Isolation::Thread => {
-                Venue::Thread { body: *body, rules, name: &settings.caller.invocation.test }
+                Venue::Thread { body: *body, rules, name: thread_name(&settings.caller) }
             }
             #[cfg(all(feature = "process", target_os = "linux"))]
             Isolation::Process => Venue::Process(super::process::Client::start(settings)?),
@@ -92,9 +93,9 @@ impl Runner for Worker<'_> {
         let request = &request;
         let result = match &mut self.venue {
             Venue::Here(executor) => executor.run(request),
-            Venue::Thread { body, rules, name } => {
-                run_on_new_thread(name, *body, *rules, self.pulse, request, || None)
-            }
+            Venue::Thread { body, rules, name } => on_new_thread(name, || {
+                run_on_unused_thread(*body, *rules, self.pulse, request, None)
+            }),
             #[cfg(all(feature = "process", target_os = "linux"))]
             Venue::Process(client) => client.run(request),
         };
@@ -107,23 +108,30 @@ impl Runner for Worker<'_> {
     }
 }
 
-pub(super) fn run_on_new_thread(
-    name: &str,
+/// This thread must be new, and must make no other run.
+pub(super) fn run_on_unused_thread(
     body: &dyn Body,
     rules: Rules,
     pulse: &Arc<Pulse>,
     request: &Request,
-    tap: impl FnOnce() -> Option<Tap> + Send,
+    tap: Option<Tap>,
 ) -> RunResult {
-    on_new_thread(name, || {
-        #[cfg(all(feature = "seeded-entropy", target_os = "linux"))]
+    let mut executor = Executor::new(body, rules, Arc::clone(pulse));
+    executor.tap(tap);
+    #[cfg(all(feature = "seeded-entropy", target_os = "linux"))]
+    {
         crate::executor::entropy::seed_thread(request.seed);
-        let mut executor = Executor::new(body, rules, Arc::clone(pulse));
-        executor.tap(tap());
         let mut result = executor.run(request);
-        result.notices.seeded_data |= cfg!(all(feature = "seeded-entropy", target_os = "linux"));
+        result.notices.seeded_data |= crate::executor::entropy::was_drawn_on();
         result
-    })
+    }
+    #[cfg(not(all(feature = "seeded-entropy", target_os = "linux")))]
+    executor.run(request)
+}
+
+/// The name for a run's own thread: that of the thread that called the harness.
+pub(super) fn thread_name(caller: &Caller) -> &str {
+    caller.thread_name.as_ref().unwrap_or(&caller.invocation.test)
 }
 
 /// Named after the test, so that a panic's message reads as it would on the test's own thread.

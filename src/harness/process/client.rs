@@ -1,23 +1,20 @@
-//! The harness's end: starts a server, and asks it for runs.
+//! The harness's end: starts a copy of the test, and asks it for runs.
 
 use std::{
-    env,
-    fs::File,
-    io::{self, Read},
-    net::Shutdown,
-    os::{
-        fd::AsRawFd,
-        unix::{net::UnixStream, process::CommandExt},
-    },
-    path::Path,
-    process::{self, Child, Command, Stdio},
+    io::{self, ErrorKind},
+    os::{fd::AsRawFd, unix::net::UnixStream},
+    process::{Child, Stdio},
+    time::Duration,
 };
 
 use tempfile::TempDir;
 
 use super::{
-    os, unavailable,
-    wire::{SERVER_VARIABLE, Setup, Wire},
+    CallingThread, LAUNCH,
+    os::{Pid, Signal},
+    output::{Output, last_lines},
+    unavailable,
+    wire::{Setup, Wire},
 };
 use crate::{
     executor::{Request, RunResult},
@@ -25,10 +22,10 @@ use crate::{
     report::{FailureKind, Place},
 };
 
-const LAST_LINES: usize = 6;
+/// A copy has at least this long to come to the harness, beyond what its earlier code should take.
+const TIME_TO_START: Duration = Duration::from_secs(30);
 
-pub(in crate::harness) struct Client<'a> {
-    settings: &'a Settings,
+pub(in crate::harness) struct Client {
     server: Child,
     wire: Wire,
     stdout: Output,
@@ -36,76 +33,59 @@ pub(in crate::harness) struct Client<'a> {
     folder: TempDir,
 }
 
-impl<'a> Client<'a> {
-    pub fn start(settings: &'a Settings) -> Result<Self, Error> {
-        let thread = settings.caller.thread_name.as_deref().ok_or_else(|| {
+impl Client {
+    pub fn start(settings: &Settings) -> Result<Self, Error> {
+        let thread = settings.caller.lineage.thread.as_ref().ok_or_else(|| {
             unavailable("the harness must be called on the test's own thread, or on the main one")
         })?;
-        let mut client = Self::spawn(settings, thread).map_err(|error| {
+        let mut client = Self::spawn(thread).map_err(|error| {
             unavailable(format!("this program could not be started again: {error}"))
         })?;
-        let arrived_at = client.greet();
+        let arrived_at = client.greet(settings);
         // What the test's earlier code printed has been seen once already.
         let (_, errors) = (client.stdout.take(), client.stderr.take());
-        match arrived_at {
-            Ok(place) if place == Place::from(settings.caller.site) => Ok(client),
-            Ok(place) => Err(unavailable(format!(
-                "when `{thread}` was started again, it came to the harness at {place} in place of \
-                 this one. Its earlier code must take the same path each time."
-            ))),
-            Err(_) => Err(unavailable(format!(
-                "when `{thread}` was started again, it ended before it came to this harness. Its \
-                 earlier code must work a second time.\n{}",
-                last_lines(&errors),
-            ))),
-        }
-    }
-
-    fn spawn(settings: &'a Settings, thread: &str) -> io::Result<Self> {
-        let folder = tempfile::Builder::new().prefix("interleavings-").tempdir()?;
-        let (stdout, stderr) =
-            (Output::new(folder.path(), "stdout")?, Output::new(folder.path(), "stderr")?);
-        let (ours, theirs) = UnixStream::pair()?;
-        // This works even when a new build has replaced the file.
-        let mut command = Command::new("/proc/self/exe");
-        command.arg0(env::args_os().next().unwrap_or_default());
-        match thread {
-            "main" => command.args(env::args_os().skip(1)),
-            test => command.args([
-                "--exact",
-                test,
-                "--include-ignored",
-                "--nocapture",
-                "--test-threads=1",
-            ]),
+        let problem = match arrived_at {
+            Ok(place) if place == Place::from(settings.caller.site) => return Ok(client),
+            Ok(place) => format!(
+                "came to the harness at {place} in place of this one. Its earlier code must take \
+                 the same path each time."
+            ),
+            Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                "did not come to this harness in time. Its earlier code must not wait for \
+                 something that the first process holds, such as a lock on a file."
+                    .to_owned()
+            }
+            Err(_) => "ended before it came to this harness. The harness must be on the test's \
+                       own thread, and the earlier code must work a second time."
+                .to_owned(),
         };
-        command.env(SERVER_VARIABLE, format!("{}:{}:{thread}", process::id(), theirs.as_raw_fd()));
-        command.env_remove("INTLV_OUT").env_remove("INTLV_TIME");
-        command
-            .stdin(Stdio::null())
-            .stdout(stdout.writer.try_clone()?)
-            .stderr(stderr.writer.try_clone()?);
-        // Ctrl-C then reaches only us, and the server lives to clear up.
-        command.process_group(0);
-        os::bind_to_this_thread(&mut command, theirs.as_raw_fd());
-        Ok(Self {
-            settings,
-            server: command.spawn()?,
-            wire: Wire::new(ours),
-            stdout,
-            stderr,
-            folder,
-        })
+        let (name, errors) = (&thread.name, last_lines(&errors));
+        Err(unavailable(format!("when `{name}` was started again, it {problem}{errors}")))
     }
 
-    fn greet(&mut self) -> io::Result<Place> {
+    fn spawn(thread: &CallingThread) -> io::Result<Self> {
+        let folder = tempfile::Builder::new().prefix("interleavings-").tempdir()?;
+        let stdout = Output::create(&folder.path().join("stdout"))?;
+        let stderr = Output::create(&folder.path().join("stderr"))?;
+        let (ours, theirs) = UnixStream::pair()?;
+        let mut command = thread.command_for_copy(theirs.as_raw_fd());
+        command.stdin(Stdio::null()).stdout(stdout.writer()?).stderr(stderr.writer()?);
+        Ok(Self { server: command.spawn()?, wire: Wire::new(ours), stdout, stderr, folder })
+    }
+
+    /// Waits for the copy to come to a harness, and gives that one's place.
+    fn greet(&mut self, settings: &Settings) -> io::Result<Place> {
+        // Each job has a copy, and at worst they all share one core.
+        let earlier_code = LAUNCH.time.elapsed().saturating_mul(2 * settings.jobs as u32);
+        self.wire
+            .wait_at_most(Some(earlier_code.saturating_add(settings.timeout.max(TIME_TO_START))))?;
         self.wire.send(&Setup {
-            earlier: self.settings.caller.lineage.0.clone(),
-            timeout: self.settings.timeout,
-            shows_panics: self.settings.rules.shows_panics,
-            folder: self.folder.path().to_owned(),
+            earlier: settings.caller.lineage.earlier.iter().cloned().collect(),
+            folder: self.folder.path().into(),
         })?;
-        self.wire.receive()
+        let place = self.wire.receive()?;
+        self.wire.wait_at_most(None)?;
+        Ok(place)
     }
 
     pub fn run(&mut self, request: &Request) -> RunResult {
@@ -116,50 +96,23 @@ impl<'a> Client<'a> {
         eprint!("{errors}");
         let mut result = answer.unwrap_or_else(|error| {
             let (seed, errors) = (request.seed, last_lines(&errors));
-            panic!("the process that forks the runs has died, at seed {seed}: {error}\n{errors}")
+            panic!("the process that forks the runs has died, at seed {seed}: {error}{errors}")
         });
-        let crash = result.fault.as_mut().filter(|fault| fault.key.kind == FailureKind::Crash);
-        if let Some(crash) = crash.filter(|_| !errors.trim().is_empty()) {
-            crash.notes.push(format!("its last words were:\n{}", last_lines(&errors)));
+        if let Some(fault) = &mut result.fault
+            && fault.key.kind == FailureKind::Crash
+            && let words = last_lines(&errors)
+            && !words.is_empty()
+        {
+            fault.notes.push(format!("its last words were:{words}"));
         }
         result
     }
 }
 
-impl Drop for Client<'_> {
+impl Drop for Client {
     fn drop(&mut self) {
-        // No run is under way, so the server has no child to leave behind.
-        let _ = self.wire.socket().shutdown(Shutdown::Both);
-        let _ = self.server.kill();
+        // No run is under way. The group holds whatever the copy's earlier code has started.
+        Pid::from(self.server.id()).signal(Signal::Kill);
         let _ = self.server.wait();
-    }
-}
-
-fn last_lines(text: &str) -> String {
-    let lines: Vec<_> = text.lines().filter(|line| !line.trim().is_empty()).collect();
-    let last = lines[lines.len().saturating_sub(LAST_LINES)..].iter();
-    last.map(|line| format!("  {line}")).collect::<Vec<_>>().join("\n")
-}
-
-/// One of the server's standard streams. It is a file, since a pipe could fill and block the run.
-struct Output {
-    writer: File,
-    path: std::path::PathBuf,
-}
-
-impl Output {
-    fn new(folder: &Path, name: &str) -> io::Result<Self> {
-        let path = folder.join(name);
-        Ok(Self { writer: File::options().append(true).create_new(true).open(&path)?, path })
-    }
-
-    /// What has been written since the last call.
-    fn take(&mut self) -> String {
-        let mut bytes = Vec::new();
-        if self.writer.metadata().is_ok_and(|file| file.len() > 0) {
-            let _ = File::open(&self.path).and_then(|mut file| file.read_to_end(&mut bytes));
-            let _ = self.writer.set_len(0);
-        }
-        String::from_utf8_lossy(&bytes).into_owned()
     }
 }

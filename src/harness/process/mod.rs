@@ -1,13 +1,17 @@
 //! A process for each run.
 //!
-//! The test process has other threads, so it is not safe to fork. The *client* starts the test
-//! binary again, on this one test. When that copy comes to the same harness it becomes the
+//! The test process has other threads, so it is not safe to fork. The *client* starts a *copy* of
+//! the test binary, on this one test. When the copy comes to the same harness it becomes the
 //! *server*, and forks a process for each run that the client asks for.
 
 mod client;
-mod fork;
+mod forked;
+mod launch;
 mod os;
+mod output;
+mod select;
 mod server;
+mod supervise;
 mod wire;
 
 use std::{cell::RefCell, sync::Arc};
@@ -19,38 +23,44 @@ use crate::{
     executor::{Body, in_run},
     report::Findings,
 };
+use launch::{CallingThread, LAUNCH};
 
-/// What each of a test's earlier harnesses with this isolation found, or its error. The server
-/// gives these back and does not search again, which would start servers of its own.
-type Earlier = Vec<Arc<Result<Findings, String>>>;
+/// What a harness with this isolation found, or why it could not start.
+type Conclusion = Arc<Result<Findings, String>>;
 
-thread_local!(static EARLIER: RefCell<Earlier> = const { RefCell::new(Vec::new()) });
+thread_local!(static EARLIER: RefCell<Vec<Conclusion>> = const { RefCell::new(Vec::new()) });
 
-/// What a new copy of the test needs in order to come to the present harness.
-pub(super) struct Lineage(Earlier);
+/// What a copy needs in order to come to the present harness.
+pub(super) struct Lineage {
+    thread: Option<CallingThread>,
+    /// Those of the test's earlier harnesses with this isolation. With them, the copy passes those
+    /// harnesses as the test did, and starts no copies of its own.
+    earlier: Vec<Conclusion>,
+}
 
 impl Lineage {
     pub fn current() -> Self {
-        Self(EARLIER.with_borrow(Clone::clone))
+        Self { thread: CallingThread::current(), earlier: EARLIER.with_borrow(Clone::clone) }
     }
 }
 
-/// Searches, unless this process was started as a server.
+/// Makes the campaign, unless this process is a copy.
 pub(super) fn run(settings: &Settings, body: &dyn Body) -> Result<Findings, Error> {
     if in_run() {
-        return Err(unavailable(
-            "a harness inside another one's run cannot be started again alone",
-        ));
+        return Err(unavailable("this harness is inside another one's run"));
     }
-    if let Some(earlier) = server::serve_if_asked(settings, body) {
-        return earlier.map_err(unavailable);
+    if let Some(summons) = &LAUNCH.summons {
+        return server::pass_or_serve(summons, settings, body).map_err(unavailable);
     }
     let result = campaign::run(settings, body);
-    let kept = result.as_ref().map(Clone::clone).map_err(ToString::to_string);
-    EARLIER.with_borrow_mut(|earlier| earlier.push(Arc::new(kept)));
+    let conclusion = result.clone().map_err(|error| match error {
+        Error::Isolation { reason } => reason,
+        other => other.to_string(),
+    });
+    EARLIER.with_borrow_mut(|earlier| earlier.push(Arc::new(conclusion)));
     result
 }
 
-fn unavailable(reason: impl ToString) -> Error {
-    Error::Isolation { reason: reason.to_string() }
+fn unavailable(reason: impl Into<String>) -> Error {
+    Error::Isolation { reason: reason.into() }
 }

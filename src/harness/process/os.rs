@@ -3,21 +3,31 @@
 #![expect(unsafe_code)]
 
 use std::{
-    io,
+    fs, io,
     os::{
         fd::{FromRawFd, RawFd},
         unix::{
             net::UnixStream,
-            process::{CommandExt, ExitStatusExt},
+            process::{CommandExt, ExitStatusExt, parent_id},
         },
     },
-    process::{Command, ExitStatus},
+    panic::{AssertUnwindSafe, catch_unwind},
+    process::{self, Command, ExitStatus},
+    thread,
+    time::Duration,
 };
 
+/// How many milliseconds to wait for the threads that the test's earlier code left running.
+const MOST_WAITS_FOR_THREADS: u32 = 1_000;
+
+/// A signal that is fatal unless it is ignored, and that tests have no other use for.
+const CLIENT_HAS_DIED: libc::c_int = libc::SIGPWR;
+
+/// A process that leads a group.
 #[derive(Clone, Copy)]
 pub(super) struct Pid(libc::pid_t);
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Signal {
     Terminate = libc::SIGTERM as isize,
     Kill = libc::SIGKILL as isize,
@@ -27,54 +37,102 @@ fn checked(code: libc::c_int) -> io::Result<libc::c_int> {
     if code < 0 { Err(io::Error::last_os_error()) } else { Ok(code) }
 }
 
-/// Whether the system kills this process when the thread that started it ends.
-pub(super) fn die_with_parent(dies: bool) {
-    let signal = if dies { libc::SIGKILL } else { 0 };
+fn thread_id() -> u32 {
+    // SAFETY: it takes nothing, and cannot fail.
+    unsafe { libc::syscall(libc::SYS_gettid) as u32 }
+}
+
+pub(super) fn is_main_thread() -> bool {
+    thread_id() == process::id()
+}
+
+/// A thread that is still at work, if only on its own ending, may hold a lock that a fork would
+/// find held for good. Gives the number of threads besides this one and the main one.
+pub(super) fn wait_for_other_threads_to_idle() -> u64 {
+    let (ours, main) = (thread_id().to_string(), process::id().to_string());
+    let others = || {
+        let threads = fs::read_dir("/proc/self/task").into_iter().flatten().flatten();
+        threads.filter(|thread| thread.file_name() != *ours)
+    };
+    let is_running = |thread: fs::DirEntry| {
+        let status = fs::read_to_string(thread.path().join("status"));
+        status.is_ok_and(|status| status.contains("\nState:\tR"))
+    };
+    for _ in (0..MOST_WAITS_FOR_THREADS).take_while(|_| others().any(is_running)) {
+        thread::sleep(Duration::from_millis(1));
+    }
+    others().filter(|thread| thread.file_name() != *main).count() as u64
+}
+
+/// Has the system send `signal` to this new process when the thread of `parent` that made it ends.
+fn bind_to(parent: u32, signal: libc::c_int) {
     // SAFETY: this request takes one integer.
     unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, signal as libc::c_ulong) };
+    if parent_id() != parent {
+        exit_at_once(1);
+    }
+}
+
+/// Whether a copy lives on when its client dies. Only its main thread could undo [`bind_to`].
+pub(super) fn outlive_client(outlives: bool) {
+    // SAFETY: neither of these is a handler to be called.
+    unsafe { libc::signal(CLIENT_HAS_DIED, if outlives { libc::SIG_IGN } else { libc::SIG_DFL }) };
 }
 
 /// Has the command's process inherit `socket`, and die with this thread.
 pub(super) fn bind_to_this_thread(command: &mut Command, socket: RawFd) {
-    let parent = std::process::id();
+    let parent = process::id();
     let prepare = move || {
-        die_with_parent(true);
-        if std::os::unix::process::parent_id() != parent {
-            exit_at_once(1);
-        }
-        // SAFETY: this request takes one integer.
-        checked(unsafe { libc::fcntl(socket, libc::F_SETFD, 0) }).map(drop)
+        bind_to(parent, CLIENT_HAS_DIED);
+        close_on_exec(socket, false)
     };
     // SAFETY: `prepare` makes only system calls, and neither allocates nor locks.
     unsafe { command.pre_exec(prepare) };
 }
 
-/// Takes over the socket that [`bind_to_this_thread`] left open. Call it once.
-pub(super) fn inherit(socket: RawFd) -> io::Result<UnixStream> {
+pub(super) fn close_on_exec(file: RawFd, closes: bool) -> io::Result<()> {
+    let flags = if closes { libc::FD_CLOEXEC } else { 0 };
     // SAFETY: this request takes one integer.
-    checked(unsafe { libc::fcntl(socket, libc::F_SETFD, libc::FD_CLOEXEC) })?;
-    // SAFETY: it is open, our parent passed it for this purpose, and nothing else here owns it.
-    Ok(unsafe { UnixStream::from_raw_fd(socket) })
+    checked(unsafe { libc::fcntl(file, libc::F_SETFD, flags) }).map(drop)
 }
 
-/// `None` in the child, which leads a process group of its own and dies with the parent.
-pub(super) fn fork() -> io::Result<Option<Pid>> {
+/// Takes over the socket that [`bind_to_this_thread`] left open. Call it once.
+pub(super) fn inherit(socket: RawFd) -> UnixStream {
+    // SAFETY: it is open, our parent passed it for this purpose, and nothing else here owns it.
+    unsafe { UnixStream::from_raw_fd(socket) }
+}
+
+/// Does `work` in a child, which leads a process group of its own and dies with this thread.
+///
+/// Call it on the test's own thread. The child's C library reuses the stacks of the others.
+pub(super) fn fork(work: impl FnOnce() -> io::Result<()>) -> io::Result<Pid> {
+    let parent = process::id();
     // SAFETY: the server runs one test, so its only other thread is libtest's, which is waiting.
     // The manual says that the test's earlier code must leave no thread at work.
     let child = checked(unsafe { libc::fork() })?;
     // SAFETY: it takes integers. Both sides call it, so that neither has to wait for the other.
     unsafe { libc::setpgid(child, child) };
-    if child != 0 {
-        return Ok(Some(Pid(child)));
+    if child == 0 {
+        bind_to(parent, libc::SIGKILL);
+        outlive_client(false);
+        do_and_exit(work);
     }
-    die_with_parent(true);
-    Ok(None)
+    Ok(Pid(child))
+}
+
+pub(super) fn do_and_exit(work: impl FnOnce() -> io::Result<()>) -> ! {
+    let outcome = catch_unwind(AssertUnwindSafe(work));
+    if let Ok(Err(error)) = &outcome {
+        eprintln!("interleavings: {error}");
+    }
+    exit_at_once(if matches!(outcome, Ok(Ok(()))) { 0 } else { 1 })
 }
 
 /// A campaign may crash thousands of times.
 pub(super) fn forbid_core_dumps() {
+    // Only a limit of 1 stops dumps that are piped to a program. If it is refused, ours is 0.
     // SAFETY: the limit is a valid struct that outlives the call.
-    unsafe { libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 }) };
+    unsafe { libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 1, rlim_max: 1 }) };
 }
 
 /// Runs no destructors or exit handlers, which belong to the process that this one is a copy of.
@@ -83,16 +141,21 @@ pub(super) fn exit_at_once(code: i32) -> ! {
     unsafe { libc::_exit(code) }
 }
 
+impl From<u32> for Pid {
+    fn from(id: u32) -> Self {
+        Self(id as libc::pid_t)
+    }
+}
+
 impl Pid {
-    /// Signals the process, and whatever it has started.
-    pub fn signal_group(self, signal: Signal) {
-        for target in [-self.0, self.0] {
-            // SAFETY: it takes integers. The pid is still our child's, since that is not reaped.
-            unsafe { libc::kill(target, signal as libc::c_int) };
-            if matches!(signal, Signal::Terminate) {
-                // The second is only for a process that has left its group, and must still die.
-                break;
-            }
+    /// Signals the process, and whatever it has started. It must not have been waited for.
+    pub fn signal(self, signal: Signal) {
+        // SAFETY: it takes integers. Until it is waited for, the id cannot be another process's.
+        let send = |target| unsafe { libc::kill(target, signal as libc::c_int) };
+        send(-self.0);
+        if signal == Signal::Kill {
+            // It may have left its group, and must still die.
+            send(self.0);
         }
     }
 

@@ -1,84 +1,88 @@
-//! The other end: a copy of the test that has come to the harness, and serves its runs.
+//! The copy's end: passes the test's earlier harnesses, and serves the runs of the one that asked.
 
 use std::{
-    cell::RefCell,
-    env, fs,
+    convert::Infallible,
+    fs,
     io::{self, Write},
-    os::unix::process::parent_id,
-    sync::Arc,
+    path::Path,
+    process,
+    sync::{Arc, Mutex, PoisonError},
     thread,
 };
 
 use super::{
-    fork::Forker,
-    os,
-    wire::{SERVER_VARIABLE, Setup, Wire},
+    forked::Template,
+    launch::Summons,
+    os::{self, Pid, Signal},
+    supervise::Supervisor,
+    wire::{Setup, Wire},
 };
 use crate::{
-    executor::{Body, install_hook},
+    executor::Body,
     harness::Settings,
     report::{Findings, Place},
 };
 
 struct Server {
-    client: u32,
     wire: Wire,
     setup: Setup,
 }
 
-thread_local!(static SERVER: RefCell<Option<Server>> = RefCell::new(Server::connect()));
+static SERVER: Mutex<Option<Server>> = Mutex::new(None);
 
-/// In a server, gives what an earlier harness found, and never returns from the one to be served.
-pub(super) fn serve_if_asked(
+/// Gives what an earlier harness concluded. Never returns from the one to be served.
+pub(super) fn pass_or_serve(
+    summons: &Summons,
     settings: &Settings,
     body: &dyn Body,
-) -> Option<Result<Findings, String>> {
-    let mut server = SERVER.take()?;
-    if !server.setup.earlier.is_empty() {
-        let earlier = Arc::unwrap_or_clone(server.setup.earlier.remove(0));
-        SERVER.set(Some(server));
-        return Some(earlier);
+) -> Result<Findings, String> {
+    if thread::current().name() != Some(&summons.thread) {
+        let thread = &summons.thread;
+        return Err(format!("only one thread of a test may use it, and here that is `{thread}`"));
+    }
+    let mut server = SERVER.lock().unwrap_or_else(PoisonError::into_inner);
+    let server = server.get_or_insert_with(|| Server::connect(summons).unwrap_or_else(die_of));
+    if let Some(conclusion) = server.setup.earlier.pop_front() {
+        return Arc::unwrap_or_clone(conclusion);
     }
     // From here on it sees for itself when the client has gone, and clears up first.
-    os::die_with_parent(false);
-    if let Err(error) = server.serve(settings, body) {
-        eprintln!("{error}");
-    }
+    os::outlive_client(true);
+    let Err(error) = server.serve(summons.client, settings, body);
     let _ = fs::remove_dir_all(&server.setup.folder);
+    die_of(error)
+}
+
+/// The test's later code is not for a copy to run, so this ends it, with all that it has started.
+fn die_of<T>(error: io::Error) -> T {
+    let _ = writeln!(io::stderr(), "{error}");
+    Pid::from(process::id()).signal(Signal::Kill);
     os::exit_at_once(1)
 }
 
 impl Server {
-    /// `None` unless the variable is meant for this thread of this process.
-    fn connect() -> Option<Self> {
-        let variable = env::var(SERVER_VARIABLE).ok()?;
-        let mut parts = variable.splitn(3, ':');
-        let (client, socket) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
-        if client != parent_id() || parts.next() != thread::current().name() {
-            return None;
-        }
-        let connected =
-            os::inherit(socket).map(Wire::new).and_then(|mut wire| Ok((wire.receive()?, wire)));
-        let Ok((setup, wire)) = connected else { os::exit_at_once(1) };
-        Some(Self { client, wire, setup })
+    fn connect(summons: &Summons) -> io::Result<Self> {
+        let mut wire = Wire::new(os::inherit(summons.socket));
+        Ok(Self { setup: wire.receive()?, wire })
     }
 
-    fn serve(&mut self, settings: &Settings, body: &dyn Body) -> io::Result<()> {
-        install_hook();
+    fn serve(
+        &mut self,
+        client: u32,
+        settings: &Settings,
+        body: &dyn Body,
+    ) -> io::Result<Infallible> {
+        let scratch = Path::new(&self.setup.folder).join("runs");
+        fs::create_dir(&scratch)?;
         os::forbid_core_dumps();
+        // Or else each run would print it again.
         io::stdout().flush()?;
+        let lost_threads = os::wait_for_other_threads_to_idle();
+        let template = Template::prepare(settings, body, &scratch)?;
+        let supervisor = Supervisor { template, scratch: &scratch, client, lost_threads };
         self.wire.send(&Place::from(settings.caller.site))?;
-        let forker = Forker {
-            body,
-            rules: settings.rules,
-            timeout: self.setup.timeout,
-            scratch: self.setup.folder.join("runs"),
-            client: self.client,
-        };
-        fs::create_dir(&forker.scratch)?;
         loop {
-            let answer = forker.run(&self.wire.receive()?)?;
-            self.wire.socket().write_all(&answer)?;
+            let answer = supervisor.run(&self.wire.receive()?)?;
+            self.wire.send_line(&answer)?;
         }
     }
 }

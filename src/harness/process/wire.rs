@@ -2,27 +2,32 @@
 //! format is not versioned.
 
 use std::{
-    io::{self, BufRead, BufReader, Write},
+    collections::VecDeque,
+    ffi::OsString,
+    io::{self, BufRead, BufReader, ErrorKind, Write},
     os::unix::net::UnixStream,
-    path::PathBuf,
     time::Duration,
 };
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::Earlier;
-
-/// Tells a new copy of the test that it is a server: `client's pid:socket:test's thread`.
-pub(super) const SERVER_VARIABLE: &str = "INTLV_INTERNAL_SERVER";
+use super::Conclusion;
 
 /// The client's first message. The server answers with the place of its harness.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Setup {
-    pub earlier: Earlier,
-    pub timeout: Duration,
-    pub shows_panics: bool,
+    pub earlier: VecDeque<Conclusion>,
     /// The client's folder, which the server removes if the client is killed.
-    pub folder: PathBuf,
+    pub folder: OsString,
+}
+
+/// The first byte of each line from a run, so that the server need not decode the rest.
+pub(super) mod tag {
+    /// An entry of its trace, sent at once so that a crash can be explained.
+    pub const ENTRY: u8 = b'E';
+    /// Its time is up. This has the notes on where it is.
+    pub const OVERDUE: u8 = b'O';
+    pub const RESULT: u8 = b'R';
 }
 
 pub(super) fn encode(message: &impl Serialize) -> io::Result<Vec<u8>> {
@@ -31,24 +36,41 @@ pub(super) fn encode(message: &impl Serialize) -> io::Result<Vec<u8>> {
     Ok(line)
 }
 
-pub(super) struct Wire(BufReader<UnixStream>);
+pub(super) struct Wire {
+    socket: BufReader<UnixStream>,
+    /// What had come of the next line when the last wait ran out.
+    partial: Vec<u8>,
+}
 
 impl Wire {
     pub fn new(socket: UnixStream) -> Self {
-        Self(BufReader::new(socket))
+        Self { socket: BufReader::new(socket), partial: Vec::new() }
     }
 
-    pub fn socket(&self) -> &UnixStream {
-        self.0.get_ref()
+    /// After this long, sending or receiving fails with `WouldBlock`.
+    pub fn wait_at_most(&self, limit: Option<Duration>) -> io::Result<()> {
+        self.socket.get_ref().set_read_timeout(limit)?;
+        self.socket.get_ref().set_write_timeout(limit)
     }
 
     pub fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
-        self.socket().write_all(&encode(message)?)
+        self.send_line(&encode(message)?)
+    }
+
+    pub fn send_line(&mut self, line: &[u8]) -> io::Result<()> {
+        self.socket.get_ref().write_all(line)
     }
 
     pub fn receive<T: DeserializeOwned>(&mut self) -> io::Result<T> {
-        let mut line = Vec::new();
-        self.0.read_until(b'\n', &mut line)?;
-        Ok(serde_json::from_slice(&line)?)
+        Ok(serde_json::from_slice(&self.receive_line()?)?)
+    }
+
+    /// Fails with `UnexpectedEof` once the other end has gone.
+    pub fn receive_line(&mut self) -> io::Result<Vec<u8>> {
+        self.socket.read_until(b'\n', &mut self.partial)?;
+        if !self.partial.ends_with(b"\n") {
+            return Err(ErrorKind::UnexpectedEof.into());
+        }
+        Ok(std::mem::take(&mut self.partial))
     }
 }
