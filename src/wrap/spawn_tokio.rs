@@ -8,7 +8,7 @@ use std::{
 
 use pin_project::pin_project;
 
-use crate::executor::{in_run, tokio_host::Guest, with_run};
+use crate::executor::{in_run, tokio_host::Guest};
 
 /// [`tokio::spawn`], except that under [`Harness::tokio`](crate::Harness::tokio) the task is
 /// shuffled like one of ours, and not run first-in first-out.
@@ -38,10 +38,7 @@ where
         "`spawn_tokio` needs a tokio runtime: add `.tokio()` to the `Harness`"
     );
     let Some(guest) = Guest::new(Location::caller()) else { return tokio::spawn(future) };
-    let task = guest.task();
-    let handle = tokio::spawn(Shuffled { future, guest });
-    with_run(|run| run.introduce_guest(handle.id(), task));
-    handle
+    guest.spawn(|guest| tokio::spawn(Shuffled { future, guest }))
 }
 
 #[pin_project]

@@ -1,58 +1,60 @@
 //! Tokio's tasks, as the run knows them.
 
-use std::{
-    task::{Context, Poll, Waker},
-    time::Duration,
-};
+use std::{task::Waker, time::Duration};
 
 use tokio::{runtime::Handle, task, time::Instant};
 
-use super::{budget, turns::Idling};
+use super::idle::Idling;
 use crate::{
-    executor::{
-        Run, RunId, TaskId, TaskKind, lanes::LaneState, panics::forgive_tokio_task, with_run,
-    },
+    executor::{Run, TaskId, TaskKind, lanes::LaneState},
     report::{Action, LaneKey, Map, Site, counted},
 };
+
+/// The ancestor of the lanes that stand for tokio's queues, and for the tasks that it spawned.
+const TOKIO: LaneKey = LaneKey(u64::MAX);
+
+/// Work that tokio does in its own order. Each is one lane to us.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Queue {
+    Tasks,
+    BlockingJobs,
+}
 
 pub(in crate::executor) struct Guests {
     handle: Handle,
     start: Instant,
     #[cfg_attr(not(tokio_unstable), expect(dead_code))]
-    sentinel: task::Id,
-    ids: Map<task::Id, TaskId>,
-    /// The live tasks from `spawn_tokio`, with tokio's waker for each once it has been polled.
-    shuffled: Map<TaskId, Option<Waker>>,
-    /// Our waker, for the shuffled task whose step this is.
-    lent: Option<Waker>,
-    queue: Option<TaskId>,
-    quiet: Quiet,
-    pub(super) idling: Option<Idling>,
+    pub(super) sentinel: task::Id,
+    pub(super) ids: Map<task::Id, TaskId>,
+    adopted: u64,
+    queues: Map<Queue, TaskId>,
+    /// Tokio's waker for each live task from `spawn_tokio` that it has polled.
+    pub(super) shuffled: Map<TaskId, Waker>,
+    /// How many live tasks from `spawn_tokio` it has yet to poll.
+    pub(super) newcomers: usize,
+    /// The shuffled task whose step this is may be polled.
+    pub(super) is_admitting: bool,
     pub(super) is_in_turn: bool,
-    pub(super) may_have_work: bool,
-}
-
-/// When anything last happened, other than the passing of time.
-#[derive(Default)]
-struct Quiet {
-    since: Duration,
-    steps: u64,
+    pub(super) idling: Option<Idling>,
+    /// How often the clock has jumped to a timer.
+    pub(super) ticks: u64,
 }
 
 impl Guests {
     pub(super) fn new(handle: Handle, sentinel: task::Id) -> Self {
         Self {
             handle,
-            sentinel,
             start: Instant::now(),
+            sentinel,
             ids: Map::default(),
+            adopted: 0,
+            queues: Map::default(),
             shuffled: Map::default(),
-            lent: None,
-            queue: None,
-            quiet: Quiet::default(),
-            idling: None,
+            newcomers: 0,
+            is_admitting: false,
             is_in_turn: false,
-            may_have_work: false,
+            idling: None,
+            ticks: 0,
         }
     }
 
@@ -62,22 +64,16 @@ impl Guests {
 
     /// The live tasks that are neither shuffled nor the sentinel.
     pub(super) fn unshuffled(&self) -> usize {
-        self.handle.metrics().num_alive_tasks().saturating_sub(self.shuffled.len() + 1)
+        let ours = self.shuffled.len() + self.newcomers + 1;
+        self.handle.metrics().num_alive_tasks().saturating_sub(ours)
     }
 
-    pub(super) fn is_lending(&self) -> bool {
-        self.lent.is_some()
+    pub(super) fn has_newcomers(&self) -> bool {
+        self.newcomers > 0
     }
 
-    pub(super) fn quiet_since(&mut self, steps: u64, now: Duration) -> Duration {
-        if self.quiet.steps != steps {
-            self.quiet = Quiet { since: now, steps };
-        }
-        self.quiet.since
-    }
-
-    pub(super) fn count_idle_step(&mut self) {
-        self.quiet.steps += 1;
+    pub(super) fn has_injected(&self) -> bool {
+        self.handle.metrics().global_queue_depth() > 0
     }
 }
 
@@ -92,151 +88,91 @@ impl Run {
         Some(self.adopt(id, self.rules.site))
     }
 
-    /// Tells the run which of tokio's tasks its shuffled `task` is.
-    pub fn introduce_guest(&mut self, id: task::Id, task: TaskId) {
-        self.guests().ids.insert(id, task);
-    }
-
-    fn adopt(&mut self, id: task::Id, site: Site) -> TaskId {
-        if let Some(&known) = self.guests().ids.get(&id) {
+    pub(super) fn adopt(&mut self, id: task::Id, site: Site) -> TaskId {
+        let guests = self.guests();
+        if let Some(&known) = guests.ids.get(&id) {
             return known;
         }
-        let key = LaneKey(u64::MAX).child(self.guests().ids.len() as u64);
+        guests.adopted += 1;
+        let key = TOKIO.child(0).child(guests.adopted);
         let adopted = self.add_idle_task(TaskKind::Unshuffled, key, site);
         self.guests().ids.insert(id, adopted);
         adopted
     }
 
-    /// Makes a turn of tokio's queue ready.
-    pub(super) fn queue_turn(&mut self) {
-        let queue = match self.guests().queue {
-            Some(queue) => queue,
-            None => self.add_idle_task(TaskKind::Runtime, LaneKey(u64::MAX), self.rules.site),
-        };
-        self.guests().queue = Some(queue);
-        self.queue_task(queue, Action::Tokio);
+    fn task_of(&mut self, queue: Queue) -> TaskId {
+        if let Some(&known) = self.guests().queues.get(&queue) {
+            return known;
+        }
+        let key = TOKIO.child(1 + queue as u64);
+        let task = self.add_idle_task(TaskKind::Runtime, key, self.rules.site);
+        self.guests().queues.insert(queue, task);
+        task
     }
 
-    pub(super) fn note_unshuffled_turn(&mut self) {
-        self.guests().may_have_work = true;
-        // With the hooks, each task's poll is a step in its own lane.
+    pub(super) fn queue_turn(&mut self, queue: Queue) {
+        let task = self.task_of(queue);
+        self.queue_task(task, Action::Tokio);
+    }
+
+    pub(super) fn stepping_queue(&mut self) -> Option<Queue> {
+        let task = self.stepping.task;
+        self.guests().queues.iter().find(|(_, id)| **id == task).map(|(&queue, _)| queue)
+    }
+
+    /// With the hooks, the poll was already a step in its task's own lane.
+    pub(super) fn add_turn_to_order(&mut self) {
         if !cfg!(tokio_unstable) {
-            self.notices().unshuffled_tasks = true;
-            let lane = self.task(self.stepping.task).lane;
+            self.add_to_order(self.stepping.lane);
+        }
+    }
+
+    /// Records a turn that was taken without a choice.
+    pub(super) fn note_lone_turn(&mut self) {
+        if !cfg!(tokio_unstable) {
+            let task = self.task_of(Queue::Tasks);
+            let lane = self.task(task).lane;
+            self.lane(lane).action = Action::Tokio;
+            self.note_inline_step(lane);
             self.add_to_order(lane);
         }
     }
 
+    /// Whether any task from `tokio::spawn` is alive. Without the hooks, the report says so.
+    pub(super) fn notice_unshuffled(&mut self) -> bool {
+        let is_alive = self.guests().unshuffled() > 0;
+        self.notices().unshuffled_tasks |= is_alive && !cfg!(tokio_unstable);
+        is_alive
+    }
+
     pub(super) fn awaits_unshuffled_poll(&mut self) -> bool {
-        let task = self.task(self.stepping.task);
-        let (kind, lane) = (task.kind, task.lane);
-        kind == TaskKind::Unshuffled && self.lane(lane).state == LaneState::Open
+        let lane = self.lane(self.stepping.lane);
+        let (owner, state) = (lane.owner, lane.state);
+        state == LaneState::Open && self.task(owner).kind == TaskKind::Unshuffled
     }
 
-    /// Gives tokio's waker for the stepping task, which is ready for its poll.
-    pub(super) fn lend_to_guest(&mut self, ours: Waker) -> Option<Waker> {
-        let task = self.stepping.task;
-        let guests = self.guests();
-        guests.lent = Some(ours);
-        guests.shuffled.get(&task)?.clone()
+    /// Whether tokio's clock had moved.
+    pub(super) fn follow_tokio_clock(&mut self) -> bool {
+        let now = self.now();
+        let has_moved = now != self.clock.now();
+        if has_moved {
+            self.set_time(now);
+            if self.now() != now {
+                self.fail_with_running_clock();
+            }
+        }
+        has_moved
     }
 
-    pub(super) fn end_lending(&mut self) -> Poll<()> {
-        self.guests().lent = None;
-        if self.task(self.stepping.task).is_done { Poll::Ready(()) } else { Poll::Pending }
-    }
-
+    /// Without the hooks, a hang's report cannot list them.
     pub(in crate::executor) fn describe_unknown_guests(&self) -> Option<String> {
         let count = self.tokio.as_ref()?.unshuffled() as u64;
         (count > 0 && !cfg!(tokio_unstable)).then(|| {
-            format!("{} from `tokio::spawn` had not finished either", counted(count, "task"))
+            format!(
+                "{} from `tokio::spawn` had not finished. To see where each was spawned, use \
+                 `spawn_tokio`, or build with RUSTFLAGS=\"--cfg tokio_unstable\"",
+                counted(count, "task")
+            )
         })
     }
-}
-
-/// Our half of a task from `spawn_tokio`.
-#[derive(Debug)]
-pub(crate) struct Guest {
-    run: RunId,
-    task: TaskId,
-}
-
-impl Guest {
-    /// `None` unless tokio hosts the run.
-    pub fn new(site: Site) -> Option<Self> {
-        with_run(|run| {
-            run.tokio.as_ref()?;
-            let task = run.add_task(TaskKind::Shuffled, None, site);
-            run.guests().shuffled.insert(task, None);
-            Some(Self { run: run.id, task })
-        })?
-    }
-
-    pub fn task(&self) -> TaskId {
-        self.task
-    }
-
-    /// Lets tokio's poll through only in this task's own step, and with our waker.
-    pub fn poll<T>(
-        &self,
-        cx: &Context<'_>,
-        poll: impl FnOnce(&mut Context<'_>) -> Poll<T>,
-    ) -> Poll<T> {
-        let lent = self.with_run(|run| {
-            let is_its_step = run.stepping.task == self.task;
-            let guests = run.guests();
-            guests.shuffled.entry(self.task).or_default().get_or_insert_with(|| cx.waker().clone());
-            guests.lent.take_if(|_| is_its_step)
-        });
-        let Some(waker) = lent.flatten() else { return Poll::Pending };
-        budget::ration(self.task);
-        let outcome = poll(&mut Context::from_waker(&waker));
-        forgive_tokio_task(task::try_id());
-        outcome
-    }
-
-    fn with_run<T>(&self, work: impl FnOnce(&mut Run) -> T) -> Option<T> {
-        with_run(|run| (run.id == self.run && run.tokio.is_some()).then(|| work(run)))?
-    }
-}
-
-impl Drop for Guest {
-    fn drop(&mut self) {
-        let tokio_waker = self.with_run(|run| {
-            run.finish_task(self.task);
-            run.guests().shuffled.remove(&self.task)
-        });
-        drop(tokio_waker);
-    }
-}
-
-/// Gives one of tokio's own tasks a step in its own lane, and a budget.
-#[cfg(tokio_unstable)]
-pub(super) fn before_poll(meta: &tokio::runtime::TaskMeta<'_>) {
-    let guest = with_run(|run| {
-        run.tokio.as_ref().filter(|guests| guests.sentinel != meta.id())?;
-        let (id, steps) = (run.adopt(meta.id(), meta.spawned_at()), run.result.steps);
-        let task = run.task(id);
-        (task.kind == TaskKind::Unshuffled).then_some(())?;
-        let action = if task.last_poll == 0 { Action::Start } else { Action::Wake };
-        let (lane, site) = (task.lane, task.site);
-        task.last_poll = steps;
-        if run.lane(lane).state == LaneState::Free {
-            (run.lane(lane).action, run.lane(lane).site) = (action, site);
-            run.note_inline_step(lane);
-        }
-        Some(id)
-    });
-    if let Some(task) = guest.flatten() {
-        budget::ration(task);
-    }
-}
-
-#[cfg(tokio_unstable)]
-pub(super) fn terminated(meta: &tokio::runtime::TaskMeta<'_>) {
-    with_run(|run| {
-        let task = *run.tokio.as_ref()?.ids.get(&meta.id())?;
-        run.finish_task(task);
-        Some(())
-    });
 }

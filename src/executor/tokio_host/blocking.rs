@@ -1,0 +1,158 @@
+//! Makes `spawn_blocking` follow the seed, although its jobs run on real threads.
+//!
+//! Each of tokio's blocking threads is held as it starts. In a turn, one is let go and the run
+//! waits for it to end, which it does once it has emptied the queue of jobs. A job that waits for
+//! the run cannot end, so after a while the threads are left to themselves, and the report says so.
+
+use std::{
+    cell::{Cell, RefCell},
+    sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use tokio::runtime::Builder;
+
+use crate::{
+    executor::{
+        panics::{Watch, take_tokio_panic},
+        run::current,
+    },
+    report::Fault,
+};
+
+/// How long a turn waits for its jobs.
+const PATIENCE: Duration = Duration::from_secs(1);
+/// The same, after a run that waited in vain, since the next is likely to as well.
+const SHORT_PATIENCE: Duration = Duration::from_millis(5);
+/// How long a thread waits for its turn, in case a poll is blocked on its job.
+const LONGEST_HOLD: Duration = Duration::from_secs(5);
+
+thread_local! {
+    static LAST_RUN_LET_GO: Cell<bool> = const { Cell::new(false) };
+    /// On a blocking thread.
+    static WATCH: RefCell<Option<Watch>> = const { RefCell::new(None) };
+}
+
+#[derive(Default)]
+struct Threads {
+    held: usize,
+    /// Held threads that may go.
+    permits: usize,
+    running: usize,
+    /// Threads are no longer held.
+    is_open: bool,
+    panics: Vec<Fault>,
+}
+
+pub(super) struct Pool {
+    threads: Mutex<Threads>,
+    changed: Condvar,
+    patience: Duration,
+}
+
+impl Pool {
+    pub fn new() -> Self {
+        let patience = if LAST_RUN_LET_GO.take() { SHORT_PATIENCE } else { PATIENCE };
+        Self { threads: Mutex::default(), changed: Condvar::new(), patience }
+    }
+
+    pub fn install(self: &Arc<Self>, builder: &mut Builder) {
+        let (shows_panics, seed) = current(|run| (run.rules.shows_panics, run.seed));
+        let [named, started, stopped] = [(); 3].map(|()| Arc::clone(self));
+        builder.thread_keep_alive(Duration::ZERO);
+        // This is the one hook that runs inside `spawn_blocking`, and so at a moment that we know.
+        builder.thread_name_fn(move || {
+            named.lock().held += 1;
+            "tokio-blocking".to_owned()
+        });
+        builder.on_thread_start(move || {
+            WATCH.set(Some(Watch::begin(shows_panics, seed)));
+            started.wait_for_turn();
+        });
+        builder.on_thread_stop(move || {
+            let panics: Vec<_> = std::iter::from_fn(take_tokio_panic).collect();
+            WATCH.take();
+            stopped.update(|threads| {
+                threads.running -= 1;
+                threads.panics.extend(panics);
+            });
+        });
+    }
+
+    pub fn has_held_thread(&self) -> bool {
+        let threads = self.lock();
+        if threads.is_open {
+            current(|run| run.notices().foreign_wake = true);
+        }
+        threads.held > 0 && !threads.is_open
+    }
+
+    /// Runs the jobs that are queued. What they wake is then as good as woken by this step.
+    pub fn take_turn(&self) {
+        current(|run| {
+            run.deliver_mail();
+            run.pulse.rest();
+        });
+        if self.run_held_threads() {
+            current(|run| {
+                let was_foreign = run.notices().foreign_wake;
+                run.deliver_mail();
+                run.notices().foreign_wake = was_foreign;
+            });
+        }
+        current(|run| run.add_to_order(run.stepping.lane));
+    }
+
+    /// One at a time. False if they have been left to themselves.
+    fn run_held_threads(&self) -> bool {
+        let mut threads = self.lock();
+        while threads.held > 0 && !threads.is_open {
+            threads.permits = 1;
+            self.changed.notify_all();
+            threads = self.wait(threads, self.patience, |now| now.permits + now.running == 0);
+        }
+        !threads.is_open
+    }
+
+    fn wait_for_turn(&self) {
+        let mut threads = self.wait(self.lock(), LONGEST_HOLD, |now| now.permits > 0);
+        threads.permits = 0;
+        threads.held -= 1;
+        threads.running += 1;
+    }
+
+    /// Stops holding threads if `is_done` does not come about within `limit`.
+    fn wait<'a>(
+        &self,
+        threads: MutexGuard<'a, Threads>,
+        limit: Duration,
+        is_done: impl Fn(&Threads) -> bool,
+    ) -> MutexGuard<'a, Threads> {
+        let (mut threads, wait) = (self.changed)
+            .wait_timeout_while(threads, limit, |threads| !threads.is_open && !is_done(threads))
+            .unwrap_or_else(PoisonError::into_inner);
+        if wait.timed_out() {
+            threads.is_open = true;
+            self.changed.notify_all();
+        }
+        threads
+    }
+
+    /// Lets all threads go, since the runtime waits for them as it is dropped.
+    pub fn close(&self) {
+        self.update(|threads| LAST_RUN_LET_GO.set(std::mem::replace(&mut threads.is_open, true)));
+    }
+
+    pub fn take_panics(&self) -> Vec<Fault> {
+        std::mem::take(&mut self.lock().panics)
+    }
+
+    fn update(&self, change: impl FnOnce(&mut Threads)) {
+        change(&mut self.lock());
+        self.changed.notify_all();
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Threads> {
+        self.threads.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
