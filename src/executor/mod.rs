@@ -78,8 +78,10 @@ pub(crate) struct Request {
     pub seed: u64,
     /// `None` follows the seed and keeps no trace.
     pub recorded: Option<Plan>,
-    /// Finds the awaits of the early steps, and of these others.
+    /// Finds the awaits at which the polls of these steps stop.
     pub probe: Option<Vec<u64>>,
+    /// In place of the harness's, so that a run that spins is quick to repeat.
+    pub max_steps: Option<u64>,
     pub measures_lengths: bool,
     /// How long to wait for another thread before calling a stall a deadlock.
     pub patience: Duration,
@@ -92,6 +94,7 @@ impl Request {
             seed,
             recorded: None,
             probe: None,
+            max_steps: None,
             measures_lengths: false,
             patience: Duration::ZERO,
         }
@@ -148,12 +151,15 @@ impl<'a> Executor<'a> {
 
     pub fn run(&mut self, request: &Request) -> RunResult {
         let mut run = self.run.take().expect("the last run gave its state back");
+        let max_steps = run.rules.max_steps;
+        run.rules.max_steps = request.max_steps.unwrap_or(max_steps);
         run.start(request, self.tap.take());
         let rules = run.rules;
         let watch = panics::Watch::begin(rules.shows_panics, request.seed);
         let mut run = run::lend(run, || drive::run_to_end(self.body, &rules));
         drop(watch);
         let result = run.finish(request);
+        run.rules.max_steps = max_steps;
         self.run = Some(run);
         result
     }
