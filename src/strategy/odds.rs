@@ -57,6 +57,10 @@ const AT_ONCE: [AtOnce; 8] = [
     at_once(128, 128),
 ];
 
+/// The answers 1 to 4 leave a poll 0 to 3 of tokio's budget. Leaving 0 puts a task off, and 1 lets it
+/// make a single operation, so most runs keep to those.
+const BUDGETS: [&[u64]; 4] = [&[1], &[1, 1, 2], &[1, 2], &[1, 2, 2, 3, 4]];
+
 #[derive(Clone, Copy)]
 pub(super) struct Odds {
     at_once: AtOnce,
@@ -65,6 +69,7 @@ pub(super) struct Odds {
     extra_poll: Chance,
     short_io: Chance,
     budget: Chance,
+    budgets: &'static [u64],
     slow: Chance,
     /// A future is cancelled at one in this many awaits. `None` goes by its lane's length.
     cancel: Option<u64>,
@@ -78,7 +83,8 @@ impl Odds {
             new_waker: Chance(dice.pick(&[0, 64, 128, 256])),
             extra_poll: Chance(dice.pick(&[16, 64, 128, 128])),
             short_io: Chance(dice.pick(&[32, 128, 192])),
-            budget: Chance(dice.pick(&[64, 128, 192, 224])),
+            budget: Chance(dice.pick(&[96, 160, 192, 224])),
+            budgets: dice.pick(&BUDGETS),
             slow: Chance(dice.pick(&[64, 192, 256, 256])),
             cancel: (!knows_lengths).then(|| dice.pick(&[2, 3, 3, 4, 6, 12, 32, 128])),
         }
@@ -114,8 +120,7 @@ impl Odds {
                 let bits = dice.below(u64::from(others.ilog2()) + 2);
                 1 + dice.below(others.min(1 << bits))
             }
-            // The first two answers leave a budget of 0 and 1, which yield soonest.
-            ChoiceKind::Budget if self.budget.happens(dice) => dice.pick(&[1, 1, 1, 2, 2, 3, 4]),
+            ChoiceKind::Budget if self.budget.happens(dice) => dice.pick(self.budgets),
             ChoiceKind::Latency | ChoiceKind::ShortIo | ChoiceKind::Budget => 0,
         }
     }
