@@ -8,17 +8,33 @@ use std::{
 
 use futures::{AsyncRead, AsyncWrite};
 
-use super::AsyncWrapStream;
+use super::{AsyncWrapStream, direction::Request};
 use crate::{
     executor::with_run,
     report::{ChoiceKind, Site},
 };
 
-/// How many of `length` bytes an operation may move. Never none, which would mean the end.
-fn allowance(length: usize, site: Site) -> usize {
-    match with_run(|run| run.choose(ChoiceKind::ShortIo, length as u64, site)) {
-        None | Some(0) => length,
-        Some(short) => short as usize,
+/// How many bytes the operation under way may move. It is chosen once, however often that is polled.
+#[derive(Default)]
+pub(super) struct Allowance(Option<usize>);
+
+impl Allowance {
+    pub fn spend<T>(
+        &mut self,
+        wanted: usize,
+        site: Site,
+        operation: impl FnOnce(usize) -> Poll<T>,
+    ) -> Poll<T> {
+        let most = *self.0.get_or_insert_with(|| {
+            match with_run(|run| run.choose(ChoiceKind::ShortIo, wanted as u64, site)) {
+                // Never no bytes, which would mean the end.
+                None | Some(0) => usize::MAX,
+                Some(short) => short as usize,
+            }
+        });
+        let outcome = operation(wanted.min(most));
+        self.0.take_if(|_| outcome.is_ready());
+        outcome
     }
 }
 
@@ -28,8 +44,7 @@ impl<S: AsyncRead> AsyncRead for AsyncWrapStream<S> {
         cx: &mut Context<'_>,
         buf: &mut [u8],
     ) -> Poll<io::Result<usize>> {
-        let (site, length) = (self.site(), buf.len());
-        self.poll_incoming(cx, |inner, cx| inner.poll_read(cx, &mut buf[..allowance(length, site)]))
+        self.poll_short_read(cx, buf.len(), |inner, cx, most| inner.poll_read(cx, &mut buf[..most]))
     }
 }
 
@@ -39,16 +54,15 @@ impl<S: AsyncWrite> AsyncWrite for AsyncWrapStream<S> {
         cx: &mut Context<'_>,
         buf: &[u8],
     ) -> Poll<io::Result<usize>> {
-        let site = self.site();
-        self.poll_outgoing(cx, |inner, cx| inner.poll_write(cx, &buf[..allowance(buf.len(), site)]))
+        self.poll_short_write(cx, buf, S::poll_write)
     }
 
     fn poll_flush(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        self.poll_outgoing(cx, S::poll_flush)
+        self.poll_outgoing(cx, Request::Flush, S::poll_flush)
     }
 
     fn poll_close(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        self.poll_outgoing(cx, S::poll_close)
+        self.poll_outgoing(cx, Request::Close, S::poll_close)
     }
 }
 
@@ -59,18 +73,11 @@ impl<S: tokio::io::AsyncRead> tokio::io::AsyncRead for AsyncWrapStream<S> {
         cx: &mut Context<'_>,
         buf: &mut tokio::io::ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        let site = self.site();
-        self.poll_incoming(cx, |inner, cx| {
-            let length = allowance(buf.remaining(), site);
-            if length == buf.remaining() {
-                return inner.poll_read(cx, buf);
-            }
-            let mut short = tokio::io::ReadBuf::new(buf.initialize_unfilled_to(length));
-            let outcome = inner.poll_read(cx, &mut short);
-            let filled = short.filled().len();
-            buf.advance(filled);
-            outcome
-        })
+        let read = self.poll_short_read(cx, buf.remaining(), |inner, cx, most| {
+            let mut short = tokio::io::ReadBuf::new(buf.initialize_unfilled_to(most));
+            inner.poll_read(cx, &mut short).map_ok(|()| short.filled().len())
+        });
+        read.map_ok(|count| buf.advance(count))
     }
 }
 
@@ -81,15 +88,14 @@ impl<S: tokio::io::AsyncWrite> tokio::io::AsyncWrite for AsyncWrapStream<S> {
         cx: &mut Context<'_>,
         buf: &[u8],
     ) -> Poll<io::Result<usize>> {
-        let site = self.site();
-        self.poll_outgoing(cx, |inner, cx| inner.poll_write(cx, &buf[..allowance(buf.len(), site)]))
+        self.poll_short_write(cx, buf, S::poll_write)
     }
 
     fn poll_flush(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        self.poll_outgoing(cx, S::poll_flush)
+        self.poll_outgoing(cx, Request::Flush, S::poll_flush)
     }
 
     fn poll_shutdown(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        self.poll_outgoing(cx, S::poll_shutdown)
+        self.poll_outgoing(cx, Request::Close, S::poll_shutdown)
     }
 }

@@ -3,6 +3,7 @@
 mod callback;
 mod cancel;
 mod data;
+mod direction;
 mod future;
 mod io;
 mod must_call;

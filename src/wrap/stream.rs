@@ -1,6 +1,7 @@
 //! Makes a stream or a sink behave like a remote one.
 
 use std::{
+    fmt, io,
     panic::Location,
     pin::Pin,
     task::{Context, Poll, ready},
@@ -9,8 +10,12 @@ use std::{
 use futures::{Sink, Stream, stream::FusedStream};
 use pin_project::pin_project;
 
+use super::{
+    direction::{Incoming, Outgoing, Request},
+    io::Allowance,
+};
 use crate::{
-    executor::{Gate, Passage, Stop, Wait},
+    executor::{Stop, Wait},
     report::{Action, Site},
 };
 
@@ -18,7 +23,8 @@ use crate::{
 /// and writes short. With the `tokio` feature, that includes tokio's I/O traits.
 ///
 /// Only requests are delayed. The wrapper never holds an item or a byte, so nothing is lost when
-/// an operation is cancelled or the wrapper is dropped. Outside a run, it passes straight through.
+/// an operation is cancelled or the wrapper is dropped. As with a socket, a writer that was ready
+/// or flushed stays so until more is sent. Outside a run, it passes straight through.
 ///
 /// ```
 /// use futures::{StreamExt, stream};
@@ -33,51 +39,45 @@ use crate::{
 /// ```
 #[track_caller]
 pub fn async_wrap_stream<S>(stream: S) -> AsyncWrapStream<S> {
-    let site = Location::caller();
-    let direction = || Direction { gate: Gate::default(), site, label: None };
-    AsyncWrapStream { inner: stream, incoming: direction(), outgoing: direction() }
+    AsyncWrapStream {
+        inner: stream,
+        origin: Origin { site: Location::caller(), label: None },
+        incoming: Incoming::default(),
+        outgoing: Outgoing::default(),
+        may_read: Allowance::default(),
+        may_write: Allowance::default(),
+    }
 }
 
 /// The wrapper of [`async_wrap_stream`].
-#[pin_project(project = Projection)]
-#[derive(Debug)]
+#[pin_project]
 #[must_use = "streams do nothing unless they are polled"]
 pub struct AsyncWrapStream<S> {
     #[pin]
     inner: S,
-    incoming: Direction,
-    outgoing: Direction,
+    origin: Origin,
+    // Reading and writing can be pending at once, in different tasks, so they share nothing.
+    incoming: Incoming,
+    outgoing: Outgoing,
+    may_read: Allowance,
+    may_write: Allowance,
 }
 
-/// Reading and writing can be pending at once, in different tasks, so each has a gate.
-#[derive(Debug)]
-struct Direction {
-    gate: Gate,
+struct Origin {
     site: Site,
     label: Option<String>,
 }
 
-impl Direction {
-    fn poll<T>(
-        &mut self,
-        cx: &mut Context<'_>,
-        operation: impl FnOnce(&mut Context<'_>) -> Poll<T>,
-    ) -> Poll<T> {
-        let stop = Stop::new(Action::Request, Wait::Remote, self.site);
-        if self.gate.pass(cx, &Stop { label: self.label.as_deref(), ..stop }) == Passage::Held {
-            return Poll::Pending;
-        }
-        let output = ready!(self.gate.poll_behind(cx, operation));
-        self.gate.release();
-        Poll::Ready(output)
+impl Origin {
+    fn stop(&self) -> Stop<'_> {
+        Stop { label: self.label.as_deref(), ..Stop::new(Action::Request, Wait::Remote, self.site) }
     }
 }
 
 impl<S> AsyncWrapStream<S> {
     /// Labels this stream's steps in reports.
     pub fn named(mut self, name: impl Into<String>) -> Self {
-        self.incoming.label = Some(name.into());
-        self.outgoing.label.clone_from(&self.incoming.label);
+        self.origin.label = Some(name.into());
         self
     }
 
@@ -96,26 +96,54 @@ impl<S> AsyncWrapStream<S> {
         self.inner
     }
 
-    pub(super) fn site(&self) -> Site {
-        self.incoming.site
-    }
-
-    pub(super) fn poll_incoming<T>(
+    /// `read` is told how many of the `wanted` bytes it may move, and says how many it did.
+    pub(super) fn poll_short_read(
         self: Pin<&mut Self>,
         cx: &mut Context<'_>,
-        operation: impl FnOnce(Pin<&mut S>, &mut Context<'_>) -> Poll<T>,
-    ) -> Poll<T> {
-        let Projection { inner, incoming, .. } = self.project();
-        incoming.poll(cx, |cx| operation(inner, cx))
+        wanted: usize,
+        read: impl FnOnce(Pin<&mut S>, &mut Context<'_>, usize) -> Poll<io::Result<usize>>,
+    ) -> Poll<io::Result<usize>> {
+        let this = self.project();
+        let read = |cx: &mut Context<'_>| {
+            this.may_read.spend(wanted, this.origin.site, |allowed| read(this.inner, cx, allowed))
+        };
+        this.incoming.poll(cx, &this.origin.stop(), read, |count| matches!(count, Ok(0)))
+    }
+
+    pub(super) fn poll_short_write(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        bytes: &[u8],
+        write: impl FnOnce(Pin<&mut S>, &mut Context<'_>, &[u8]) -> Poll<io::Result<usize>>,
+    ) -> Poll<io::Result<usize>> {
+        let this = self.project();
+        ready!(this.outgoing.admit(cx, &this.origin.stop(), Request::Send));
+        let write = |allowed| write(this.inner, cx, &bytes[..allowed]);
+        let count = ready!(this.may_write.spend(bytes.len(), this.origin.site, write));
+        if !matches!(count, Ok(0)) {
+            this.outgoing.note_sent();
+        }
+        Poll::Ready(count)
     }
 
     pub(super) fn poll_outgoing<T>(
         self: Pin<&mut Self>,
         cx: &mut Context<'_>,
+        request: Request,
         operation: impl FnOnce(Pin<&mut S>, &mut Context<'_>) -> Poll<T>,
     ) -> Poll<T> {
-        let Projection { inner, outgoing, .. } = self.project();
-        outgoing.poll(cx, |cx| operation(inner, cx))
+        let this = self.project();
+        ready!(this.outgoing.admit(cx, &this.origin.stop(), request));
+        operation(this.inner, cx)
+    }
+}
+
+impl<S: fmt::Debug> fmt::Debug for AsyncWrapStream<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("AsyncWrapStream")
+            .field("inner", &self.inner)
+            .field("name", &self.origin.label)
+            .finish_non_exhaustive()
     }
 }
 
@@ -123,7 +151,8 @@ impl<S: Stream> Stream for AsyncWrapStream<S> {
     type Item = S::Item;
 
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<S::Item>> {
-        self.poll_incoming(cx, S::poll_next)
+        let this = self.project();
+        this.incoming.poll(cx, &this.origin.stop(), |cx| this.inner.poll_next(cx), Option::is_none)
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
@@ -141,18 +170,20 @@ impl<S: Sink<T>, T> Sink<T> for AsyncWrapStream<S> {
     type Error = S::Error;
 
     fn poll_ready(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<(), S::Error>> {
-        self.poll_outgoing(cx, S::poll_ready)
+        self.poll_outgoing(cx, Request::Send, S::poll_ready)
     }
 
     fn start_send(self: Pin<&mut Self>, item: T) -> Result<(), S::Error> {
-        self.project().inner.start_send(item)
+        let this = self.project();
+        this.outgoing.note_sent();
+        this.inner.start_send(item)
     }
 
     fn poll_flush(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<(), S::Error>> {
-        self.poll_outgoing(cx, S::poll_flush)
+        self.poll_outgoing(cx, Request::Flush, S::poll_flush)
     }
 
     fn poll_close(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<(), S::Error>> {
-        self.poll_outgoing(cx, S::poll_close)
+        self.poll_outgoing(cx, Request::Close, S::poll_close)
     }
 }

@@ -1,0 +1,62 @@
+//! When the operations of an [`AsyncWrapStream`](super::AsyncWrapStream) are delayed.
+//!
+//! A question that has been answered is not delayed again until data has moved. Callers rely on
+//! that: a `poll_close` that starts with `poll_flush` each time would otherwise never get past it.
+
+use std::task::{Context, Poll, ready};
+
+use crate::executor::{Gate, Passage, Stop};
+
+/// Items and reads.
+#[derive(Debug, Default)]
+pub(super) struct Incoming {
+    gate: Gate,
+    is_at_end: bool,
+}
+
+impl Incoming {
+    pub fn poll<T>(
+        &mut self,
+        cx: &mut Context<'_>,
+        stop: &Stop<'_>,
+        operation: impl FnOnce(&mut Context<'_>) -> Poll<T>,
+        is_end: impl FnOnce(&T) -> bool,
+    ) -> Poll<T> {
+        if !self.is_at_end && self.gate.pass(cx, stop) == Passage::Held {
+            return Poll::Pending;
+        }
+        let output = ready!(self.gate.poll_behind(cx, operation));
+        self.gate.release();
+        self.is_at_end = is_end(&output);
+        Poll::Ready(output)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Request {
+    /// A sink's `poll_ready`, or a write.
+    Send,
+    Flush,
+    Close,
+}
+
+/// Sends, flushes and closes. A writer may keep one waker for them all, so it is given the
+/// caller's own.
+#[derive(Debug, Default)]
+pub(super) struct Outgoing {
+    gate: Gate,
+    /// For each [`Request`], whether it has had its delay since data last moved.
+    is_admitted: [bool; 3],
+}
+
+impl Outgoing {
+    pub fn admit(&mut self, cx: &Context<'_>, stop: &Stop<'_>, request: Request) -> Poll<()> {
+        let is_admitted = &mut self.is_admitted[request as usize];
+        *is_admitted = *is_admitted || self.gate.pass_and_release(cx, stop) != Passage::Held;
+        if *is_admitted { Poll::Ready(()) } else { Poll::Pending }
+    }
+
+    pub fn note_sent(&mut self) {
+        self.is_admitted = Default::default();
+    }
+}
