@@ -76,7 +76,7 @@ fn number(text: &str) -> Result<u64, String> {
     let digits = (text.len() <= VALUE_SHOWN).then(|| without_separators(text.trim()));
     let digits = digits.filter(|digits| !digits.starts_with('+'));
     let number = digits.and_then(|digits| digits.parse().ok());
-    number.ok_or_else(|| format!("expected a whole number, up to {}", u64::MAX))
+    number.ok_or_else(|| "expected a whole number below 2^64, such as `1000` or `1_000`".to_owned())
 }
 
 fn positive(text: &str) -> Result<u64, String> {
@@ -84,7 +84,7 @@ fn positive(text: &str) -> Result<u64, String> {
 }
 
 fn single(text: &str) -> Result<Single, String> {
-    if text.starts_with(|c: char| c.is_ascii_digit()) {
+    if text.starts_with(|c: char| c.is_ascii_digit() || c == '-' || c == '+') {
         return number(text).map(Single::Seed);
     }
     text.parse()
@@ -107,6 +107,10 @@ fn jobs(text: &str) -> Result<usize, String> {
 fn time(text: &str) -> Result<Duration, String> {
     let expected = "expected a time such as `90s`, `5m` or `1h 30m`";
     let text = Some(text).filter(|text| text.len() <= VALUE_SHOWN).ok_or(expected)?;
+    // To humantime, `5M` is five months.
+    if text.split(|c: char| !c.is_alphabetic()).any(|unit| unit == "M") {
+        return Err(format!("{expected}: minutes are `m`"));
+    }
     match humantime::parse_duration(&without_separators(text)) {
         Ok(Duration::ZERO) => Err("it must be more than no time".to_owned()),
         Ok(time) => Ok(time),
