@@ -12,12 +12,26 @@ const REPEATS: usize = 4;
 /// Gives a repeat of the run, a failing one if there is any, and how the repeats differed.
 pub(super) fn confirm(lab: &mut Lab<'_>, origin: &Origin) -> (Specimen, Option<String>) {
     let request = Request::recorded(origin.seed, origin.plan.clone());
-    let mut repeats: Vec<_> = (0..REPEATS).map(|_| lab.run(request.clone())).collect();
+    let mut repeats = vec![lab.run(request.clone())];
+    if !repeats[0].trace.is_whole() && long_repeats_agree(lab, &repeats[0], origin) {
+        return (repeats.remove(0), None);
+    }
+    repeats.extend((1..REPEATS).map(|_| lab.run(request.clone())));
     let first =
         repeats.swap_remove(repeats.iter().position(|one| lab.is_same_bug(one)).unwrap_or(0));
     let divergence =
         difference(&first, &repeats).or_else(|| differs_from_origin(lab, &first, origin));
     (first, divergence)
+}
+
+/// A run that is too long for a trace is compared by the hash of its order, which needs no record.
+fn long_repeats_agree(lab: &mut Lab<'_>, first: &Specimen, origin: &Origin) -> bool {
+    matches!(origin.plan, Plan::Seeded)
+        && differs_from_origin(lab, first, origin).is_none()
+        && (1..REPEATS).all(|_| {
+            let repeat = lab.run(Request::seeded(origin.seed));
+            differs_from_origin(lab, &repeat, origin).is_none()
+        })
 }
 
 /// How repeats of `run`, which `plan` makes, differ from it.
