@@ -7,7 +7,7 @@ use crate::{
 };
 
 /// The experiments on one failure may take as many steps as this many runs like it, within bounds.
-const RUNS_IN_BUDGET: u64 = 120;
+const RUNS_IN_BUDGET: u64 = 200;
 const LEAST_BUDGET: u64 = 500_000;
 const MOST_BUDGET: u64 = 2_000_000;
 /// What starting a run costs, in steps.

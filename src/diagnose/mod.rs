@@ -70,7 +70,7 @@ impl Explanation {
         origin: &Origin,
         passing_seed: Option<u64>,
     ) -> Self {
-        let shrunk = lab.with_share(75, |lab| shrink::simplify_failure(lab, confirmed.clone()));
+        let shrunk = lab.with_share(70, |lab| shrink::simplify_failure(lab, confirmed.clone()));
         let mut found = Self::bare(shrunk, origin.plan.clone());
         if found.failing.trace.is_whole() {
             if let Some(proof) = race::name(lab, &found.failing, passing_seed) {
@@ -116,8 +116,10 @@ impl Explanation {
             let plan = passing.plan();
             let mut trace = awaits::find(lab, passing, plan, pair.as_ref()).trace;
             trace.number_lanes_as(&failing.trace);
+            trace.leave_out_tokios_turns();
             trace
         });
+        failing.trace.leave_out_tokios_turns();
         if let (Some(pair), Some(passing)) = (&mut pair, &passing) {
             for (step, trace) in [(&mut pair.first, &failing.trace), (&mut pair.second, passing)] {
                 if let Some(index) = trace.position_of(step.moment) {

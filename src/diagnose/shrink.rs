@@ -3,12 +3,14 @@
 
 use super::{Lab, Specimen};
 use crate::{
-    report::{Departure, LaneKey, Moment, Set},
+    report::{Departure, LaneKey, Map, Moment, Set},
     strategy::Plan,
 };
 
 /// A schedule this short is as easy to follow as any.
 const SHORT_ENOUGH: usize = 2;
+/// Fewer departures than this are removed as quickly as they are grouped.
+const MANY: usize = 16;
 /// More choices than this are not worth listing as causes.
 const MAX_NEEDS: usize = 4;
 
@@ -71,6 +73,7 @@ impl Shrinker<'_, '_> {
         loop {
             let before = self.size();
             self.postpone_lanes()?;
+            self.group_by_lane()?;
             self.remove_chunks()?;
             while self.join_stretches()? {}
             if self.size() >= before || self.size() <= 1 {
@@ -133,6 +136,31 @@ impl Shrinker<'_, '_> {
                 }
             }
             size = size.min(lanes.len()) / 2;
+        }
+        Some(())
+    }
+
+    /// Lets the lanes of a window of steps run one after another. The order outside it is kept, so
+    /// long lanes still meet where they did.
+    fn group_by_lane(&mut self) -> Option<()> {
+        let mut width = self.best.trace.steps.len().div_ceil(2);
+        while width >= MANY {
+            for start in (0..self.best.trace.steps.len()).step_by(width).rev() {
+                let departures = self.best.trace.departures.iter();
+                let inside = |one: &&Departure| (start..start + width).contains(&one.steps_before);
+                if departures.filter(inside).count() < MANY {
+                    continue;
+                }
+                let mut order = self.best.order();
+                let end = order.len().min(start + width);
+                let mut ranks = Map::default();
+                order[start..end].sort_by_cached_key(|step| {
+                    let next = ranks.len();
+                    *ranks.entry(step.lane).or_insert(next)
+                });
+                self.accepts(self.best.reordered(order), self.size() - 1)?;
+            }
+            width = width.div_ceil(2);
         }
         Some(())
     }

@@ -91,15 +91,21 @@ impl Probe {
     }
 
     pub fn begin_poll(&mut self, task: TaskId, step: u64) {
+        let is_watched = self.watched.contains(&step);
+        if !is_watched && step > Trace::LIMIT as u64 {
+            // Following every waker through a long spin would double its time.
+            self.logs.remove(&task);
+            return;
+        }
         let log = &mut *self.logs.entry(task).or_default().lock();
-        log.backtraces_left = if self.watched.contains(&step) { MAX_BACKTRACES } else { 0 };
+        log.backtraces_left = if is_watched { MAX_BACKTRACES } else { 0 };
         log.rung = None;
         log.earlier.append(&mut log.latest);
         log.earlier.retain(Loan::is_held);
         log.earlier.drain(..log.earlier.len().saturating_sub(MAX_CLONES));
     }
 
-    /// `inner` as it is, if we do not poll the task.
+    /// `inner` as it is, if the task's wakers are not followed.
     pub fn spy_on(&self, task: TaskId, inner: Waker) -> Waker {
         match self.logs.get(&task) {
             Some(log) => Spy { inner, log: log.clone(), cloned_at: None }.into_waker(),

@@ -20,6 +20,7 @@ The usual causes, and their cures:
   HashMap or HashSet order   use BTreeMap, or the `seeded-entropy` feature with Isolation::Thread
   futures::select!           use select_biased!, or Isolation::Process
   tokio::select!             add `biased;`, or use Harness::tokio with --cfg tokio_unstable
+  tokio::sync::watch         use Harness::tokio with --cfg tokio_unstable, or Isolation::Process
   the real clock             use interleavings::time, or tokio::time with Harness::tokio
   threads or real I/O        mock them behind async_wrap
   state kept between runs    make it inside the body, or use Isolation::Thread or Process";

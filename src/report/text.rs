@@ -87,9 +87,6 @@ impl Display for Report {
         if let Some(page) = &self.summary.page {
             write!(f, "\nThis report as a page: {page}")?;
         }
-        if self.failed() > 0 && !self.summary.invocation.obeys_env {
-            f.write_str("\nThis harness ignores INTLVS. To replay here, use `.runs(1).seed(..)` or `.replay(..)`.")?;
-        }
         if self.failures().len() > 1 {
             self.write_overview(f)?;
         }
@@ -98,6 +95,16 @@ impl Display for Report {
             let rule = (count > 1).then(|| format!("---- failure {number} of {count} ----\n"));
             write!(f, "\n\n{}{failure}", rule.unwrap_or_default())?;
             if let Some(command) = self.replay_command(failure) {
+                if !self.summary.invocation.obeys_env {
+                    let setting = match failure.seeds().first() {
+                        Some(seed) => format!(".runs(1).seed({seed})"),
+                        None => ".replay(schedule)".to_owned(),
+                    };
+                    write!(
+                        f,
+                        "\nThis harness ignores INTLVS, so give it `{setting}` in place of:"
+                    )?;
+                }
                 write!(f, "\nreplay: {command}")?;
             }
         }

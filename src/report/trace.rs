@@ -1,197 +1,6 @@
 //! The record of one run. Only runs that are repeated or scripted have one.
 
-use std::{fmt, time::Duration};
-
-use super::{Choices, Forced, Map, Mark, Place, Set, mix, prose::excerpt};
-
-/// A lane's number within one run, in order of creation.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[cfg_attr(feature = "process", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct LaneId(pub u32);
-
-impl LaneId {
-    #[inline]
-    pub fn index(self) -> usize {
-        self.0 as usize
-    }
-}
-
-impl fmt::Display for LaneId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "lane {}", self.0 + 1)
-    }
-}
-
-/// Names a lane by its ancestry, so that it is the same lane in a run with another order.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "process", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct LaneKey(pub u64);
-
-impl LaneKey {
-    #[inline]
-    pub fn child(self, birth: u64) -> Self {
-        Self(mix(mix(self.0, birth), 0))
-    }
-}
-
-/// A point in a lane's life. A step is known, across runs, by the moment at which it begins.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "process", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Moment {
-    pub lane: LaneKey,
-    /// Steps that the lane has begun.
-    pub progress: u32,
-}
-
-impl Moment {
-    /// Later than any step of `lane`.
-    pub fn end_of(lane: LaneKey) -> Self {
-        Self { lane, progress: u32::MAX }
-    }
-}
-
-/// What a step lets happen.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "process", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) enum Action {
-    Start,
-    Wake,
-    ExtraPoll,
-    Yield,
-    Request,
-    Reply,
-    Timer,
-    Settle,
-    Callback,
-    Cancel,
-    /// One of tokio's own tasks has a turn.
-    #[cfg_attr(not(feature = "tokio"), allow(dead_code))]
-    Tokio,
-}
-
-impl Action {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Start => "start",
-            Self::Wake => "woken",
-            Self::ExtraPoll => "polled with no wake-up",
-            Self::Yield => "after yield",
-            Self::Request => "request",
-            Self::Reply => "reply",
-            Self::Timer => "timer",
-            Self::Settle => "settled",
-            Self::Callback => "callback",
-            Self::Cancel => "cancelled",
-            Self::Tokio => "tokio's turn",
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "process", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Step {
-    pub lane: LaneId,
-    pub moment: Moment,
-    pub action: Action,
-    pub place: Place,
-    pub label: Option<String>,
-    pub time: Duration,
-    /// It happened inside the step before it, so no order can part the two.
-    pub is_inline: bool,
-}
-
-impl Step {
-    /// `request "load user"`, with the label cut to `longest` characters.
-    pub fn what(&self, longest: usize) -> String {
-        match &self.label {
-            Some(label) => format!("{} \"{}\"", self.action.name(), excerpt(label, longest)),
-            None => self.action.name().to_owned(),
-        }
-    }
-}
-
-impl fmt::Display for Step {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} runs {} ({})", self.lane, self.place, self.what(100))
-    }
-}
-
-/// What a choice decides. The answer 0 is the plain one. Schedules depend on the numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "process", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) enum ChoiceKind {
-    /// Which ready event runs next. Here the answer is a lane.
-    Next = 0,
-    RequestAtOnce = 1,
-    ReplyAtOnce = 2,
-    CallbackAtOnce = 3,
-    /// The user's `choose`.
-    Pick = 4,
-    /// Which of several waiting `settle` calls returns.
-    Settler = 5,
-    Cancel = 6,
-    NewWaker = 7,
-    ExtraPoll = 8,
-    Latency = 9,
-    ShortIo = 10,
-    /// How much of tokio's cooperative budget a poll gets.
-    #[cfg_attr(not(feature = "tokio"), allow(dead_code))]
-    Budget = 11,
-}
-
-impl ChoiceKind {
-    pub fn is_at_once(self) -> bool {
-        matches!(self, Self::RequestAtOnce | Self::ReplyAtOnce | Self::CallbackAtOnce)
-    }
-}
-
-/// Names a choice so that it is the same choice in a run with another order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "process", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Position {
-    pub moment: Moment,
-    pub kind: ChoiceKind,
-    /// Counts the choices of this kind at this moment.
-    pub nth: u32,
-}
-
-/// A choice that was not answered as the plain order would answer it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "process", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Departure {
-    pub mark: Mark,
-    pub position: Position,
-    pub answer: u64,
-    /// The lane that was chosen, or that the choice was about.
-    pub lane: LaneKey,
-    pub place: Place,
-    /// Steps that had begun.
-    pub steps_before: usize,
-}
-
-impl Departure {
-    pub fn is_switch(&self) -> bool {
-        self.position.kind == ChoiceKind::Next
-    }
-
-    /// What the choice did, as a clause. The steps themselves show a switch of lanes.
-    pub fn effect(&self) -> Option<String> {
-        let Self { place, answer, .. } = self;
-        Some(match self.position.kind {
-            ChoiceKind::Next | ChoiceKind::Settler => return None,
-            ChoiceKind::RequestAtOnce => format!("the request at {place} goes ahead at once"),
-            ChoiceKind::ReplyAtOnce => format!("the reply at {place} comes at once"),
-            ChoiceKind::CallbackAtOnce => format!("the callback made at {place} is called at once"),
-            ChoiceKind::Pick => format!("`choose` at {place} returns {answer}"),
-            ChoiceKind::Cancel => format!("the future at {place} is cancelled"),
-            ChoiceKind::NewWaker => format!("the future at {place} is polled with a new waker"),
-            ChoiceKind::ExtraPoll => format!("the task from {place} gets a poll with no wake-up"),
-            ChoiceKind::Latency => format!("the call at {place} is slow"),
-            ChoiceKind::ShortIo => format!("the I/O at {place} is cut short, to {answer} B"),
-            ChoiceKind::Budget => format!("tokio makes the task from {place} yield"),
-        })
-    }
-}
+use super::{Action, Choices, Departure, Forced, LaneId, Map, Mark, Moment, Set, Step};
 
 /// An answer that the exhaustive search has yet to try.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -275,6 +84,20 @@ impl Trace {
 
     pub fn order(&self) -> impl Iterator<Item = Moment> {
         self.steps.iter().map(|step| step.moment)
+    }
+
+    /// Leaves out each turn of tokio's that is followed by the step of the task that ran in it.
+    pub fn leave_out_tokios_turns(&mut self) {
+        let is_turn = |pair: &[Step]| pair[0].action == Action::Tokio && pair[1].is_inline;
+        let turns = self.steps.windows(2).enumerate().filter(|(_, pair)| is_turn(pair));
+        let turns: Vec<_> = turns.map(|(index, _)| index).collect();
+        for departure in &mut self.departures {
+            // A choice made in a turn moves to the step that stands for the turn.
+            departure.steps_before -=
+                turns.partition_point(|turn| turn + 1 < departure.steps_before);
+        }
+        let mut indices = 0..;
+        self.steps.retain(|_| indices.next().is_none_or(|at| turns.binary_search(&at).is_err()));
     }
 
     /// Lanes are numbered as they are made. This gives them the numbers that they have in `other`.

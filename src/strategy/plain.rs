@@ -6,7 +6,8 @@ use std::iter;
 use super::Event;
 use crate::report::{LaneId, LaneKey, Map};
 
-/// After this many steps in a row, a lane gives way to the oldest ready event.
+/// After this many steps in a row, a lane gives way to the oldest ready event. If it goes on all
+/// the same, the count starts again, so that a long head start takes few forced choices.
 pub(super) const FAIRNESS_BOUND: u64 = 200;
 
 /// A lane's place in the line of ready events.
@@ -76,7 +77,8 @@ impl PlainOrder {
 
     /// Removes the event of `lane`, which runs now.
     pub fn take(&mut self, lane: LaneId) -> Option<Event> {
-        self.streak = if lane == self.current { self.streak + 1 } else { 1 };
+        let goes_on = lane == self.current && self.streak < FAIRNESS_BOUND;
+        self.streak = if goes_on { self.streak + 1 } else { 1 };
         self.current = lane;
         self.steps += 1;
         self.remove(lane)

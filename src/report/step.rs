@@ -1,0 +1,117 @@
+//! Lanes, and the steps that they take.
+
+use std::{fmt, time::Duration};
+
+use super::{Place, mix, prose::excerpt};
+
+/// A lane's number within one run, in order of creation.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "process", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct LaneId(pub u32);
+
+impl LaneId {
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl fmt::Display for LaneId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "lane {}", self.0 + 1)
+    }
+}
+
+/// Names a lane by its ancestry, so that it is the same lane in a run with another order.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "process", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct LaneKey(pub u64);
+
+impl LaneKey {
+    #[inline]
+    pub fn child(self, birth: u64) -> Self {
+        Self(mix(mix(self.0, birth), 0))
+    }
+}
+
+/// A point in a lane's life. A step is known, across runs, by the moment at which it begins.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "process", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Moment {
+    pub lane: LaneKey,
+    /// Steps that the lane has begun.
+    pub progress: u32,
+}
+
+impl Moment {
+    /// Later than any step of `lane`.
+    pub fn end_of(lane: LaneKey) -> Self {
+        Self { lane, progress: u32::MAX }
+    }
+}
+
+/// What a step lets happen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "process", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) enum Action {
+    Start,
+    Wake,
+    ExtraPoll,
+    Yield,
+    Request,
+    Reply,
+    Timer,
+    Settle,
+    Callback,
+    Cancel,
+    /// One of tokio's own tasks has a turn.
+    #[cfg_attr(not(feature = "tokio"), allow(dead_code))]
+    Tokio,
+}
+
+impl Action {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Start => "start",
+            Self::Wake => "woken",
+            Self::ExtraPoll => "polled with no wake-up",
+            Self::Yield => "after yield",
+            Self::Request => "request",
+            Self::Reply => "reply",
+            Self::Timer => "timer",
+            Self::Settle => "settled",
+            Self::Callback => "callback",
+            Self::Cancel => "cancelled",
+            Self::Tokio => "tokio's turn",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "process", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Step {
+    pub lane: LaneId,
+    pub moment: Moment,
+    pub action: Action,
+    pub place: Place,
+    pub label: Option<String>,
+    pub time: Duration,
+    /// It happened inside the step before it, so no order can part the two.
+    pub is_inline: bool,
+}
+
+impl Step {
+    /// `request "load user"`, with the label cut to `longest` characters.
+    pub fn what(&self, longest: usize) -> String {
+        match &self.label {
+            Some(label) => format!("{} \"{}\"", self.action.name(), excerpt(label, longest)),
+            None => self.action.name().to_owned(),
+        }
+    }
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} runs {} ({})", self.lane, self.place, self.what(100))
+    }
+}
