@@ -79,8 +79,9 @@ impl<F: Future> Future for MaybeCancel<F> {
         let point = this.point.insert(choose_point(CancelPoint::ALL.len(), this.site));
         if *point == CancelPoint::Waiting {
             let stop = Stop { is_aside: true, ..Stop::new(Action::Cancel, Wait::Turn, this.site) };
-            let passage = this.gate.pass(cx, &stop);
-            debug_assert_eq!(passage, Passage::Held);
+            if this.gate.pass(cx, &stop) == Passage::Outside {
+                cx.waker().wake_by_ref();
+            }
         }
         Poll::Pending
     }

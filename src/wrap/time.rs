@@ -85,7 +85,13 @@ impl Future for Sleep {
             match self.gate.pass_and_release(cx, &stop) {
                 Passage::Through => self.has_fired = true,
                 Passage::Held => return Poll::Pending,
-                Passage::Outside => require_run("time::Sleep", |_| ()),
+                Passage::Outside => {
+                    require_run("time::Sleep", |_| ());
+                    panic!(
+                        "virtual time cannot pass inside `block_on`: await the timer made at {}",
+                        self.site
+                    );
+                }
             }
         }
         Poll::Ready(())
