@@ -46,7 +46,7 @@ impl Stop<'_> {
 pub(crate) enum Passage {
     Through,
     Held,
-    /// There is no run on this thread.
+    /// There is no run on this thread, or it is blocked and could never open the gate.
     Outside,
 }
 
@@ -188,6 +188,9 @@ impl Gate {
         let passage = with_run(
             #[inline(always)]
             |run| {
+                if !run.stepping.lent(cx.waker()) && run.is_blocked_on() {
+                    return Passage::Outside;
+                }
                 let (id, passage) = decide(self, run);
                 let lane = &run.lanes[id.index()];
                 // The executor polls a lane's owner itself, which saves cloning and waking its waker.
@@ -201,6 +204,9 @@ impl Gate {
         );
         if let Some((lane, wanted)) = stale {
             set_waker(lane, wanted);
+        }
+        if passage == Some(Passage::Outside) {
+            self.release();
         }
         passage.unwrap_or(Passage::Outside)
     }
@@ -252,6 +258,12 @@ impl Drop for Gate {
 }
 
 impl Run {
+    /// Whether the task is in futures' `block_on`, so that no other step can be taken.
+    #[inline(never)]
+    fn is_blocked_on(&self) -> bool {
+        !self.began_in_block_on && futures::executor::enter().is_err()
+    }
+
     fn waker_for_poll_behind(&mut self, id: LaneId) -> Waker {
         let waker = match self.lanes[id.index()].inner_waker {
             None => self.wakers.for_lane(id),

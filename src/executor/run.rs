@@ -66,6 +66,8 @@ pub(crate) struct Run {
     pub(super) tasks: Vec<Task>,
     /// Not recorded, not strict about wakers and not under tokio, so the shortcuts apply.
     pub(super) is_ordinary: bool,
+    /// The harness itself was called under futures' `block_on`.
+    pub(super) began_in_block_on: bool,
     pub(super) lanes: Vec<Lane>,
     /// Kept only while recording.
     pub(super) labels: Map<LaneId, String>,
@@ -96,6 +98,7 @@ impl Run {
             chooser: Chooser::default(),
             tasks: Vec::new(),
             is_ordinary: false,
+            began_in_block_on: futures::executor::enter().is_err(),
             lanes: Vec::new(),
             labels: Map::default(),
             clock: Clock::default(),

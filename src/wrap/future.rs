@@ -23,6 +23,9 @@ use crate::{
 /// event of its own, so wraps under one `join!` finish in every order. Outside a run, it passes
 /// straight through.
 ///
+/// It also passes straight through under `futures::executor::block_on`, since nothing else can run
+/// then. Another crate's `block_on` cannot be detected, and blocks the run for good.
+///
 /// ```
 /// use std::cell::RefCell;
 /// use interleavings::{async_wrap, test};

@@ -1,6 +1,7 @@
 //! What code sees inside a run: tasks, wrappers, callbacks, time and faults.
 
 mod api;
+mod blocking;
 mod callbacks;
 mod cancellation;
 mod combinators;
