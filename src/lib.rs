@@ -164,6 +164,7 @@
 //! - A pass is evidence and not proof, unless [`Search::Exhaustive`] says that it finished.
 //! - A seed replays a run only if nothing else varies. `HashMap` order, `select!`, the real clock,
 //!   threads and statics all can. The report says when a failure does not repeat, and what to do.
+//! - Inside a run, only futures' `block_on` can wait for a wrap. Any other blocks the run for good.
 //! - Panics must unwind. With `panic = "abort"`, use [`Isolation::Process`].
 
 mod diagnose;

@@ -18,6 +18,7 @@ mod run;
 #[cfg(feature = "temp-dir")]
 pub(crate) mod scratch;
 mod step;
+mod stop;
 mod tasks;
 #[cfg(feature = "tokio")]
 pub(crate) mod tokio_host;
@@ -29,11 +30,12 @@ use std::{sync::Arc, time::Duration};
 use futures::future::LocalBoxFuture;
 
 pub(crate) use callbacks::Calls;
-pub(crate) use gate::{Gate, Passage, Stop, Wait};
+pub(crate) use gate::{Gate, Passage};
 pub(crate) use join::{Ending, Join};
 pub(crate) use panics::{install_hook, panic_message};
 pub(crate) use pulse::{Beat, Pulse};
 pub(crate) use run::{Run, RunId, in_run, require_run, with_run};
+pub(crate) use stop::{Stop, Wait};
 pub(crate) use tasks::{TaskId, TaskKind};
 
 use crate::{
