@@ -69,6 +69,8 @@ pub(super) struct Lab<'a> {
     pub seed: u64,
     bug: BugKey,
     steps_left: u64,
+    /// The step limit of experiments, where it is not the harness's.
+    pub max_steps: Option<u64>,
     /// An experiment went unmade for lack of budget.
     pub stopped_early: bool,
 }
@@ -77,7 +79,7 @@ impl<'a> Lab<'a> {
     /// `steps` is the length of the failing run.
     pub fn new(runner: &'a mut dyn Runner, seed: u64, bug: BugKey, steps: u64) -> Self {
         let steps_left = steps.saturating_mul(RUNS_IN_BUDGET).clamp(LEAST_BUDGET, MOST_BUDGET);
-        Self { runner, seed, bug, steps_left, stopped_early: false }
+        Self { runner, seed, bug, steps_left, max_steps: None, stopped_early: false }
     }
 
     /// A run that is made whatever the budget.
@@ -96,7 +98,8 @@ impl<'a> Lab<'a> {
             self.stopped_early = true;
             return None;
         }
-        let specimen = self.run(Request::recorded(seed, plan));
+        let specimen =
+            self.run(Request { max_steps: self.max_steps, ..Request::recorded(seed, plan) });
         let timed_out =
             specimen.fault().is_some_and(|fault| fault.key.kind == FailureKind::Timeout);
         let cost = if timed_out { u64::MAX } else { COST_OF_A_RUN + specimen.result.steps };

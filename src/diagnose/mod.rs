@@ -8,13 +8,17 @@ mod confirm;
 mod lab;
 mod race;
 mod shrink;
+mod swap;
 
 use crate::{
-    executor::Runner,
-    report::{Bug, Choices, Diagnosis, Pair},
+    executor::{Request, Runner},
+    report::{Bug, Choices, Diagnosis, FailureKind, Pair},
     strategy::Plan,
 };
 use lab::{Lab, Specimen};
+
+/// The step limit of the experiments on a run that spins.
+const SHORT_SPIN: u64 = 8_000;
 
 /// The first run that hit a bug.
 #[derive(Clone, Debug)]
@@ -45,7 +49,8 @@ pub(crate) fn diagnose(
     let (repeat, mut divergence) = confirm::confirm(lab, origin);
     let mut found = Explanation::bare(repeat, origin.plan.clone());
     if divergence.is_none() {
-        let explained = Explanation::find(lab, found.failing.clone(), origin, passing_seed);
+        let explained = Explanation::of_a_long_spin(lab, &found.failing, origin, passing_seed)
+            .unwrap_or_else(|| Explanation::find(lab, found.failing.clone(), origin, passing_seed));
         divergence = explained.divergence(lab);
         if divergence.is_none() {
             found = explained;
@@ -88,6 +93,34 @@ impl Explanation {
             Some(choices) => Self { plan: Plan::Replay(choices), ..found },
             None => Self::bare(confirmed, found.plan),
         }
+    }
+
+    /// A spin would take the whole step limit in each experiment. So those have a lower one, and
+    /// only the run that they arrive at is made in full.
+    fn of_a_long_spin(
+        lab: &mut Lab<'_>,
+        confirmed: &Specimen,
+        origin: &Origin,
+        passing_seed: Option<u64>,
+    ) -> Option<Self> {
+        if confirmed.fault()?.key.kind != FailureKind::StepLimit || origin.steps <= SHORT_SPIN {
+            return None;
+        }
+        let departures = &confirmed.trace.departures;
+        let early = departures.partition_point(|one| (one.steps_before as u64) < SHORT_SPIN / 4);
+        lab.max_steps = Some(SHORT_SPIN);
+        let start = lab.experiment(confirmed.without(early, departures.len()));
+        let start = start.filter(|start| lab.is_same_bug(start));
+        let found = start.map(|start| Self::find(lab, start, origin, passing_seed));
+        lab.max_steps = None;
+
+        let found = found?;
+        let in_full = lab.run(Request::recorded(origin.seed, found.failing.plan()));
+        let choices = in_full.choices(origin.seed).filter(Choices::is_printable)?;
+        // The lower limit also makes a run turn fair sooner, which the proof must not rest on.
+        let is_short = |run: &Specimen| run.result.steps < SHORT_SPIN / 4;
+        let holds = lab.is_same_bug(&in_full) && found.passing.iter().all(is_short);
+        holds.then_some(Self { failing: in_full, plan: Plan::Replay(choices), ..found })
     }
 
     /// Four repeats can agree by chance, and then every experiment on the test is worthless. So

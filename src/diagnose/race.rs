@@ -1,11 +1,11 @@
-//! Finds two steps whose order decides the outcome, and proves it with runs.
-//!
-//! A failing order can be turned into a passing one by moving one step at a time, one place at a
-//! time. Somewhere on the way, a single swap changes the outcome, and bisection finds it.
+//! Finds two steps whose order decides the outcome, by looking for a nearby order that passes.
 
-use super::{Lab, Specimen, shrink};
+use super::{
+    Lab, Specimen, shrink,
+    swap::{self, Proof, prove},
+};
 use crate::{
-    report::{Action, LaneKey, Moment, Pair, Set, Step, Trace},
+    report::{FailureKind, LaneKey, Moment, Set},
     strategy::Plan,
 };
 
@@ -14,74 +14,21 @@ const TRIES: usize = 16;
 /// How many pairs are tried on the shrunk run, before another run is shown in its place.
 const MAX_PAIRS: usize = 3;
 
-pub(super) struct Proof {
-    pub pair: Pair,
-    pub failing: Specimen,
-    /// `failing`, with the pair swapped.
-    pub passing: Specimen,
-}
-
 /// The proof is about `failing` itself, unless that has more than one reason to fail.
 pub(super) fn name(
     lab: &mut Lab<'_>,
     failing: &Specimen,
     passing_seed: Option<u64>,
 ) -> Option<Proof> {
-    failing.trace.last_choice?;
+    // A run that crashed did not live to tell of its last choice.
+    if failing.trace.last_choice.is_none() && failing.fault()?.key.kind != FailureKind::Crash {
+        return None;
+    }
     let mut search = RaceSearch { lab, failing, in_other_runs: Vec::new() };
     (search.by_undoing_a_switch())
         .or_else(|| search.by_moving_a_lane())
         .or_else(|| search.by_other_seeds(passing_seed))
         .or_else(|| search.in_another_run())
-}
-
-/// The first of `low + 1..=high` that passes the test, given that `low` does not and `high` does.
-fn bisect(
-    mut low: usize,
-    mut high: usize,
-    mut test: impl FnMut(usize) -> Option<bool>,
-) -> Option<usize> {
-    while high - low > 1 {
-        let middle = low + (high - low) / 2;
-        *(if test(middle)? { &mut high } else { &mut low }) = middle;
-    }
-    Some(high)
-}
-
-/// `order` with `step`, and the steps of its lane that lead up to it, brought forward to `index`.
-fn brought_forward(order: &[Moment], step: Moment, index: usize) -> Vec<Moment> {
-    let (before, after) = order.split_at(index.min(order.len()));
-    let last_taken = before.iter().rfind(|other| other.lane == step.lane);
-    let moved = last_taken.map_or(0, |last| last.progress + 1)..=step.progress;
-    let stays = |other: &&Moment| other.lane != step.lane || !moved.contains(&other.progress);
-    let lead_up = moved.clone().map(|progress| Moment { progress, ..step });
-    before.iter().copied().chain(lead_up).chain(after.iter().filter(stays).copied()).collect()
-}
-
-/// Tokio's turn is known by the task that ran in it, where the hooks show that.
-fn step_at(trace: &Trace, index: usize) -> Option<Step> {
-    let step = trace.steps.get(index)?;
-    let guest =
-        trace.steps.get(index + 1).filter(|next| step.action == Action::Tokio && next.is_inline);
-    Some(guest.unwrap_or(step).clone())
-}
-
-/// Swaps `pair` in `failing`, and gives the proof if the run then passes.
-fn prove(lab: &mut Lab<'_>, failing: &Specimen, pair: &Pair) -> Option<Proof> {
-    let (index, first) = comes_first(&failing.trace, &pair.first, &pair.second)?;
-    let swapped = brought_forward(&failing.order(), pair.second.moment, index);
-    let passing = lab.experiment(failing.reordered(swapped)).filter(Specimen::passes)?;
-    let (_, second) = comes_first(&passing.trace, &pair.second, &pair.first)?;
-    Some(Proof { pair: Pair { first, second }, failing: failing.clone(), passing })
-}
-
-/// Where `trace` takes `step`, and the step as it is there, if it has not taken `other` by then.
-fn comes_first(trace: &Trace, step: &Step, other: &Step) -> Option<(usize, Step)> {
-    let index = trace.position_of(step.moment)?;
-    let found = &trace.steps[index];
-    let is_first = trace.position_of(other.moment).is_none_or(|later| later > index);
-    (is_first && (found.action, &found.place) == (step.action, &step.place))
-        .then(|| (index, found.clone()))
 }
 
 struct RaceSearch<'a, 'b> {
@@ -92,10 +39,6 @@ struct RaceSearch<'a, 'b> {
 }
 
 impl RaceSearch<'_, '_> {
-    fn run(&mut self, order: Vec<Moment>) -> Option<Specimen> {
-        self.experiment(self.failing.reordered(order))
-    }
-
     fn experiment(&mut self, plan: Plan) -> Option<Specimen> {
         (self.in_other_runs.len() < MAX_PAIRS).then(|| self.lab.experiment(plan))?
     }
@@ -132,7 +75,8 @@ impl RaceSearch<'_, '_> {
         }
         passing_seed.into_iter().chain(0..TRIES as u64).find_map(|seed| {
             let seeded = self.lab.experiment_with_seed(seed, Plan::Seeded)?;
-            let other = self.run(seeded.order()).filter(Specimen::passes)?;
+            let other =
+                self.experiment(self.failing.reordered(seeded.order())).filter(Specimen::passes)?;
             let simplest = shrink::simplify(self.lab, other, &|_, run| run.passes());
             self.between(&simplest)
         })
@@ -155,53 +99,9 @@ impl RaceSearch<'_, '_> {
         if !other.passes() {
             return None;
         }
-        let (failing, passing) = (self.failing.order(), other.order());
-        let shared = failing.iter().zip(&passing).take_while(|(one, other)| one == other).count();
-        // The first `count` steps of the passing order, and then the rest in the failing order.
-        let hybrid = |count: usize| -> Vec<Moment> {
-            let head: Set<_> = passing[..count].iter().collect();
-            let tail = failing.iter().filter(|step| !head.contains(step));
-            passing[..count].iter().chain(tail).copied().collect()
-        };
-        // Doubling comes first, since the earliest turn is the one nearest to the failing run.
-        let (mut fails_at, mut passes_at) = (shared, shared + 1);
-        while passes_at < passing.len() && !self.run(hybrid(passes_at))?.passes() {
-            (fails_at, passes_at) = (passes_at, passing.len().min(2 * passes_at - shared));
-        }
-        let turn = bisect(fails_at, passes_at, |count| Some(self.run(hybrid(count))?.passes()))?;
-        let step = *passing.get(turn - 1)?;
-        let last_failing = self.run(hybrid(turn - 1))?;
-        let proof = self.by_moving_a_step(&last_failing, step, turn - 1)?;
+        let proof = swap::between(self.lab, self.failing, other)?;
         let in_this_run = prove(self.lab, self.failing, &proof.pair);
         self.in_other_runs.extend(in_this_run.is_none().then_some(proof));
         in_this_run
-    }
-
-    /// `step` makes `failing` pass when it comes at `earliest`. Finds the step that it must precede.
-    fn by_moving_a_step(
-        &mut self,
-        failing: &Specimen,
-        step: Moment,
-        earliest: usize,
-    ) -> Option<Proof> {
-        let order = failing.order();
-        let latest = failing.trace.position_of(step).unwrap_or(order.len());
-        if !self.lab.is_same_bug(failing) || latest <= earliest {
-            return None;
-        }
-        let mut run_at = |index| self.run(brought_forward(&order, step, index));
-        let too_late = bisect(earliest, latest, |index| Some(!run_at(index)?.passes()))?;
-        let (passing, failing) = (run_at(too_late - 1)?, run_at(too_late)?);
-
-        // The runs need not have followed the orders, so the claim rests on what they did.
-        let (passed, failed) = (&passing.trace.steps, &failing.trace.steps);
-        let fork = passed.iter().zip(failed).take_while(|(one, other)| one == other).count();
-        let pair =
-            Pair { first: step_at(&failing.trace, fork)?, second: step_at(&passing.trace, fork)? };
-        let is_proved = passing.passes()
-            && self.lab.is_same_bug(&failing)
-            && passed[fork].moment == step
-            && pair.first.lane != pair.second.lane;
-        is_proved.then_some(Proof { pair, failing, passing })
     }
 }

@@ -19,8 +19,9 @@ const USUAL_CAUSES: &str = "\
 The usual causes, and their cures:
   HashMap or HashSet order   use BTreeMap, or the `seeded-entropy` feature with Isolation::Thread
   futures::select!           use select_biased!, or Isolation::Process
-  tokio::select!             add `biased;`, or use Harness::tokio with --cfg tokio_unstable
-  tokio::sync::watch         use Harness::tokio with --cfg tokio_unstable, or Isolation::Process
+  tokio::select!             add `biased;`, or use `seeded-entropy` with Isolation::Process,
+                             or Harness::tokio with --cfg tokio_unstable
+  tokio::sync::watch         as for tokio::select!, if it has several receivers
   the real clock             use interleavings::time, or tokio::time with Harness::tokio
   threads or real I/O        mock them behind async_wrap
   state kept between runs    make it inside the body, or use Isolation::Thread or Process";

@@ -101,6 +101,11 @@ pub(crate) struct Step {
 }
 
 impl Step {
+    /// Whether it does the same thing, in whatever lane and at whatever time.
+    pub fn is_like(&self, other: &Self) -> bool {
+        (self.action, &self.place, &self.label) == (other.action, &other.place, &other.label)
+    }
+
     /// `request "load user"`, with the label cut to `longest` characters.
     pub fn what(&self, longest: usize) -> String {
         match &self.label {

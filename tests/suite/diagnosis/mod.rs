@@ -10,6 +10,7 @@ macro_rules! place {
 mod confirming;
 #[cfg(feature = "files")]
 mod files;
+mod generated;
 mod hangs;
 mod parser;
 mod programs;
@@ -21,8 +22,13 @@ mod table;
 use std::{backtrace::Backtrace, fs, path::Path};
 
 use interleavings::{Failure, Harness, Outcome};
+use proptest::test_runner::{Config, RngSeed};
 
 use crate::support::only_failure;
+
+fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
 
 fn tagged_place(file: &str, tag: &str) -> String {
     let source = fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(file)).unwrap();

@@ -1,12 +1,7 @@
 //! The text of a schedule, against the specification in `docs/formats.md`.
 
 use interleavings::{Harness, Schedule};
-use proptest::{
-    collection::vec,
-    option,
-    prelude::*,
-    test_runner::{Config, RngSeed},
-};
+use proptest::{collection::vec, option, prelude::*};
 
 use crate::support::{assert_contains, lost_update};
 
@@ -50,7 +45,7 @@ fn any_word() -> impl Strategy<Value = (String, usize)> {
 }
 
 proptest! {
-    #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(super::seeded(256))]
 
     #[test]
     fn a_word_reads_back_as_it_was_written((word, forced) in any_word()) {

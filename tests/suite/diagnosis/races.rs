@@ -87,6 +87,7 @@ async fn missed_signal() {
     spawn(async move {
         async_wrap(async { heard.set(listening.get()) }).await; // <signal>
     });
+    yield_now().await;
     async_wrap(async { is_listening.set(true) }).await; // <listen>
     while !has_heard.get() {
         yield_now().await;
@@ -214,4 +215,14 @@ fn a_callback_that_is_called_at_once_is_named_as_the_cause() {
     assert!(only_failure(&report).race().is_none());
     let need = format!("choice: the callback made at {} is called at once", place!("callback"));
     assert_contains(&report, need);
+}
+
+#[test]
+fn a_spin_that_is_too_long_to_record() {
+    let harness = harness().runs(40).max_steps(25_000);
+    let failure = &diagnoses(harness.clone(), 1, missed_signal)[0];
+    assert_race(failure, &place!("signal"), &place!("listen"));
+    assert_contains(failure.message(), "25000 steps");
+    let replay = harness.replay(failure.schedule().unwrap().clone()).diagnose(false);
+    assert_eq!(replay.explore(missed_signal).unwrap().failed(), 1);
 }
