@@ -48,7 +48,7 @@ impl Specimen {
 
     /// A plan that makes this run again.
     pub fn plan(&self) -> Plan {
-        Plan::Edited(self.trace.departures.clone())
+        Plan::Replay(self.trace.choices(None).unwrap_or_default())
     }
 
     /// A plan that takes its steps in another order, and makes every other choice as it did.

@@ -64,7 +64,7 @@ fn repeats_that_agree_by_chance_do_not_lead_to_a_made_up_race() {
     let body = async || {
         let start = starts.fetch_add(1, Relaxed);
         futures::join!(yield_now(), yield_now());
-        assert!(start > 4 && start % 3 != 0);
+        assert!(start > 4 && !start.is_multiple_of(3));
     };
     assert_not_reproducible(&harness().runs(1).explore(body).unwrap());
 }

@@ -36,8 +36,8 @@ async fn run(workers: &[Vec<Access>], at_once: usize) {
             async_wrap(access).named(format!("{verb} {variable}")).await;
         }
     };
-    stream::iter((1..).zip(workers)).for_each_concurrent(at_once, |worker| work(worker)).await;
-    assert!(memory.iter().map(Cell::get).sum::<u64>() % 3 != 0);
+    stream::iter((1..).zip(workers)).for_each_concurrent(at_once, work).await;
+    assert!(!memory.iter().map(Cell::get).sum::<u64>().is_multiple_of(3));
 }
 
 proptest! {

@@ -155,7 +155,7 @@ fn two_awaits_that_have_no_wrapper_however_late_they_come() {
 fn a_race_that_only_some_data_has() {
     let body = async || {
         let size = choose(4); // <size>
-        if size == 3 && interleavings::rng().next_u64() % 2 == 0 {
+        if size == 3 && interleavings::rng().next_u64().is_multiple_of(2) {
             lost_update().await;
         }
     };
@@ -206,9 +206,9 @@ fn a_cancellation_is_named_as_the_cause_and_not_as_a_race() {
 #[test]
 fn a_callback_that_is_called_at_once_is_named_as_the_cause() {
     let report = explore(async || {
-        let (log, done) = (Rc::new(RefCell::new(Vec::new())), must_call(|()| ()));
+        let log = Rc::new(RefCell::new(Vec::new()));
         let shared = Rc::clone(&log);
-        let on_ready = move |()| done(assert!(!shared.borrow().is_empty()));
+        let on_ready = must_call(move |()| assert!(!shared.borrow().is_empty()));
         async_callback(on_ready)(()); // <callback>
         log.borrow_mut().push("registered");
     });

@@ -91,7 +91,7 @@ fn the_plain_order_keeps_to_a_lane_for_200_steps_and_then_takes_the_oldest() {
 fn a_schedule_carries_the_test_data() {
     let body = async || {
         let number = rng().next_u64();
-        assert!(number % 7 != 0, "{number}");
+        assert!(!number.is_multiple_of(7), "{number}");
     };
     let report = harness().seed(1 << 60).explore(body).unwrap();
     let failure = only_failure(&report);
