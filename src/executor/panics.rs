@@ -21,6 +21,13 @@ const PANICS_KEPT: usize = 16;
 const ABORT_MESSAGES: [&str; 2] =
     ["panic in a destructor during cleanup", "panic in a function that cannot unwind"];
 
+const NO_PLACE: &str = "the line given is where its task began. The panic's own is not known: it \
+    came from `resume_unwind`, or another panic hook had replaced the harness's.";
+
+const TOKIO_IS_MISSING: &str = "there is no reactor running";
+const TURN_ON_TOKIO: &str = "this code needs a tokio runtime: turn on the `tokio` feature of \
+    interleavings, and add `.tokio()` to the `Harness`";
+
 #[derive(Clone, Copy)]
 struct Watched {
     shows_panics: bool,
@@ -114,6 +121,10 @@ pub(super) struct Watch {
 impl Watch {
     #[inline]
     pub fn begin(shows_panics: bool, seed: u64) -> Self {
+        // Another test may have set a hook since the last run.
+        if !IS_INSTALLED.load(SeqCst) {
+            install_hook();
+        }
         Self {
             outer: WATCHED.replace(Some(Watched { shows_panics, seed })),
             outer_seen: SEEN.take(),
@@ -156,15 +167,17 @@ fn fail_with(payload: Box<dyn Any + Send>) {
 impl Run {
     fn fail_with_panic(&mut self, message: String, place: Option<Place>) {
         let task = self.task(self.stepping.task);
-        // `resume_unwind` does not call the hook, so it leaves no place.
         let origin = Place::from(task.site);
         let note = match task.kind {
             TaskKind::Spawned => Some(format!("in the task spawned at {origin}")),
             TaskKind::Callback => Some(format!("in the callback from {origin}")),
             _ => None,
         };
+        let unplaced = place.is_none().then_some(NO_PLACE);
+        let advice = message.contains(TOKIO_IS_MISSING).then_some(TURN_ON_TOKIO);
         let mut fault = Fault::at(FailureKind::Panic, [place.unwrap_or(origin)], message);
         fault.notes.extend(note);
+        fault.notes.extend(unplaced.into_iter().chain(advice).map(str::to_owned));
         self.fail(fault);
     }
 }

@@ -1,6 +1,6 @@
 //! The public face of the harness.
 
-use std::{panic::Location, time::Duration};
+use std::{cell::Cell, panic::Location, time::Duration};
 
 use super::{Error, Isolation, Outcome, tell_user};
 use crate::{
@@ -23,9 +23,9 @@ use crate::{
 ///
 /// test(100, 0, async || {
 ///     let balance = Cell::new(0);
-///     let deposit = |amount| async_wrap(async { balance.set(balance.get() + 5) });
-///     futures::join!(deposit(5), deposit(5));
-///     assert_eq!(balance.get(), 10);
+///     let deposit = async |amount| async_wrap(async { balance.update(|sum| sum + amount) }).await;
+///     futures::join!(deposit(10), deposit(5));
+///     assert_eq!(balance.get(), 15);
 /// });
 /// ```
 #[track_caller]
@@ -260,7 +260,15 @@ fn expect_pass(result: Result<Report, Error>) -> Report {
     let warnings = report.summary.warnings();
     // A nested harness would repeat itself in each run of the outer one.
     if !warnings.is_empty() && !in_run() {
-        tell_user(&format!("warning: {}: {}", report.summary.invocation.test, warnings.join(" ")));
+        warn(format!("warning: {}: {}", report.summary.invocation.test, warnings.join(" ")));
     }
     report
+}
+
+/// A harness in a loop, as under proptest, would give the same warning for each case.
+fn warn(warning: String) {
+    thread_local!(static LAST: Cell<String> = const { Cell::new(String::new()) });
+    if LAST.replace(warning.clone()) != warning {
+        tell_user(&warning);
+    }
 }

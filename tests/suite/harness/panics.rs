@@ -1,6 +1,10 @@
 //! What reaches the terminal and the user's panic hook.
 
-use std::{panic, thread};
+use std::{
+    panic,
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    thread,
+};
 
 use interleavings::{spawn, test};
 
@@ -94,4 +98,39 @@ fn a_double_panic_gives_its_seed_before_the_process_aborts() {
     let folder = tempfile::tempdir().unwrap();
     let text = Output::of(child.command().current_dir(&folder)).text;
     ["INTLVS=7", "first", "second"].into_iter().for_each(|part| assert_contains(&text, part));
+}
+
+#[test]
+fn a_hook_that_is_set_between_runs_does_not_split_one_bug_in_two() {
+    let Some(child) = Child::running(|| {
+        let is_first = AtomicBool::new(true);
+        let report = explore(async || {
+            if is_first.swap(false, Relaxed) {
+                return panic::set_hook(Box::new(|_| println!("hook")));
+            }
+            panic!("out of stock");
+        });
+        println!("{}", only_failure(&report));
+    }) else {
+        return;
+    };
+    let text = shown(&child);
+    assert_contains(&text, "(99 runs)");
+    assert!(!text.contains("hook\n") && !text.contains("is not known"), "{text}");
+}
+
+#[test]
+fn a_panic_that_no_hook_saw_says_that_its_line_is_not_known() {
+    let report = explore(async || panic::resume_unwind(Box::new("out of stock")));
+    assert_eq!(only_failure(&report).message(), "out of stock");
+    assert_contains(&report, "is not known");
+}
+
+#[test]
+fn a_harness_in_a_loop_warns_once() {
+    let Some(child) = Child::running(|| (0..5).for_each(|_| drop(test(2, 0, async || {})))) else {
+        return;
+    };
+    let text = child.run(NO_VARIABLES).text;
+    assert_eq!(text.matches("nothing here was interleaved").count(), 1, "{text}");
 }

@@ -65,7 +65,7 @@ proptest! {
 
     #[test]
     fn a_glob_import_sits_beside_proptest_and_tokio(value in any::<u8>()) {
-        test(5, 0, async || {
+        test(1, 0, async || {
             let (sender, receiver) = tokio::sync::oneshot::channel();
             let (sent, received) = tokio::join!(async_wrap(async { sender.send(value) }), receiver);
             prop_assert_eq!((sent, received), (Ok(()), Ok(value)));

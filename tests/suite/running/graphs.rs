@@ -22,6 +22,7 @@ use interleavings::{
 use proptest::{collection::vec, prelude::*, sample::select as one_of, test_runner::RngSeed};
 
 use super::{OnDrop, all_settings};
+use crate::support::only_failure;
 
 #[derive(Clone, Debug)]
 enum Node {
@@ -181,5 +182,23 @@ proptest! {
     ) {
         let settings = settings.runs(3).seed(seed);
         prop_assert_eq!(observe(settings.clone(), &program)?, observe(settings, &program)?);
+    }
+
+    #[test]
+    fn a_failure_is_confirmed_by_its_repeats_and_has_a_schedule(
+        program in programs(), settings in one_of(all_settings()), seed: u32,
+    ) {
+        let body = async || {
+            let observer = Arc::new(Observer::default());
+            start(program.clone(), String::new(), &observer).await;
+            let log = observer.log.lock().unwrap().join(", ");
+            panic!("{log}")
+        };
+        let settings = settings.ignore_env().runs(1).seed(seed.into());
+        let report = settings.explore(&body)?;
+        let failure = only_failure(&report);
+        prop_assert_eq!(failure.is_reproducible(), Some(true), "{}", report);
+        let replayed = settings.replay(failure.schedule().unwrap().clone()).diagnose(false);
+        prop_assert_eq!(replayed.explore(&body)?.failed(), 1);
     }
 }
