@@ -22,6 +22,22 @@ const FIRST_PATIENCE: Duration = Duration::from_millis(250);
 const PATIENCE_WITH_THREADS: Duration = Duration::from_secs(2);
 
 /// What one run shares with the next.
+///
+/// ```
+/// # #[cfg(all(feature = "process", target_os = "linux"))] {
+/// use interleavings::{FailureKind, Harness, Isolation, choose};
+///
+/// let harness = Harness::new().ignore_env().isolation(Isolation::Process);
+/// let report = harness.explore(async || {
+///     if choose(10) == 7 {
+///         std::process::abort();
+///     }
+/// })?;
+/// assert_eq!(report.runs(), 100);
+/// assert_eq!(report.failures()[0].kind(), FailureKind::Crash);
+/// # }
+/// # Ok::<_, interleavings::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Isolation {

@@ -6,6 +6,8 @@ mod attribute;
 mod entropy;
 #[cfg(all(feature = "process", target_os = "linux"))]
 mod process;
+#[cfg(feature = "progress")]
+mod progress;
 #[cfg(feature = "temp-dir")]
 mod temp_dir;
 mod thread;
