@@ -4,6 +4,7 @@
 mod attribute;
 #[cfg(all(feature = "seeded-entropy", target_os = "linux"))]
 mod entropy;
+mod patience;
 #[cfg(all(feature = "process", target_os = "linux"))]
 mod process;
 #[cfg(feature = "progress")]

@@ -1,10 +1,11 @@
 //! Makes runs, one after another, at the level of isolation that was asked for.
 
+mod patience;
+
 use std::{
     panic::resume_unwind,
     sync::{Arc, atomic::Ordering::Relaxed},
     thread,
-    time::Duration,
 };
 
 use super::{Caller, Error, campaign::Campaign};
@@ -12,14 +13,10 @@ use crate::{
     executor::{Body, Executor, Pulse, Request, Rules, RunResult, Runner},
     strategy::Tap,
 };
+use patience::Patience;
 
 /// As much as a main thread has, so that no body overflows only under isolation or with jobs.
 const STACK_SIZE: usize = 8 << 20;
-
-/// How long a stalled run waits for a real thread to wake it. Most deadlocks are real, so after
-/// one wait in vain there are no more, until a thread does wake a task.
-const FIRST_PATIENCE: Duration = Duration::from_millis(250);
-const PATIENCE_WITH_THREADS: Duration = Duration::from_secs(2);
 
 /// What one run shares with the next.
 ///
@@ -69,7 +66,7 @@ enum Venue<'a> {
 pub(super) struct Worker<'a> {
     venue: Venue<'a>,
     pulse: &'a Arc<Pulse>,
-    patience: Duration,
+    patience: Patience,
 }
 
 impl<'a> Worker<'a> {
@@ -90,7 +87,7 @@ impl<'a> Worker<'a> {
                 return Err(Error::Isolation { reason });
             }
         };
-        Ok(Self { venue, pulse, patience: FIRST_PATIENCE })
+        Ok(Self { venue, pulse, patience: Patience::recall(rules.site, *body) })
     }
 
     /// For the progress bar. Only this worker writes to its pulse.
@@ -105,7 +102,7 @@ impl<'a> Worker<'a> {
 impl Runner for Worker<'_> {
     #[inline]
     fn run(&mut self, mut request: Request) -> RunResult {
-        request.patience = self.patience;
+        request.patience = self.patience.limit;
         let request = &request;
         let result = match &mut self.venue {
             Venue::Here(executor) => executor.run(request),
@@ -115,11 +112,7 @@ impl Runner for Worker<'_> {
             #[cfg(all(feature = "process", target_os = "linux"))]
             Venue::Process(client) => client.run(request),
         };
-        if result.waited_in_vain {
-            self.patience = Duration::ZERO;
-        } else if result.notices.foreign_wake {
-            self.patience = PATIENCE_WITH_THREADS;
-        }
+        self.patience.learn_from(&result);
         result
     }
 }
