@@ -19,6 +19,8 @@ use crate::executor::{in_run, tokio_host::Guest};
 ///
 /// Outside a tokio runtime, as `tokio::spawn` does.
 ///
+/// # Examples
+///
 /// ```
 /// use interleavings::{Harness, spawn_tokio};
 ///

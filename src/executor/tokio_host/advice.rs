@@ -7,7 +7,7 @@ use crate::{
 };
 
 /// A part of one of tokio's panic messages, and what to do about it.
-const ADVICE: [(&str, &str); 3] = [
+const ADVICE: [(&str, &str); 2] = [
     (
         "IO is disabled",
         "the runtime of `Harness::tokio` has no I/O, since a seed cannot control it. Use \
@@ -16,11 +16,6 @@ const ADVICE: [(&str, &str); 3] = [
     (
         "time is already frozen",
         "`Harness::tokio` starts with the clock paused, so leave out `tokio::time::pause`.",
-    ),
-    (
-        "can call blocking only when running on the multi-threaded runtime",
-        "the runtime of `Harness::tokio` has one thread. Use `spawn_blocking` in place of \
-         `block_in_place`.",
     ),
 ];
 

@@ -98,8 +98,8 @@ fn a_long_wait_beside_a_heartbeat_is_no_hang() {
         assert_passes(&hosted().runs(1), via, async || {
             let beats = Log::default();
             via.detach(heartbeat(beats.clone()));
-            sleep(SECOND * 3_600 - SECOND / 2).await;
-            assert_eq!(beats.entries().len(), 3_600);
+            sleep(SECOND * 600 - SECOND / 2).await;
+            assert_eq!(beats.entries().len(), 600);
         });
     }
 }

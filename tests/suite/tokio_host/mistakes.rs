@@ -23,3 +23,9 @@ fn resuming_the_clock_is_a_failure_that_says_why() {
     let failure = certain_failure(hosted(), async || (resume(), sleep(SECOND).await).1);
     assert_contains(failure, "leave out `tokio::time::resume`");
 }
+
+#[test]
+fn a_socket_is_explained() {
+    let body = async || tokio::net::TcpListener::bind("127.0.0.1:0").await.map(drop);
+    assert_contains(certain_failure(hosted(), body), "Use `tokio::io::duplex`");
+}

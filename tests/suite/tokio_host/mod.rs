@@ -1,6 +1,7 @@
 //! `Harness::tokio` and `spawn_tokio`, with and without `--cfg tokio_unstable`.
 
 mod blocking;
+mod generated;
 mod hangs;
 mod mistakes;
 mod panics;

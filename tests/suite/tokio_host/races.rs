@@ -1,6 +1,6 @@
 //! What is shuffled at each level, and which races that finds.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use futures::future::join_all;
 use interleavings::{Report, async_wrap, settle};
@@ -53,10 +53,16 @@ async fn order_of_locks(via: Via) -> Vec<u32> {
     order.lock().await.clone()
 }
 
+/// In 1,000 runs, of which those after the last of the 24 orders do nothing.
 fn count_orders(order: impl AsyncFn() -> Vec<u32> + Sync) -> usize {
-    let orders = Log::default();
-    hosted().runs(1_000).passes(async || orders.push(order().await));
-    orders.distinct()
+    let orders = std::sync::Mutex::new(BTreeSet::new());
+    hosted().runs(1_000).passes(async || {
+        if orders.lock().unwrap().len() < 24 {
+            let order = order().await;
+            orders.lock().unwrap().insert(order);
+        }
+    });
+    orders.into_inner().unwrap().len()
 }
 
 fn explore(body: impl AsyncFn() + Sync) -> Report {

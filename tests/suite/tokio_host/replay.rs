@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use futures::future::join_all;
-use interleavings::{async_wrap, time};
+use interleavings::{Harness, async_wrap, time};
 use tokio::{
     sync::{Mutex, mpsc, oneshot, watch},
     task::{JoinSet, spawn_blocking, yield_now},
@@ -125,4 +125,26 @@ fn the_race_names_the_two_plain_awaits_in_tasks_from_spawn_tokio() {
     for line in [line, line + 1] {
         assert_contains(race, format!("replay.rs:{line}"));
     }
+}
+
+/// Whether repeats of a run take the same branches of `select!`.
+fn selects_repeat(harness: Harness) -> Option<bool> {
+    let report = harness.runs(1).explore(async || {
+        for _ in 0..40 {
+            tokio::select! { () = async {} => (), () = async {} => interleavings::yield_now().await }
+        }
+        Err::<(), _>("the end")
+    });
+    report.unwrap().failures()[0].is_reproducible()
+}
+
+#[test]
+fn select_follows_the_seed_with_the_flag_and_the_report_says_when_it_does_not() {
+    assert_eq!(selects_repeat(hosted()), Some(HAS_HOOKS));
+}
+
+#[test]
+#[cfg(all(feature = "process", feature = "seeded-entropy", target_os = "linux"))]
+fn select_follows_the_seed_in_a_process_of_its_own() {
+    assert_eq!(selects_repeat(hosted().isolation(interleavings::Isolation::Process)), Some(true));
 }
