@@ -19,7 +19,12 @@ const FOREIGN_WAKE: &str = "woken from another OS thread";
 #[test]
 fn a_blocking_job_takes_no_virtual_time() {
     assert_correct(async |via| {
-        let job = || spawn_blocking(|| (thread::sleep(2 * MILLI), 7).1);
+        let job = || {
+            spawn_blocking(|| {
+                thread::sleep(2 * MILLI);
+                7
+            })
+        };
         let answer = via.spawn(async move { timeout(MILLI, job()).await });
         assert_eq!(answer.await.unwrap().unwrap(), 7);
         assert!(time::elapsed().is_zero());
@@ -45,7 +50,10 @@ fn jobs_run_in_the_order_given_and_may_spawn_more() {
     let report = hosted().passes(async || {
         let log = Log::default();
         let [first, second, third] = [(); 3].map(|()| log.clone());
-        spawn_blocking(move || (first.push(1), tokio::spawn(async move { third.push(3) })));
+        spawn_blocking(move || {
+            first.push(1);
+            tokio::spawn(async move { third.push(3) });
+        });
         spawn_blocking(move || spawn_blocking(move || second.push(2)));
         settle().await;
         assert_eq!(log.entries(), [1, 2, 3]);
@@ -81,7 +89,11 @@ fn a_wake_from_another_thread_is_no_deadlock_and_the_report_warns_of_it() {
         let harness = hosted().runs(3);
         let body = async || {
             let ((sender, receiver), (go, wait)) = (oneshot::channel(), blocking::channel());
-            thread::spawn(move || (wait.recv(), thread::sleep(20 * MILLI), sender.send(7)));
+            thread::spawn(move || {
+                wait.recv().unwrap();
+                thread::sleep(20 * MILLI);
+                sender.send(7)
+            });
             let answer = via.spawn(receiver);
             settle().await;
             go.send(()).unwrap();

@@ -14,13 +14,25 @@ fn spawn_tokio_with_no_runtime_names_the_setting_and_the_line() {
 }
 
 #[test]
+fn tokios_own_functions_with_no_runtime_name_the_setting() {
+    let spawning = certain_failure(harness(), async || drop(tokio::spawn(async {})));
+    let sleeping = certain_failure(harness(), async || sleep(SECOND).await);
+    for failure in [spawning, sleeping] {
+        assert_contains(failure, "add `.tokio()`");
+    }
+}
+
+#[test]
 fn pausing_the_clock_again_is_explained() {
     assert_contains(certain_failure(hosted(), async || pause()), "starts with the clock paused");
 }
 
 #[test]
 fn resuming_the_clock_is_a_failure_that_says_why() {
-    let failure = certain_failure(hosted(), async || (resume(), sleep(SECOND).await).1);
+    let failure = certain_failure(hosted(), async || {
+        resume();
+        sleep(SECOND).await;
+    });
     assert_contains(failure, "leave out `tokio::time::resume`");
 }
 

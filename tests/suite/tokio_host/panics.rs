@@ -29,7 +29,13 @@ fn a_panic_in_a_task_that_nothing_awaits_fails_the_run() {
 #[test]
 fn the_panic_is_reported_and_not_what_follows_from_it() {
     for via in Via::ALL {
-        let body = async || via.spawn(async { (yield_now().await, fail()).1 }).await;
+        let body = async || {
+            via.spawn(async {
+                yield_now().await;
+                fail();
+            })
+            .await
+        };
         assert_is_that_panic(&certain_failure(hosted(), body));
     }
 }
@@ -88,7 +94,10 @@ fn a_destructor_that_panics_at_teardown_fails_the_run_and_not_the_process() {
         let failure = certain_failure(hosted(), async || {
             for _ in 0..2 {
                 let guard = OnDrop(fail);
-                via.detach(async move { (pending::<()>().await, drop(guard)).0 });
+                via.detach(async move {
+                    let _guard = guard;
+                    pending::<()>().await
+                });
             }
         });
         assert_is_that_panic(&failure);
@@ -101,7 +110,10 @@ fn a_destructor_that_panics_after_a_failure_does_not_hide_it() {
     for via in Via::ALL {
         assert_is_that_panic(&certain_failure(hosted(), async || {
             let guard = OnDrop(|| panic!("a later panic"));
-            via.detach(async move { (pending::<()>().await, drop(guard)).0 });
+            via.detach(async move {
+                let _guard = guard;
+                pending::<()>().await
+            });
             fail();
         }));
     }

@@ -129,7 +129,11 @@ fn tokios_own_tasks_take_turns_with_ours() {
         let order = Log::default();
         let twice = |via: Via, name| {
             let order = order.clone();
-            via.spawn(async move { (order.push(name), yield_now().await, order.push(name)) })
+            via.spawn(async move {
+                order.push(name);
+                yield_now().await;
+                order.push(name);
+            })
         };
         futures::join!(twice(Via::Tokio, "theirs"), twice(Via::Spawn, "ours"));
         orders.push(order.entries());

@@ -26,7 +26,9 @@ async fn medley() -> Vec<String> {
                 go.changed().await.unwrap();
                 note(tokio::select! { () = async {} => "left", () = async {} => "right" });
             }
-            drop((lock.lock().await, async_wrap(yield_now()).await));
+            let guard = lock.lock().await;
+            async_wrap(yield_now()).await;
+            drop(guard);
             note("unlocked");
             JoinSet::from_iter([sleep(MILLI), sleep(MILLI)]).join_next().await;
             if number == 0 {
@@ -113,12 +115,12 @@ fn the_race_names_the_two_plain_awaits_in_tasks_from_spawn_tokio() {
             (oneshot::channel(), oneshot::channel());
         let (writer, via) = (Log::default(), Via::SpawnTokio);
         let reader = writer.clone();
-        let write = async move { (for_writer.await.unwrap(), writer.push(())) };
-        let read = async move { (for_reader.await.unwrap(), reader.entries().len()) };
+        let write = async move { for_writer.await.map(|()| writer.push(())) };
+        let read = async move { for_reader.await.map(|()| reader.entries().len()) };
         let (write, read) = (via.spawn(write), via.spawn(read));
         interleavings::settle().await;
         to_writer.send(()).and(to_reader.send(())).unwrap();
-        assert_eq!(futures::join!(write, read).1, ((), 1));
+        assert_eq!(futures::join!(write, read).1, Ok(1));
     });
     let report = report.unwrap();
     let race = race_in(&report).race().unwrap_or_else(|| panic!("{report}"));

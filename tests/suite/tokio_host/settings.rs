@@ -33,7 +33,10 @@ fn the_exhaustive_search_visits_every_order() {
             let order = Log::default();
             for (via, number) in [(via, 1), (Via::Spawn, 2)] {
                 let (order, orders) = (order.clone(), orders.clone());
-                via.detach(async move { (order.push(number), orders.push(order.entries())).1 });
+                via.detach(async move {
+                    order.push(number);
+                    orders.push(order.entries());
+                });
             }
         });
         assert!(report.runs() < 10_000, "{report}");

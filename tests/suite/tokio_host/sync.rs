@@ -78,7 +78,11 @@ fn a_once_cell_is_filled_once() {
         let fills = Log::default();
         three(via, (OnceCell::new(), fills.clone()), async |state| {
             let (cell, fills) = &*state;
-            cell.get_or_init(async || (yield_now().await, fills.push(()))).await;
+            cell.get_or_init(async || {
+                yield_now().await;
+                fills.push(());
+            })
+            .await;
         })
         .await;
         assert_eq!(fills.entries().len(), 1);

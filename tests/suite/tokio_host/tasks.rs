@@ -28,7 +28,10 @@ fn any_kind_of_task_can_spawn_and_join_any_other() {
 fn a_join_set_gives_every_result() {
     assert_correct(async |via| {
         let results = via.spawn(async {
-            let sleepy = |number| async move { (sleep(SECOND * number).await, number).1 };
+            let sleepy = |number| async move {
+                sleep(SECOND * number).await;
+                number
+            };
             [3, 1, 2].map(sleepy).into_iter().collect::<JoinSet<_>>().join_all().await
         });
         assert_eq!(results.await, [1, 2, 3]);
@@ -40,7 +43,10 @@ fn dropping_a_join_set_aborts_its_tasks() {
     hosted().passes(async || {
         let (sender, receiver) = oneshot::channel::<()>();
         let mut set = JoinSet::new();
-        set.spawn(async move { (pending::<()>().await, sender) });
+        set.spawn(async move {
+            let _sender = sender;
+            pending::<()>().await
+        });
         drop(set);
         assert!(receiver.await.is_err());
     });
@@ -143,7 +149,10 @@ fn a_spin_wait_between_any_kinds_of_task_ends() {
                         task::yield_now().await;
                     }
                 });
-                setter.detach(async { (task::yield_now().await, sender.send(()).unwrap()).1 });
+                setter.detach(async {
+                    task::yield_now().await;
+                    sender.send(()).unwrap();
+                });
                 spinning.await;
             });
         }
@@ -198,7 +207,10 @@ fn a_destructor_may_spawn_as_the_run_is_torn_down() {
                     let cargo = cargo.take();
                     spawner.detach(async move { drop(cargo) });
                 });
-                owner.detach(async move { (pending::<()>().await, drop(guard)).0 });
+                owner.detach(async move {
+                    let _guard = guard;
+                    pending::<()>().await
+                });
             });
             assert_eq!(dropped.entries().len() as u64, report.runs(), "{owner:?} {spawner:?}");
         }

@@ -2,7 +2,7 @@
 
 use std::future::pending;
 
-use futures::future::join_all;
+use futures::{FutureExt, future::join_all};
 use interleavings::{settle, time as ours};
 use tokio::{
     sync::oneshot,
@@ -34,8 +34,8 @@ fn timers_of_both_kinds_fire_exactly_when_due() {
         let sleepers = [0, 1, 63, 64, 65, 4_097].map(|millis| {
             let wait = MILLI * millis;
             via.spawn(async move {
-                let theirs = async { (sleep(wait).await, ours::elapsed()).1 };
-                let own = async { (ours::sleep(wait + MILLI).await, ours::elapsed()).1 };
+                let theirs = sleep(wait).map(|()| ours::elapsed());
+                let own = ours::sleep(wait + MILLI).map(|()| ours::elapsed());
                 assert_eq!(futures::join!(theirs, own), (wait, wait + MILLI));
             })
         });
@@ -89,7 +89,7 @@ fn an_interval_never_misses_a_tick() {
 #[test]
 fn a_timeout_fires_only_if_the_work_is_late() {
     assert_correct(async |via| {
-        let work = |wait| via.spawn(async move { (yield_now().await, sleep(wait).await) });
+        let work = |wait| via.spawn(yield_now().then(move |()| sleep(wait)));
         assert!(timeout(SECOND, work(SECOND - MILLI)).await.is_ok());
         assert!(ours::timeout(SECOND, work(SECOND - MILLI)).await.is_ok());
         assert!(timeout(SECOND, work(SECOND + MILLI)).await.is_err());
@@ -117,9 +117,9 @@ fn timers_that_are_due_together_fire_in_any_order() {
             let order = Log::default();
             let [first, second, third] = [(); 3].map(|()| order.clone());
             futures::join!(
-                via.spawn(async move { (sleep(SECOND).await, first.push(1)) }),
-                via.spawn(async move { (ours::sleep(SECOND).await, second.push(2)) }),
-                Via::Tokio.spawn(async move { (sleep(SECOND).await, third.push(3)) }),
+                via.spawn(sleep(SECOND).map(move |()| first.push(1))),
+                via.spawn(ours::sleep(SECOND).map(move |()| second.push(2))),
+                Via::Tokio.spawn(sleep(SECOND).map(move |()| third.push(3))),
             );
             orders.push(order.entries());
         });
@@ -132,7 +132,7 @@ fn a_spin_wait_on_a_short_timer_ends() {
     for via in Via::ALL {
         assert_passes(&hosted().runs(1).max_steps(4_000), via, async || {
             let (sender, mut receiver) = oneshot::channel();
-            via.detach(async { (sleep(2 * MILLI).await, sender.send(()).unwrap()).1 });
+            via.detach(sleep(2 * MILLI).map(|()| sender.send(()).unwrap()));
             via.spawn(async move {
                 while receiver.try_recv().is_err() {
                     yield_now().await;

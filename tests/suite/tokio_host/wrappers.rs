@@ -2,7 +2,7 @@
 
 use std::future::pending;
 
-use futures::{StreamExt, stream::FuturesUnordered};
+use futures::{FutureExt, StreamExt, stream::FuturesUnordered};
 use interleavings::{
     FailureKind, async_wrap, async_wrap_stream, defer, maybe_cancel, must_call, settle, time,
     yield_now,
@@ -148,7 +148,7 @@ fn a_deferred_callback_may_use_tokio() {
 fn an_open_must_call_keeps_tokios_clock_going() {
     assert_correct(async |via| {
         let done = must_call(|()| assert_eq!(time::elapsed(), SECOND));
-        via.detach(async move { done(sleep(SECOND).await) });
+        via.detach(sleep(SECOND).map(done));
     });
 }
 
@@ -157,7 +157,7 @@ fn a_must_call_that_a_stuck_task_holds_is_never_called() {
     for via in Via::ALL {
         let failure = certain_failure(hosted(), async || {
             let done = must_call(|()| ());
-            via.detach(async move { done(pending().await) });
+            via.detach(pending().map(done));
         });
         assert_eq!(failure.kind(), FailureKind::NeverCalled);
     }
