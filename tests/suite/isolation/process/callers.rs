@@ -47,11 +47,12 @@ fn proptest_with_a_fixed_seed_shrinks_a_crash() {
     let config =
         Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
     let result = TestRunner::new(config).run(&(0..100_u32), |size| {
-        forking().runs(1).diagnose(false).test(async || {
+        let report = forking().runs(1).diagnose(false).explore(async || {
             if size >= 60 {
                 process::abort();
             }
         });
+        proptest::prop_assert_eq!(report.unwrap().failed(), 0);
         Ok(())
     });
     assert!(matches!(result, Err(TestError::Fail(_, 60))), "{result:?}");

@@ -85,6 +85,7 @@ fn a_crash_is_confirmed_shrunk_and_explained() {
     let report = forking().explore(body).unwrap();
     let failure = only_failure(&report);
     assert_eq!(failure.is_reproducible(), Some(true));
+    assert_contains(failure.race().unwrap(), file!());
 
     let schedule = failure.schedule().unwrap();
     assert_eq!(schedule.forced_choices(), 1);
