@@ -8,16 +8,23 @@ use std::{
     },
 };
 
-use super::{Run, RunId, TaskKind};
+use super::{Run, RunId, TaskId, TaskKind, in_run, inbox, waker::Token};
 use crate::report::{Action, ChoiceKind, FailureKind, Fault, Place, Site};
 
 /// Whether a `must_call` callback has been called. The run and the callback each hold one.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Calls(Arc<AtomicBool>);
+#[derive(Clone, Debug)]
+pub(crate) struct Calls {
+    is_called: Arc<AtomicBool>,
+    /// Reaches the run from another thread.
+    token: Token,
+}
 
 impl Calls {
     pub fn record(&self) {
-        self.0.store(true, Relaxed);
+        self.is_called.store(true, Relaxed);
+        if !in_run() {
+            inbox::post(self.token);
+        }
     }
 }
 
@@ -54,12 +61,12 @@ impl Ledger {
     #[inline]
     pub fn are_outstanding(&mut self) -> bool {
         self.deferred > 0
-            || self.last_uncalled().is_some_and(|open| Arc::strong_count(&open.calls.0) > 1)
+            || self.last_uncalled().is_some_and(|open| Arc::strong_count(&open.calls.is_called) > 1)
     }
 
     #[inline]
     fn last_uncalled(&mut self) -> Option<&MustCall> {
-        while self.must_calls.pop_if(|last| last.calls.0.load(Relaxed)).is_some() {}
+        while self.must_calls.pop_if(|last| last.calls.is_called.load(Relaxed)).is_some() {}
         self.must_calls.last()
     }
 
@@ -80,8 +87,11 @@ impl Ledger {
 }
 
 impl Run {
-    pub fn add_must_call(&mut self, site: Site, calls: Calls) {
-        self.callbacks.must_calls.push(MustCall { site, calls });
+    pub fn add_must_call(&mut self, site: Site) -> Calls {
+        let waker = self.wakers.for_task(TaskId::BODY);
+        let calls = Calls { is_called: Arc::default(), token: self.wakers.token(waker) };
+        self.callbacks.must_calls.push(MustCall { site, calls: calls.clone() });
+        calls
     }
 
     pub fn add_callback(&mut self, site: Site) -> CallbackId {

@@ -31,11 +31,10 @@ use crate::{
 #[track_caller]
 pub fn must_call<A>(f: impl FnOnce(A)) -> impl Fn(A) + Clone {
     let site = Location::caller();
-    let calls = Calls::default();
-    with_run(|run| run.add_must_call(site, calls.clone()));
+    let calls = with_run(|run| run.add_must_call(site));
     let uncalled = Arc::new(Mutex::new(Some(f)));
     move |argument| {
-        calls.record();
+        calls.iter().for_each(Calls::record);
         let first = lock(&uncalled).take();
         if let Some(f) = first {
             return f(argument);

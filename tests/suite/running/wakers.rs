@@ -117,3 +117,13 @@ fn threads_may_use_wakers_while_runs_and_harnesses_come_and_go() {
     drop(sender);
     waking.join().unwrap();
 }
+
+#[test]
+fn a_must_call_that_another_thread_calls_is_reported_too() {
+    let report = harness().runs(3).explore(async || {
+        let done = interleavings::must_call(|()| {});
+        thread::spawn(move || done(())).join().unwrap();
+        yield_now().await;
+    });
+    assert_contains(report.unwrap(), "another OS thread");
+}
