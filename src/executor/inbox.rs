@@ -1,7 +1,7 @@
 //! Carries wake-ups to a run from other threads, and from runs that are nested in it.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, btree_map::Entry},
     sync::{
         Arc, Condvar, Mutex, MutexGuard, PoisonError,
         atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
@@ -70,8 +70,8 @@ impl Inbox {
         loop {
             // Range 0 is left out, so that no waker's token is 0.
             let range = MADE.fetch_add(1, Relaxed) % (usize::MAX >> RANGE_BITS) + 1;
-            if !inboxes.contains_key(&range) {
-                inboxes.insert(range, Arc::clone(&shared));
+            if let Entry::Vacant(free) = inboxes.entry(range) {
+                free.insert(Arc::clone(&shared));
                 return Self { range, shared };
             }
         }

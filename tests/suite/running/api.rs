@@ -20,16 +20,32 @@ fn public_types_have_the_usual_traits() {
     fn sink<T: Sink<u8> + Send + Unpin>() {}
     fn fused<T: FusedFuture>() {}
 
-    (error::<Error>(), error::<JoinError>(), error::<time::Elapsed>());
+    error::<Error>();
+    error::<JoinError>();
+    error::<time::Elapsed>();
     error::<<Schedule as FromStr>::Err>();
-    (data::<Harness>(), data::<Report>(), data::<Failure>(), data::<Schedule>(), data::<Race>());
-    (data::<Spawner>(), data::<TestRng>());
-    (flag::<Search>(), flag::<Isolation>(), flag::<FailureKind>());
-    (has_default::<Harness>(), has_default::<Search>(), has_default::<Isolation>());
-    (future::<AsyncWrap<Ready<u8>>>(), future::<MaybeCancel<Ready<u8>>>());
-    (future::<JoinHandle<Cell<u8>>>(), future::<YieldNow>(), future::<Settle>());
-    (future::<time::Sleep>(), future::<time::Timeout<Ready<u8>>>());
-    (stream::<AsyncWrapStream<mpsc::Receiver<u8>>>(), sink::<AsyncWrapStream<mpsc::Sender<u8>>>());
+    data::<Harness>();
+    data::<Report>();
+    data::<Failure>();
+    data::<Schedule>();
+    data::<Race>();
+    data::<Spawner>();
+    data::<TestRng>();
+    flag::<Search>();
+    flag::<Isolation>();
+    flag::<FailureKind>();
+    has_default::<Harness>();
+    has_default::<Search>();
+    has_default::<Isolation>();
+    future::<AsyncWrap<Ready<u8>>>();
+    future::<MaybeCancel<Ready<u8>>>();
+    future::<JoinHandle<Cell<u8>>>();
+    future::<YieldNow>();
+    future::<Settle>();
+    future::<time::Sleep>();
+    future::<time::Timeout<Ready<u8>>>();
+    stream::<AsyncWrapStream<mpsc::Receiver<u8>>>();
+    sink::<AsyncWrapStream<mpsc::Sender<u8>>>();
     fused::<AsyncWrap<Ready<u8>>>();
     assert_contains(format!("{:?}", async_wrap(async {}).named("load")), "load");
 }

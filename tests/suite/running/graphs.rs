@@ -195,10 +195,10 @@ proptest! {
             panic!("{log}")
         };
         let settings = settings.ignore_env().runs(1).seed(seed.into());
-        let report = settings.explore(&body)?;
+        let report = settings.explore(body)?;
         let failure = only_failure(&report);
         prop_assert_eq!(failure.is_reproducible(), Some(true), "{}", report);
         let replayed = settings.replay(failure.schedule().unwrap().clone()).diagnose(false);
-        prop_assert_eq!(replayed.explore(&body)?.failed(), 1);
+        prop_assert_eq!(replayed.explore(body)?.failed(), 1);
     }
 }

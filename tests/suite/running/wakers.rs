@@ -81,7 +81,7 @@ fn a_waker_from_an_earlier_run_or_harness_does_nothing() {
         let wakers = [own_waker().await, spawn(own_waker()).await.unwrap()];
         kept.lock().unwrap().extend(wakers);
     };
-    for report in [explore(&body), explore(&body)] {
+    for report in [explore(body), explore(body)] {
         assert!(report.failed() == 0 && !report.to_string().contains("thread"), "{report}");
     }
     kept.into_inner().unwrap().into_iter().for_each(Waker::wake);
