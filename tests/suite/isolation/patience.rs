@@ -50,7 +50,7 @@ fn a_body_that_has_waited_in_vain_does_not_wait_in_a_later_call() {
             if call > 0 {
                 scope.spawn(answer_late);
             }
-            run_once(&body).failed()
+            run_once(body).failed()
         })
     });
     assert!(failures.sum::<u64>() > 1);

@@ -1,7 +1,6 @@
 //! A poll that never returns, in-process.
 
 use std::{
-    fmt,
     sync::{Arc, Mutex},
     thread::sleep,
     time::Duration,
@@ -142,7 +141,7 @@ fn a_block_in_one_of_tokios_tasks_is_seen() {
 #[cfg(unix)]
 #[test]
 fn it_is_heard_when_the_poll_blocks_while_printing() {
-    use std::io::Write;
+    use std::{fmt, io::Write};
 
     struct Blocks;
     impl fmt::Display for Blocks {
