@@ -32,13 +32,17 @@ impl Layout {
 
     fn cell(&self, step: &Step) -> String {
         let what = step.what(LONGEST_LABEL);
-        if self.has_places_apart { what } else { format!("{} {what}", step.place) }
+        if self.has_places_apart {
+            what
+        } else {
+            format!("{} {what}", step.source()).trim().to_owned()
+        }
     }
 
-    fn line(&self, cell: impl Fn(usize) -> String, place: &dyn fmt::Display) -> String {
+    fn line(&self, cell: impl Fn(usize) -> String, place: &str) -> String {
         let padded = |(column, width)| format!("{:1$}", cell(column), width + GAP);
         let mut line: String = self.widths.iter().enumerate().map(padded).collect();
-        line.extend(self.has_places_apart.then(|| place.to_string()));
+        line.extend(self.has_places_apart.then_some(place));
         line.trim_end().to_owned()
     }
 }
@@ -49,13 +53,13 @@ impl fmt::Display for Table<'_> {
         if layout.widths.iter().map(|width| width + GAP).sum::<usize>() > WIDEST {
             layout = Layout::new(self, true);
         }
-        write!(f, "    step  {}", layout.line(|column| self.lanes[column].to_string(), &"at"))?;
+        write!(f, "    step  {}", layout.line(|column| self.lanes[column].to_string(), "at"))?;
         for row in &self.rows {
             match row {
                 Row::Step { number, column, step, is_racing } => {
                     let marker = if *is_racing { '>' } else { ' ' };
                     let cell = |at| if at == *column { layout.cell(step) } else { "|".to_owned() };
-                    write!(f, "\n  {marker}{number:>5}  {}", layout.line(cell, &step.place))?;
+                    write!(f, "\n  {marker}{number:>5}  {}", layout.line(cell, &step.source()))?;
                 }
                 Row::Fold(steps) => write!(f, "\n     ...  {steps}")?,
                 Row::Remark(remark) => write!(f, "\n          ({remark})")?,

@@ -1,6 +1,9 @@
 //! Choices, and the answers that depart from the plain order.
 
-use super::{LaneKey, Mark, Moment, Place, counted};
+use super::{LaneKey, Mark, Moment, Place};
+
+/// The answer that puts a cancellation off to a later step.
+const CANCEL_WHEN_WOKEN: u64 = 2;
 
 /// What a choice decides. The answer 0 is the plain one. Schedules depend on the numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -69,14 +72,18 @@ impl Departure {
             ChoiceKind::ReplyAtOnce => format!("the reply at {place} comes at once"),
             ChoiceKind::CallbackAtOnce => format!("the callback made at {place} is called at once"),
             ChoiceKind::Pick => format!("`choose` at {place} returns {answer}"),
+            ChoiceKind::Cancel if *answer == CANCEL_WHEN_WOKEN => {
+                format!(
+                    "the future at {place} is cancelled at its next wake-up, in place of a poll"
+                )
+            }
             ChoiceKind::Cancel => format!("the future at {place} is cancelled"),
             ChoiceKind::NewWaker => format!("the future at {place} is polled with a new waker"),
             ChoiceKind::ExtraPoll => format!("the task from {place} gets a poll with no wake-up"),
             ChoiceKind::Latency => format!("the call at {place} is slow"),
             ChoiceKind::ShortIo => format!("the I/O at {place} is cut short, to {answer} B"),
             ChoiceKind::Budget => {
-                let allowed = counted(answer - 1, "operation");
-                format!("tokio makes the task from {place} yield after {allowed}")
+                format!("tokio makes the task from {place} yield at operation {answer} of its poll")
             }
         })
     }

@@ -52,6 +52,7 @@ impl Failure {
     }
 
     /// What diagnosis concluded, a sentence each.
+    #[cfg(feature = "files")]
     pub(super) fn conclusions(&self) -> Vec<String> {
         self.conclusions_with(" ")
     }

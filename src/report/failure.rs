@@ -18,7 +18,7 @@ impl Pair {
     }
 
     pub fn contains(&self, step: &Step) -> bool {
-        step.moment == self.first.moment || step.moment == self.second.moment
+        self.steps().iter().any(|own| own.is_same_as(step))
     }
 }
 

@@ -102,7 +102,7 @@ fn row(row: &Row<'_>, columns: usize, sources: &mut Sources) -> String {
                 "<tr{}><th>{number}{}<td class=\"step\">{} <small>{}</small>{}{}\n",
                 if *is_racing { " class=\"racing\"" } else { "" },
                 "<td>".repeat(*column),
-                escaped(&step.place.to_string()),
+                escaped(&step.source()),
                 escaped(&step.what(LONGEST_LABEL)),
                 code.map(|code| format!("<samp>{}</samp>", escaped(&code))).unwrap_or_default(),
                 "<td>".repeat(columns - column - 1),

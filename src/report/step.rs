@@ -106,6 +106,18 @@ impl Step {
         (self.action, &self.place, &self.label) == (other.action, &other.place, &other.label)
     }
 
+    /// Whether it is `other`, as another run took it. A lane that a race has sent another way takes
+    /// another step at the same moment. A wake-up's line may be known in only one of the runs.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        let are_wakes = self.action == Action::Wake && other.action == Action::Wake;
+        self.moment == other.moment && (are_wakes || self.is_like(other))
+    }
+
+    /// Its line, for a table. Tokio's turn has none of its own.
+    pub fn source(&self) -> String {
+        if self.action == Action::Tokio { String::new() } else { self.place.to_string() }
+    }
+
     /// `request "load user"`, with the label cut to `longest` characters.
     pub fn what(&self, longest: usize) -> String {
         match &self.label {

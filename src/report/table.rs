@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use super::{Departure, LaneId, Pair, Step, Trace, counted};
+use super::{ChoiceKind, Departure, LaneId, Pair, Step, Trace, counted};
 
 /// A run with no more lanes than this has no bystanders to hide.
 const MAX_COLUMNS: usize = 5;
@@ -57,12 +57,14 @@ impl<'a> Table<'a> {
             }
             rows.push(Row::Step { number: index + 1, column, step, is_racing: is_racing(step) });
             let made_here = effects.iter().filter(|effect| effect.steps_before == index + 1);
+            // An extra poll is a step of its own.
+            let made_here = made_here.filter(|one| one.position.kind != ChoiceKind::ExtraPoll);
             rows.extend(made_here.filter_map(|effect| effect.effect()).map(Row::Remark));
         }
         rows.extend(fold(&trace.steps[folded_from..], &lanes, trace.lost_steps));
         let racing = pair.into_iter().flat_map(Pair::steps);
-        for step in racing.filter(|step| trace.position_of(step.moment).is_none()) {
-            rows.push(Row::Remark(format!("the run ends before {step}")));
+        for step in racing.filter(|step| !trace.steps.iter().any(|own| own.is_same_as(step))) {
+            rows.push(Row::Remark(format!("not reached in this run: {step}")));
         }
         Self { lanes, rows }
     }

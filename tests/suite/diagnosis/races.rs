@@ -123,6 +123,20 @@ fn two_timers_that_are_due_together() {
 }
 
 #[test]
+fn a_step_that_the_failing_run_never_takes_marks_no_other_in_its_place() {
+    let report = explore(async || {
+        let second = Duration::from_secs(1);
+        let work = time::sleep(second); // <abandoned>
+        let result = time::timeout(second, work).await;
+        futures::join!(busy(2), busy(2));
+        result
+    });
+    let text = report.to_string();
+    assert_eq!(text.lines().filter(|row| row.starts_with("  >")).count(), 1, "{text}");
+    assert_contains(text, format!("not reached in this run: lane 1 runs {}", place!("abandoned")));
+}
+
+#[test]
 fn two_awaits_that_have_no_wrapper_however_late_they_come() {
     let body = async || {
         busy(1_500).await;
