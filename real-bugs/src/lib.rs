@@ -6,8 +6,6 @@ use interleavings::{Failure, FailureKind, Harness, Report};
 
 const BUGGY_RUNS: u64 = 1_000;
 const FIXED_RUNS: u64 = 10_000;
-/// Not all, since each harness that meets a deadlock first waits a moment for other threads.
-const SEEDS_REPLAYED: usize = 3;
 
 /// Whether this process is to expect the bug, which `run` says in the first argument.
 pub fn is_buggy() -> bool {
@@ -96,7 +94,7 @@ impl Bug {
     fn replays(&self, report: &Report, body: &(impl AsyncFn() + Sync)) -> Result<(), String> {
         let once = || self.harness.clone().runs(1).diagnose(false);
         let fails_again = |harness| self.symptom.is_all_of(&explore(harness, body));
-        for &seed in report.failing_seeds().iter().take(SEEDS_REPLAYED) {
+        for &seed in report.failing_seeds() {
             require(fails_again(once().seed(seed)), format!("seed {seed} does not replay"))?;
         }
         for schedule in report.failures().iter().filter_map(Failure::schedule) {
