@@ -203,4 +203,10 @@ pub use interleavings_macros::async_test;
 mod manual {
     #[doc = include_str!("../README.md")]
     struct Readme;
+    #[doc = include_str!("../docs/debugging.md")]
+    struct Debugging;
+    #[doc = include_str!("../docs/isolation.md")]
+    struct Isolation;
+    #[doc = include_str!("../docs/tokio.md")]
+    struct Tokio;
 }

@@ -66,7 +66,8 @@ impl Tier {
         match self {
             Self::FREE | Self::HELD => u32::from(self.0) << 31 | rank,
             Self(tier) => {
-                1 << 31 | u32::from(tier) << (31 - Self::BITS) | rank % (1 << (31 - Self::BITS))
+                let rank_bits = 31 - Self::BITS;
+                1 << 31 | u32::from(tier) << rank_bits | (rank % (1 << rank_bits))
             }
         }
     }

@@ -40,7 +40,10 @@ fn each_job_has_a_thread() {
 #[test]
 fn the_shards_together_try_the_seeds_of_the_whole() {
     let print_seeds = || {
-        let failing = async || Err::<(), _>(lost_update().await);
+        let failing = async || {
+            lost_update().await;
+            Err::<(), _>("so that the seed is listed")
+        };
         panic!("seeds={:?}", Harness::new().explore(failing).unwrap().failing_seeds());
     };
     let Some(child) = Child::running(print_seeds) else { return };

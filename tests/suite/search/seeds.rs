@@ -7,6 +7,12 @@ use interleavings::{Search, spawn, yield_now};
 use super::{Log, golden::mixed_program, logged};
 use crate::support::harness;
 
+/// Only a failing run has its seed listed, and is recorded.
+async fn failing() -> Result<(), ()> {
+    mixed_program(Log::default()).await;
+    Err(())
+}
+
 #[test]
 fn each_run_of_a_campaign_replays_alone() {
     for search in [Search::Portfolio, Search::Random] {
@@ -31,7 +37,6 @@ fn each_run_of_a_campaign_replays_alone() {
 #[test]
 fn the_first_run_has_the_given_seed_and_the_rest_are_distinct_and_not_reserved() {
     for first in [0, 41, u32::MAX.into(), 0xFFFD_FFFF_FFFF_FFFF, 0xFFFE << 48, u64::MAX] {
-        let failing = async || Err::<(), _>(mixed_program(Log::default()).await);
         let report = harness().runs(300).seed(first).diagnose(false).explore(failing).unwrap();
         let seeds = report.failing_seeds();
         assert_eq!((seeds[0], BTreeSet::from_iter(seeds).len()), (first, 300));
@@ -70,7 +75,6 @@ fn moving_lines_does_not_change_a_run() {
 
 #[test]
 fn a_seed_gives_the_same_run_when_it_is_recorded() {
-    let failing = async || Err::<(), _>(mixed_program(Log::default()).await);
     for seed in 0..64 {
         let report = harness().runs(1).seed(seed).strict_wakers(seed % 3 == 0).explore(failing);
         let report = report.unwrap();
