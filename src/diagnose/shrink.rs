@@ -3,7 +3,7 @@
 
 use super::{Lab, Specimen};
 use crate::{
-    report::{Departure, LaneKey, Map, Moment, Set},
+    report::{ChoiceKind, Departure, LaneKey, Map, Moment, Set},
     strategy::Plan,
 };
 
@@ -69,7 +69,14 @@ impl Shrinker<'_, '_> {
         if !self.best.trace.is_whole() {
             return None;
         }
-        self.unfold_inline_steps()?;
+        // What went ahead at once gets a step of its own, which can be moved.
+        self.keep_order_without(ChoiceKind::is_at_once)?;
+        // Steps that the clock holds apart cannot be swapped, and so cannot be named as the race.
+        self.keep_order_without(|kind| kind == ChoiceKind::Latency)?;
+        // These add steps to a lane, so removing one alone would displace its later departures.
+        for stalling in [ChoiceKind::Budget, ChoiceKind::ExtraPoll, ChoiceKind::ShortIo] {
+            self.keep_order_without(|kind| kind == stalling)?;
+        }
         loop {
             let before = self.size();
             self.postpone_lanes()?;
@@ -97,12 +104,11 @@ impl Shrinker<'_, '_> {
         Some(is_kept)
     }
 
-    /// Keeps the order, and gives whatever went ahead at once a step of its own, which can be moved.
-    fn unfold_inline_steps(&mut self) -> Option<()> {
-        let is_at_once = |one: &Departure| one.position.kind.is_at_once();
+    /// Tries the same order of steps, without the choices of some kinds.
+    fn keep_order_without(&mut self, is_left_out: impl Fn(ChoiceKind) -> bool) -> Option<()> {
         let mut answers = self.best.answers();
-        if answers.iter().any(is_at_once) {
-            answers.retain(|one| !is_at_once(one));
+        if answers.iter().any(|one| is_left_out(one.position.kind)) {
+            answers.retain(|one| !is_left_out(one.position.kind));
             self.accepts(Plan::Guided { order: self.best.order(), answers }, usize::MAX)?;
         }
         Some(())

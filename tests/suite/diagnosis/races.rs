@@ -12,7 +12,10 @@ use interleavings::{
     spawn, time, yield_now,
 };
 
-use super::{assert_race, diagnoses, has_debug_info, programs::busy};
+use super::{
+    assert_race, diagnoses, has_debug_info,
+    programs::{Crowd, busy, place_in_crowd},
+};
 use crate::support::{assert_contains, explore, harness, lost_update, only_failure};
 
 #[track_caller]
@@ -97,6 +100,16 @@ async fn missed_signal() {
 #[test]
 fn the_missed_signal_behind_a_spin() {
     assert_always_names(&place!("signal"), &place!("listen"), missed_signal);
+}
+
+#[test]
+fn a_race_that_needs_no_fault_is_named_without_any() {
+    let harness = harness().latency(Duration::from_secs(1)).strict_wakers(true);
+    for failure in diagnoses(harness, 20, || Crowd::USUAL.run()) {
+        assert_race(&failure, &place_in_crowd("read"), &place_in_crowd("write"));
+        assert!(!failure.to_string().contains("without this choice"), "{failure}");
+        assert!(failure.schedule().unwrap().forced_choices() <= 4, "{failure}");
+    }
 }
 
 #[test]
