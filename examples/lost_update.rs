@@ -36,12 +36,15 @@ async fn two_deposits_under_a_lock() {
 
 fn main() -> Result<(), Error> {
     // In a test, `interleavings::test(100, 0, two_deposits)` would panic with this report.
-    let harness = Harness::new().ignore_env();
-    let report = harness.explore(two_deposits)?;
+    let report = Harness::new().explore(two_deposits)?;
     println!("== The race ==\n{report}\n");
+    if report.runs() == 1 {
+        return Ok(()); // This is the report's replay command at work.
+    }
     assert!(report.failed() > 0 && report.passed() > 0, "the race should be found");
 
     // The seed alone gives the same run again. In a test, `INTLVS=<seed>` does this.
+    let harness = Harness::new().ignore_env();
     let seed = report.failing_seeds()[0];
     let replay = harness.clone().runs(1).seed(seed).explore(two_deposits)?;
     let message = replay.failures()[0].message();

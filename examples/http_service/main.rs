@@ -51,6 +51,11 @@ fn main() -> Result<(), BoxError> {
     println!("The handler that checks, and then books:\n");
     let report = harness.explore(async || customers_want_one_seat(Handler::CheckThenBook).await)?;
     println!("{report}\n");
+    if report.runs() == 1 {
+        return Ok(()); // This is the report's replay command at work.
+    }
+    let race = report.failures()[0].race().expect("the race should be named").to_string();
+    assert_eq!(race.matches("service.rs").count(), 2, "both of its lines are in the handler");
 
     println!("The handler that books in one query:\n");
     let report = harness.test(async || customers_want_one_seat(Handler::BookIfFree).await);
