@@ -12,6 +12,7 @@ mod join;
 mod lanes;
 mod nesting;
 mod panics;
+mod prefetch;
 mod probe;
 mod pulse;
 mod run;

@@ -151,9 +151,10 @@ impl Run {
             self.clock.note_creep();
             return Some(Work::Creep);
         }
+        let next_check = creep_at.min(max_steps).min(steps + self.prefetch());
         self.stepping.next_check = match self.phase {
-            Phase::Draining { since } => creep_at.min(max_steps).min(since + DRAIN_STEPS),
-            Phase::Body | Phase::Teardown => creep_at.min(max_steps),
+            Phase::Draining { since } => next_check.min(since + DRAIN_STEPS),
+            Phase::Body | Phase::Teardown => next_check,
         };
         None
     }

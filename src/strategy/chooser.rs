@@ -81,6 +81,11 @@ impl Chooser {
         }
     }
 
+    /// A guess at the lanes that step soon.
+    pub fn upcoming(&self) -> impl Iterator<Item = LaneId> + Clone {
+        self.seeded.upcoming()
+    }
+
     #[inline]
     pub fn answer(&mut self, choice: &Choice) -> u64 {
         match &mut self.recorder {

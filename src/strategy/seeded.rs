@@ -93,6 +93,10 @@ impl Seeded {
         }
     }
 
+    pub fn upcoming(&self) -> impl Iterator<Item = LaneId> + Clone {
+        self.queue.upcoming()
+    }
+
     #[inline]
     pub fn roll(&mut self, choice: &Choice) -> u64 {
         let odds = self

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Mutex};
 
+use futures::{TryStreamExt, stream::FuturesUnordered};
 use interleavings::{Search, spawn, yield_now};
 
 use super::{Log, golden::mixed_program, logged};
@@ -80,4 +81,27 @@ fn a_seed_gives_the_same_run_when_it_is_recorded() {
         let report = report.unwrap();
         assert_eq!(report.failures()[0].is_reproducible(), Some(true), "{report}");
     }
+}
+
+/// A run with thousands of lanes looks ahead in its queue.
+#[test]
+fn a_seed_gives_the_same_run_among_thousands_of_tasks() {
+    const TASKS: usize = 5_000;
+    let orders = Mutex::new(Vec::new());
+    let crowd = async || {
+        let tasks = (0..TASKS).map(|index| {
+            spawn(async move {
+                yield_now().await;
+                index
+            })
+        });
+        let finished: Vec<_> = FuturesUnordered::from_iter(tasks).try_collect().await.unwrap();
+        orders.lock().unwrap().push(finished);
+    };
+    harness().runs(32).test(crowd);
+    harness().runs(32).test(crowd);
+    let orders = orders.into_inner().unwrap();
+    assert_eq!(orders[..32], orders[32..]);
+    assert!(orders.iter().all(|order| BTreeSet::from_iter(order).len() == TASKS));
+    assert_ne!(orders[0], orders[1]);
 }
