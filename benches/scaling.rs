@@ -63,10 +63,16 @@ fn live_tasks() {
 fn jobs() {
     for (tasks, each, runs) in [(10, 100, 10_000), (2, 1, 500_000)] {
         let with_jobs = |jobs| drop(harness(runs).jobs(jobs).test(|| yielding(tasks, each)));
-        let [one, two] = best_of([&|| with_jobs(1), &|| with_jobs(2)]);
-        let gain = one.div_duration_f64(two);
+        // Shows what the machine can give: two virtual cores may be halves of one real one.
+        let apart = || {
+            let half = || drop(harness(runs / 2).test(|| yielding(tasks, each)));
+            std::thread::scope(|scope| drop([scope.spawn(half), scope.spawn(half)]));
+        };
+        let [one, two, apart] = best_of([&|| with_jobs(1), &|| with_jobs(2), &apart]);
+        let [gain, limit] = [two, apart].map(|time| one.div_duration_f64(time));
         println!(
-            "two jobs have {gain:.2} times the speed of one, with {tasks} tasks of {each} yields"
+            "with {tasks} tasks of {each} yields, two jobs have {gain:.2} times the speed of one, \
+             and two separate harnesses {limit:.2}"
         );
     }
 }
