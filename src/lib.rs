@@ -41,8 +41,35 @@
 //!
 //! # Reading a failure
 //!
+//! With that test in `tests/seats.rs`, `cargo test` says:
+//!
 //! ```text
-//! @REPORT@
+//! race: 60 of 100 runs failed (40% passed, 33 distinct orders)
+//!
+//! panic at tests/seats.rs:14 (60 runs)
+//! assertion `left == right` failed
+//!   left: -1
+//!  right: 0
+//!
+//! It fails when lane 2 runs tests/seats.rs:9 (request)
+//!        before lane 1 runs tests/seats.rs:10 (request).
+//! With these two swapped, the run passes.
+//!
+//!     step  lane 1                     lane 2
+//!        1  tests/seats.rs:6 start     |
+//!        2  tests/seats.rs:9 request   |
+//!        3  tests/seats.rs:9 reply     |
+//!   >    4  |                          tests/seats.rs:9 request
+//!        5  |                          tests/seats.rs:9 reply
+//!        6  |                          tests/seats.rs:10 request
+//!        7  |                          tests/seats.rs:10 reply
+//!   >    8  tests/seats.rs:10 request  |
+//!        9  tests/seats.rs:10 reply    |
+//!      end  panic at tests/seats.rs:14
+//!
+//! schedule: s1-10eZNgICa61DBj (1 forced choice)
+//! failing seeds: 1 6 8 13 22 (and 55 more)
+//! replay: INTLVS=1 cargo test --test seats -- --exact the_last_seat_is_sold_once
 //! ```
 //!
 //! A *lane* is one thread of control: a task, or a branch of a `join!`. The two marked steps are the
