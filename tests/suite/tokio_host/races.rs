@@ -69,15 +69,18 @@ fn explore(body: impl AsyncFn() + Sync) -> Report {
     hosted().runs(100).explore(body).unwrap()
 }
 
-/// Prints the table of docs/tokio.md.
+/// Also prints the table of docs/tokio.md.
 #[test]
-#[ignore = "it measures, and checks nothing"]
-fn figures() {
+fn controlled_tasks_race_often_and_take_all_their_orders() {
     for via in Via::ALL {
         let hits = hosted().runs(1_000).explore(async || overdraft(via).await).unwrap().failed();
         let sends = count_orders(async || order_of_sends(via).await);
         let locks = count_orders(async || order_of_locks(via).await);
         println!("{via:?}: {hits} hits, {sends} orders of sends, {locks} orders of locks");
+        if Via::controlled().any(|controlled| controlled == via) {
+            assert!(hits >= 100, "{via:?}");
+            assert_eq!(sends, 24, "{via:?}");
+        }
     }
 }
 
@@ -102,13 +105,6 @@ fn a_check_then_act_inside_one_join_is_found() {
         tokio::join!(withdraw(), withdraw());
         assert_eq!(balance.into_inner(), 0);
     }));
-}
-
-#[test]
-fn four_tasks_take_all_their_orders() {
-    for via in Via::controlled() {
-        assert_eq!(count_orders(async || order_of_sends(via).await), 24, "{via:?}");
-    }
 }
 
 #[test]
