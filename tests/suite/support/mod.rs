@@ -1,6 +1,7 @@
 //! What the tests share.
 
 mod child;
+pub mod golden;
 
 use std::cell::Cell;
 

@@ -6,8 +6,11 @@ use futures::{FutureExt, future::BoxFuture};
 use interleavings::{async_wrap, choose, maybe_cancel, settle, time as ours, yield_now};
 use tokio::{sync::Semaphore, task, time};
 
-use super::{Log, MILLI, Via, hosted};
-use crate::support::only_failure;
+use super::{HAS_HOOKS, Log, MILLI, Via, hosted};
+use crate::support::{
+    golden::{assert_pinned, digest},
+    only_failure,
+};
 
 type Program = BoxFuture<'static, ()>;
 
@@ -86,4 +89,20 @@ fn a_generated_program_comes_to_its_end_in_the_same_way_each_time() {
         assert_eq!(failure.is_reproducible(), Some(true), "{report}");
         assert_eq!(histories.entries()[0], histories.entries()[1], "seed {seed}");
     }
+}
+
+async fn history() -> String {
+    let world = World { log: Log::default(), lock: Arc::new(Semaphore::new(1)) };
+    futures::join!(world.program(3), world.program(3));
+    digest(&world.log.entries().concat())
+}
+
+/// A seed holds for one version of tokio. These are for 1.55.0, which `Cargo.lock` has.
+#[test]
+fn golden_seeds_and_schedules_keep_their_meaning() {
+    let pinned = match HAS_HOOKS {
+        true => include_str!("golden/unstable.txt"),
+        false => include_str!("golden/stable.txt"),
+    };
+    assert_pinned(pinned, &hosted().latency(2 * MILLI), history);
 }
