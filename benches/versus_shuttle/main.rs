@@ -1,6 +1,7 @@
 //! Compares the default settings with shuttle: runs to find a bug, and time per run.
 //!
-//! `cargo bench --bench versus_shuttle` does both. Add `-- search` or `-- speed` for one.
+//! `cargo bench -p interleavings-benches --bench versus_shuttle` does both. Add `-- search` or
+//! `-- speed` for one.
 
 mod dialect;
 mod held_out;

@@ -2,7 +2,7 @@
 //! `tokio::io::duplex`. Its first handler can sell one seat twice.
 //!
 //! ```sh
-//! cargo run --example http_service --features tokio
+//! cargo run -p http_service
 //! ```
 
 mod client;
