@@ -197,12 +197,14 @@
 mod diagnose;
 mod executor;
 mod harness;
+mod model;
 mod report;
 mod strategy;
 mod wrap;
 
 pub use harness::{Error, Harness, Isolation, Outcome, test};
-pub use report::{Failure, FailureKind, ParseScheduleError, Race, Report, Schedule};
+pub use model::{FailureKind, ParseScheduleError, Schedule};
+pub use report::{Failure, Race, Report};
 pub use strategy::Search;
 pub use wrap::*;
 

@@ -3,10 +3,11 @@
 //! A waker that takes backtraces could steer the code another way, so what they find is used only
 //! if it did not.
 
-use super::{Lab, Specimen};
+use super::{Experimenter, RecordedRun};
 use crate::{
-    executor::Request,
-    report::{Action, Fault, Map, Pair, Trace},
+    executor::RunRequest,
+    model::{Action, Fault, Map, Trace},
+    report::Pair,
     strategy::Plan,
 };
 
@@ -14,19 +15,27 @@ use crate::{
 const REACH: usize = 100;
 
 /// `run`, which `plan` makes, with the lines of its awaits in its steps and in a hang's message.
-pub(super) fn find(lab: &mut Lab<'_>, run: Specimen, plan: Plan, pair: Option<&Pair>) -> Specimen {
+pub(super) fn find(
+    experimenter: &mut Experimenter<'_>,
+    run: RecordedRun,
+    plan: Plan,
+    pair: Option<&Pair>,
+) -> RecordedRun {
     let is_hang = run.fault().is_some_and(Fault::is_hang);
     if !is_hang && run.trace.steps.iter().all(|step| step.action != Action::Wake) {
         return run;
     }
     let mut polls = polls_to_watch(&run.trace, pair);
     polls.extend(run.fault().iter().flat_map(|fault| &fault.last_polls));
-    let probed = lab.run(Request { probe: Some(polls), ..Request::recorded(lab.seed, plan) });
-    let key = |run: &Specimen| run.fault().map(|fault| fault.key.clone());
-    match (key(&probed) == key(&run), probed.trace.has_steps_of(&run.trace)) {
-        (true, true) => probed,
+    let traced = experimenter.run(RunRequest {
+        traced_polls: Some(polls),
+        ..RunRequest::recorded(experimenter.seed, plan)
+    });
+    let key = |run: &RecordedRun| run.fault().map(|fault| fault.key.clone());
+    match (key(&traced) == key(&run), traced.trace.has_steps_of(&run.trace)) {
+        (true, true) => traced,
         // The same tasks are stuck, so where they wait is still worth knowing.
-        (true, false) if is_hang => Specimen { result: probed.result, ..run },
+        (true, false) if is_hang => RecordedRun { result: traced.result, ..run },
         _ => run,
     }
 }
@@ -34,7 +43,7 @@ pub(super) fn find(lab: &mut Lab<'_>, run: Specimen, plan: Plan, pair: Option<&P
 /// The polls in which the awaits began that a report could show.
 fn polls_to_watch(trace: &Trace, pair: Option<&Pair>) -> Vec<u64> {
     let racing = pair.into_iter().flat_map(Pair::steps);
-    let racing = racing.filter_map(|step| trace.position_of(step.moment));
+    let racing = racing.filter_map(|step| trace.position_of(step.key));
     let anchors: Vec<_> = racing.chain([0, trace.steps.len()]).collect();
     let (mut polls, mut poll) = (Vec::new(), 0);
     let mut last_in_lane = Map::default();

@@ -1,58 +1,69 @@
 //! Checks that the seed alone decides the failing run.
 
-use super::{Lab, Origin, Specimen};
+use super::{Experimenter, Origin, RecordedRun};
 use crate::{
-    executor::Request,
-    report::{Step, counted},
+    executor::RunRequest,
+    model::{Step, counted},
     strategy::Plan,
 };
 
 const REPEATS: usize = 4;
 
 /// Gives a repeat of the run, a failing one if there is any, and how the repeats differed.
-pub(super) fn confirm(lab: &mut Lab<'_>, origin: &Origin) -> (Specimen, Option<String>) {
-    let request = Request::recorded(origin.seed, origin.plan.clone());
-    let mut repeats = vec![lab.run(request.clone())];
-    if !repeats[0].trace.is_whole() && long_repeats_agree(lab, &repeats[0], origin) {
+pub(super) fn confirm(
+    experimenter: &mut Experimenter<'_>,
+    origin: &Origin,
+) -> (RecordedRun, Option<String>) {
+    let request = RunRequest::recorded(origin.seed, origin.plan.clone());
+    let mut repeats = vec![experimenter.run(request.clone())];
+    if !repeats[0].trace.is_whole() && long_repeats_agree(experimenter, &repeats[0], origin) {
         return (repeats.remove(0), None);
     }
-    repeats.extend((1..REPEATS).map(|_| lab.run(request.clone())));
-    let first =
-        repeats.swap_remove(repeats.iter().position(|one| lab.is_same_bug(one)).unwrap_or(0));
+    repeats.extend((1..REPEATS).map(|_| experimenter.run(request.clone())));
+    let first = repeats
+        .swap_remove(repeats.iter().position(|one| experimenter.is_same_bug(one)).unwrap_or(0));
     let divergence =
-        difference(&first, &repeats).or_else(|| differs_from_origin(lab, &first, origin));
+        difference(&first, &repeats).or_else(|| differs_from_origin(experimenter, &first, origin));
     (first, divergence)
 }
 
 /// A run that is too long for a trace is compared by the hash of its order, which needs no record.
-fn long_repeats_agree(lab: &mut Lab<'_>, first: &Specimen, origin: &Origin) -> bool {
+fn long_repeats_agree(
+    experimenter: &mut Experimenter<'_>,
+    first: &RecordedRun,
+    origin: &Origin,
+) -> bool {
     matches!(origin.plan, Plan::Seeded)
-        && differs_from_origin(lab, first, origin).is_none()
+        && differs_from_origin(experimenter, first, origin).is_none()
         && (1..REPEATS).all(|_| {
-            let repeat = lab.run(Request::seeded(origin.seed));
-            differs_from_origin(lab, &repeat, origin).is_none()
+            let repeat = experimenter.run(RunRequest::seeded(origin.seed));
+            differs_from_origin(experimenter, &repeat, origin).is_none()
         })
 }
 
 /// How repeats of `run`, which `plan` makes, differ from it.
-pub(super) fn recheck(lab: &mut Lab<'_>, run: &Specimen, plan: &Plan) -> Option<String> {
-    let request = Request::recorded(lab.seed, plan.clone());
-    let repeats: Vec<_> = (0..REPEATS).map(|_| lab.run(request.clone())).collect();
+pub(super) fn recheck(
+    experimenter: &mut Experimenter<'_>,
+    run: &RecordedRun,
+    plan: &Plan,
+) -> Option<String> {
+    let request = RunRequest::recorded(experimenter.seed, plan.clone());
+    let repeats: Vec<_> = (0..REPEATS).map(|_| experimenter.run(request.clone())).collect();
     difference(run, &repeats)
 }
 
-fn difference(run: &Specimen, repeats: &[Specimen]) -> Option<String> {
+fn difference(run: &RecordedRun, repeats: &[RecordedRun]) -> Option<String> {
     (repeats.iter().find_map(|other| different_step(run, other)))
         .or_else(|| repeats.iter().find_map(|other| different_end(run, other)))
 }
 
-fn different_step(one: &Specimen, other: &Specimen) -> Option<String> {
+fn different_step(one: &RecordedRun, other: &RecordedRun) -> Option<String> {
     let (ours, theirs) = (&one.trace.steps, &other.trace.steps);
     let index =
         (0..ours.len().max(theirs.len())).find(|&index| ours.get(index) != theirs.get(index))?;
     let show_time =
         ours.get(index).map(|step| step.time) != theirs.get(index).map(|step| step.time);
-    let describe = |step: Option<&Step>, run: &Specimen| match step {
+    let describe = |step: Option<&Step>, run: &RecordedRun| match step {
         Some(step) if show_time => format!("{step} at {:?}", step.time),
         Some(step) => step.to_string(),
         None => format!("nothing, since the run had {}", ending(run)),
@@ -65,8 +76,8 @@ fn different_step(one: &Specimen, other: &Specimen) -> Option<String> {
     ))
 }
 
-fn different_end(one: &Specimen, other: &Specimen) -> Option<String> {
-    let key = |run: &Specimen| run.fault().map(|fault| fault.key.clone());
+fn different_end(one: &RecordedRun, other: &RecordedRun) -> Option<String> {
+    let key = |run: &RecordedRun| run.fault().map(|fault| fault.key.clone());
     let (ours, theirs) = (&one.result, &other.result);
     if key(one) != key(other) {
         let last =
@@ -83,12 +94,16 @@ fn different_end(one: &Specimen, other: &Specimen) -> Option<String> {
 }
 
 /// The first run kept no record of its steps, so this cannot say where.
-fn differs_from_origin(lab: &Lab<'_>, repeat: &Specimen, origin: &Origin) -> Option<String> {
+fn differs_from_origin(
+    experimenter: &Experimenter<'_>,
+    repeat: &RecordedRun,
+    origin: &Origin,
+) -> Option<String> {
     let result = &repeat.result;
     // A run that crashed left no count of its steps, unless it was recorded.
     let has_same_steps =
         origin.steps == 0 || (result.order, result.steps) == (origin.order, origin.steps);
-    (!has_same_steps || !lab.is_same_bug(repeat)).then(|| {
+    (!has_same_steps || !experimenter.is_same_bug(repeat)).then(|| {
         format!(
             "Its repeats agree with each other and differ from the first run: that failed after \
              {}, and they {} after {}.",
@@ -99,6 +114,6 @@ fn differs_from_origin(lab: &Lab<'_>, repeat: &Specimen, origin: &Origin) -> Opt
     })
 }
 
-fn ending(run: &Specimen) -> String {
+fn ending(run: &RecordedRun) -> String {
     run.fault().map_or_else(|| "passed".to_owned(), |fault| format!("failed ({})", fault.title()))
 }

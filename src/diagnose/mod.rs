@@ -5,17 +5,18 @@
 
 mod awaits;
 mod confirm;
-mod lab;
+mod experiments;
 mod race;
 mod shrink;
 mod swap;
 
 use crate::{
-    executor::{Request, Runner},
-    report::{Bug, Choices, Diagnosis, FailureKind, Pair},
+    executor::{RunRequest, Runner},
+    model::{Choices, FailureKind},
+    report::{Bug, Diagnosis, Pair},
     strategy::Plan,
 };
-use lab::{Lab, Specimen};
+use experiments::{Experimenter, RecordedRun};
 
 /// The step limit of the experiments on a run that spins.
 const SHORT_SPIN: u64 = 8_000;
@@ -30,10 +31,10 @@ pub(crate) struct Origin {
 }
 
 struct Explanation {
-    failing: Specimen,
+    failing: RecordedRun,
     /// What makes `failing`.
     plan: Plan,
-    passing: Option<Specimen>,
+    passing: Option<RecordedRun>,
     pair: Option<Pair>,
     needs: Vec<String>,
 }
@@ -45,13 +46,17 @@ pub(crate) fn diagnose(
     origin: &Origin,
     passing_seed: Option<u64>,
 ) {
-    let lab = &mut Lab::new(runner, origin.seed, bug.fault.key.clone(), origin.steps);
-    let (repeat, mut divergence) = confirm::confirm(lab, origin);
+    let experimenter =
+        &mut Experimenter::new(runner, origin.seed, bug.fault.key.clone(), origin.steps);
+    let (repeat, mut divergence) = confirm::confirm(experimenter, origin);
     let mut found = Explanation::bare(repeat, origin.plan.clone());
     if divergence.is_none() {
-        let explained = Explanation::of_a_long_spin(lab, &found.failing, origin, passing_seed)
-            .unwrap_or_else(|| Explanation::find(lab, found.failing.clone(), origin, passing_seed));
-        divergence = explained.divergence(lab);
+        let explained =
+            Explanation::of_a_long_spin(experimenter, &found.failing, origin, passing_seed)
+                .unwrap_or_else(|| {
+                    Explanation::find(experimenter, found.failing.clone(), origin, passing_seed)
+                });
+        divergence = explained.divergence(experimenter);
         if divergence.is_none() {
             found = explained;
         }
@@ -59,35 +64,37 @@ pub(crate) fn diagnose(
     if let Plan::Replay(choices) = &found.plan {
         bug.choices = Some(choices.clone());
     }
-    let mut diagnosis = found.into_diagnosis(lab, bug);
+    let mut diagnosis = found.into_diagnosis(experimenter, bug);
     diagnosis.divergence = divergence;
     bug.diagnosis = Some(diagnosis);
 }
 
 impl Explanation {
-    fn bare(failing: Specimen, plan: Plan) -> Self {
+    fn bare(failing: RecordedRun, plan: Plan) -> Self {
         Self { failing, plan, passing: None, pair: None, needs: Vec::new() }
     }
 
     fn find(
-        lab: &mut Lab<'_>,
-        confirmed: Specimen,
+        experimenter: &mut Experimenter<'_>,
+        confirmed: RecordedRun,
         origin: &Origin,
         passing_seed: Option<u64>,
     ) -> Self {
-        let shrunk = lab.with_share(70, |lab| shrink::simplify_failure(lab, confirmed.clone()));
+        let shrunk = experimenter.with_share(70, |experimenter| {
+            shrink::simplify_failure(experimenter, confirmed.clone())
+        });
         let mut found = Self::bare(shrunk, origin.plan.clone());
         if found.failing.trace.is_whole() {
-            if let Some(proof) = race::name(lab, &found.failing, passing_seed) {
+            if let Some(proof) = race::name(experimenter, &found.failing, passing_seed) {
                 found.failing = proof.failing;
                 (found.pair, found.passing) = (Some(proof.pair), Some(proof.passing));
             }
-            for need in shrink::needs(lab, &found.failing) {
+            for need in shrink::needs(experimenter, &found.failing) {
                 found.passing.get_or_insert(need.passing);
                 found.needs.extend((!found.needs.contains(&need.effect)).then_some(need.effect));
             }
         } else {
-            lab.stopped_early = true;
+            experimenter.stopped_early = true;
         }
         match found.failing.choices(origin.seed).filter(Choices::is_printable) {
             Some(choices) => Self { plan: Plan::Replay(choices), ..found },
@@ -98,8 +105,8 @@ impl Explanation {
     /// A spin would take the whole step limit in each experiment. So those have a lower one, and
     /// only the run that they arrive at is made in full.
     fn of_a_long_spin(
-        lab: &mut Lab<'_>,
-        confirmed: &Specimen,
+        experimenter: &mut Experimenter<'_>,
+        confirmed: &RecordedRun,
         origin: &Origin,
         passing_seed: Option<u64>,
     ) -> Option<Self> {
@@ -108,38 +115,38 @@ impl Explanation {
         }
         let departures = &confirmed.trace.departures;
         let early = departures.partition_point(|one| (one.steps_before as u64) < SHORT_SPIN / 4);
-        lab.max_steps = Some(SHORT_SPIN);
-        let start = lab.experiment(confirmed.without(early, departures.len()));
-        let start = start.filter(|start| lab.is_same_bug(start));
-        let found = start.map(|start| Self::find(lab, start, origin, passing_seed));
-        lab.max_steps = None;
+        experimenter.max_steps = Some(SHORT_SPIN);
+        let start = experimenter.experiment(confirmed.without(early, departures.len()));
+        let start = start.filter(|start| experimenter.is_same_bug(start));
+        let found = start.map(|start| Self::find(experimenter, start, origin, passing_seed));
+        experimenter.max_steps = None;
 
         let found = found?;
-        let in_full = lab.run(Request::recorded(origin.seed, found.failing.plan()));
+        let in_full = experimenter.run(RunRequest::recorded(origin.seed, found.failing.plan()));
         let choices = in_full.choices(origin.seed).filter(Choices::is_printable)?;
         // The lower limit also makes a run turn fair sooner, which the proof must not rest on.
-        let is_short = |run: &Specimen| run.result.steps < SHORT_SPIN / 4;
-        let holds = lab.is_same_bug(&in_full) && found.passing.iter().all(is_short);
+        let is_short = |run: &RecordedRun| run.result.steps < SHORT_SPIN / 4;
+        let holds = experimenter.is_same_bug(&in_full) && found.passing.iter().all(is_short);
         holds.then_some(Self { failing: in_full, plan: Plan::Replay(choices), ..found })
     }
 
     /// Four repeats can agree by chance, and then every experiment on the test is worthless. So
     /// the runs that the report rests on are repeated too.
-    fn divergence(&self, lab: &mut Lab<'_>) -> Option<String> {
+    fn divergence(&self, experimenter: &mut Experimenter<'_>) -> Option<String> {
         if !self.failing.trace.is_whole() {
             return None;
         }
-        confirm::recheck(lab, &self.failing, &self.plan).or_else(|| {
+        confirm::recheck(experimenter, &self.failing, &self.plan).or_else(|| {
             let passing = self.passing.as_ref().filter(|passing| passing.trace.is_whole())?;
-            confirm::recheck(lab, passing, &passing.plan())
+            confirm::recheck(experimenter, passing, &passing.plan())
         })
     }
 
-    fn into_diagnosis(self, lab: &mut Lab<'_>, bug: &mut Bug) -> Diagnosis {
+    fn into_diagnosis(self, experimenter: &mut Experimenter<'_>, bug: &mut Bug) -> Diagnosis {
         let Self { mut failing, plan, passing, mut pair, needs } = self;
         let mut other_message = None;
-        if lab.is_same_bug(&failing) {
-            failing = awaits::find(lab, failing, plan, pair.as_ref());
+        if experimenter.is_same_bug(&failing) {
+            failing = awaits::find(experimenter, failing, plan, pair.as_ref());
             match failing.fault() {
                 Some(fault) if fault.is_hang() => bug.fault.message.clone_from(&fault.message),
                 fault => other_message = fault.map(|fault| fault.message.clone()),
@@ -147,7 +154,7 @@ impl Explanation {
         }
         let passing = passing.map(|passing| {
             let plan = passing.plan();
-            let mut trace = awaits::find(lab, passing, plan, pair.as_ref()).trace;
+            let mut trace = awaits::find(experimenter, passing, plan, pair.as_ref()).trace;
             trace.number_lanes_as(&failing.trace);
             trace.leave_out_tokios_turns();
             trace
@@ -155,7 +162,7 @@ impl Explanation {
         failing.trace.leave_out_tokios_turns();
         if let (Some(pair), Some(passing)) = (&mut pair, &passing) {
             for (step, trace) in [(&mut pair.first, &failing.trace), (&mut pair.second, passing)] {
-                if let Some(index) = trace.position_of(step.moment) {
+                if let Some(index) = trace.position_of(step.key) {
                     *step = trace.steps[index].clone();
                 }
             }
@@ -167,7 +174,7 @@ impl Explanation {
             passing,
             pair,
             needs,
-            stopped_early: lab.stopped_early,
+            stopped_early: experimenter.stopped_early,
         }
     }
 }

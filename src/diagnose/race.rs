@@ -1,11 +1,11 @@
 //! Finds two steps whose order decides the outcome, by looking for a nearby order that passes.
 
 use super::{
-    Lab, Specimen, shrink,
+    Experimenter, RecordedRun, shrink,
     swap::{self, Proof, prove},
 };
 use crate::{
-    report::{FailureKind, LaneKey, Moment, Set},
+    model::{FailureKind, LaneKey, Set, StepKey},
     strategy::Plan,
 };
 
@@ -16,15 +16,15 @@ const MAX_PAIRS: usize = 3;
 
 /// The proof is about `failing` itself, unless that has more than one reason to fail.
 pub(super) fn name(
-    lab: &mut Lab<'_>,
-    failing: &Specimen,
+    experimenter: &mut Experimenter<'_>,
+    failing: &RecordedRun,
     passing_seed: Option<u64>,
 ) -> Option<Proof> {
     // A run that crashed did not live to tell of its last choice.
     if failing.trace.last_choice.is_none() && failing.fault()?.key.kind != FailureKind::Crash {
         return None;
     }
-    let mut search = RaceSearch { lab, failing, in_other_runs: Vec::new() };
+    let mut search = RaceSearch { experimenter, failing, in_other_runs: Vec::new() };
     (search.by_undoing_a_switch())
         .or_else(|| search.by_moving_a_lane())
         .or_else(|| search.by_other_seeds(passing_seed))
@@ -32,15 +32,15 @@ pub(super) fn name(
 }
 
 struct RaceSearch<'a, 'b> {
-    lab: &'a mut Lab<'b>,
-    failing: &'a Specimen,
+    experimenter: &'a mut Experimenter<'b>,
+    failing: &'a RecordedRun,
     /// Proofs whose pairs do not decide `failing`.
     in_other_runs: Vec<Proof>,
 }
 
 impl RaceSearch<'_, '_> {
-    fn experiment(&mut self, plan: Plan) -> Option<Specimen> {
-        (self.in_other_runs.len() < MAX_PAIRS).then(|| self.lab.experiment(plan))?
+    fn experiment(&mut self, plan: Plan) -> Option<RecordedRun> {
+        (self.in_other_runs.len() < MAX_PAIRS).then(|| self.experimenter.experiment(plan))?
     }
 
     fn by_undoing_a_switch(&mut self) -> Option<Proof> {
@@ -60,7 +60,7 @@ impl RaceSearch<'_, '_> {
         let lanes: Vec<LaneKey> = lanes.take(TRIES).collect();
         lanes.into_iter().find_map(|lane| {
             let (own, others): (Vec<_>, Vec<_>) = order.iter().partition(|step| step.lane == lane);
-            let held_back = self.failing.reordered(vec![Moment::end_of(lane)]);
+            let held_back = self.failing.reordered(vec![StepKey::end_of(lane)]);
             let ahead = self.failing.reordered([own, others].concat());
             [held_back, ahead].into_iter().find_map(|plan| {
                 let other = self.experiment(plan)?;
@@ -74,10 +74,11 @@ impl RaceSearch<'_, '_> {
             return None;
         }
         passing_seed.into_iter().chain(0..TRIES as u64).find_map(|seed| {
-            let seeded = self.lab.experiment_with_seed(seed, Plan::Seeded)?;
-            let other =
-                self.experiment(self.failing.reordered(seeded.order())).filter(Specimen::passes)?;
-            let simplest = shrink::simplify(self.lab, other, &|_, run| run.passes());
+            let seeded = self.experimenter.experiment_with_seed(seed, Plan::Seeded)?;
+            let other = self
+                .experiment(self.failing.reordered(seeded.order()))
+                .filter(RecordedRun::passes)?;
+            let simplest = shrink::simplify(self.experimenter, other, &|_, run| run.passes());
             self.between(&simplest)
         })
     }
@@ -86,21 +87,21 @@ impl RaceSearch<'_, '_> {
     fn in_another_run(&mut self) -> Option<Proof> {
         let proofs = self.in_other_runs.drain(..);
         let proof = proofs.min_by_key(|proof| proof.failing.forced_choices())?;
-        let simplest = self.lab.with_share(90, |lab| {
-            shrink::simplify(lab, proof.failing.clone(), &|lab, run| {
-                lab.is_same_bug(run) && prove(lab, run, &proof.pair).is_some()
+        let simplest = self.experimenter.with_share(90, |experimenter| {
+            shrink::simplify(experimenter, proof.failing.clone(), &|experimenter, run| {
+                experimenter.is_same_bug(run) && prove(experimenter, run, &proof.pair).is_some()
             })
         });
-        Some(prove(self.lab, &simplest, &proof.pair).unwrap_or(proof))
+        Some(prove(self.experimenter, &simplest, &proof.pair).unwrap_or(proof))
     }
 
     /// Looks between the failing run and `other`, if that passes.
-    fn between(&mut self, other: &Specimen) -> Option<Proof> {
+    fn between(&mut self, other: &RecordedRun) -> Option<Proof> {
         if !other.passes() {
             return None;
         }
-        let proof = swap::between(self.lab, self.failing, other)?;
-        let in_this_run = prove(self.lab, self.failing, &proof.pair);
+        let proof = swap::between(self.experimenter, self.failing, other)?;
+        let in_this_run = prove(self.experimenter, self.failing, &proof.pair);
         self.in_other_runs.extend(in_this_run.is_none().then_some(proof));
         in_this_run
     }

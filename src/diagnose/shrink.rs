@@ -1,9 +1,9 @@
 //! Removes a run's departures from the plain order while its outcome stays the same
 //! (Zeller and Hildebrandt, "Simplifying and Isolating Failure-Inducing Input", TSE 2002).
 
-use super::{Lab, Specimen};
+use super::{Experimenter, RecordedRun};
 use crate::{
-    report::{ChoiceKind, Departure, LaneKey, Map, Moment, Set},
+    model::{ChoiceKind, Departure, LaneKey, Map, Set, StepKey},
     strategy::Plan,
 };
 
@@ -15,25 +15,33 @@ const MANY: usize = 16;
 const MAX_NEEDS: usize = 4;
 
 /// Whether a run has the outcome that must be kept. It may make runs of its own to tell.
-type Keeps<'a> = &'a dyn Fn(&mut Lab<'_>, &Specimen) -> bool;
+type Keeps<'a> = &'a dyn Fn(&mut Experimenter<'_>, &RecordedRun) -> bool;
 
 /// Keeps the failure's message if it can, so that the steps shown lead to the message shown.
-pub(super) fn simplify_failure(lab: &mut Lab<'_>, mut failing: Specimen) -> Specimen {
+pub(super) fn simplify_failure(
+    experimenter: &mut Experimenter<'_>,
+    mut failing: RecordedRun,
+) -> RecordedRun {
     if let Some(fault) = failing.fault().filter(|fault| !fault.is_hang()).cloned() {
-        let says_the_same = |_: &mut Lab<'_>, run: &Specimen| {
+        let says_the_same = |_: &mut Experimenter<'_>, run: &RecordedRun| {
             run.fault().is_some_and(|own| own.key == fault.key && own.message == fault.message)
         };
-        failing = lab.with_share(60, |lab| simplify(lab, failing, &says_the_same));
+        failing = experimenter
+            .with_share(60, |experimenter| simplify(experimenter, failing, &says_the_same));
         if failing.forced_choices() <= SHORT_ENOUGH {
             return failing;
         }
-        lab.stopped_early = false;
+        experimenter.stopped_early = false;
     }
-    simplify(lab, failing, &|lab, run| lab.is_same_bug(run))
+    simplify(experimenter, failing, &|experimenter, run| experimenter.is_same_bug(run))
 }
 
-pub(super) fn simplify(lab: &mut Lab<'_>, run: Specimen, keeps: Keeps<'_>) -> Specimen {
-    let mut shrinker = Shrinker { lab, best: run, keeps };
+pub(super) fn simplify(
+    experimenter: &mut Experimenter<'_>,
+    run: RecordedRun,
+    keeps: Keeps<'_>,
+) -> RecordedRun {
+    let mut shrinker = Shrinker { experimenter, best: run, keeps };
     shrinker.shrink();
     shrinker.best
 }
@@ -41,22 +49,22 @@ pub(super) fn simplify(lab: &mut Lab<'_>, run: Specimen, keeps: Keeps<'_>) -> Sp
 /// A choice, other than of order, without which the run passes.
 pub(super) struct Need {
     pub effect: String,
-    pub passing: Specimen,
+    pub passing: RecordedRun,
 }
 
-pub(super) fn needs(lab: &mut Lab<'_>, failing: &Specimen) -> Vec<Need> {
+pub(super) fn needs(experimenter: &mut Experimenter<'_>, failing: &RecordedRun) -> Vec<Need> {
     let departures = failing.trace.departures.iter().enumerate();
     let effects = departures.filter_map(|(index, one)| Some((index, one.effect()?)));
     let confirmed = effects.take(MAX_NEEDS).filter_map(|(index, effect)| {
-        let passing = lab.experiment(failing.without(index, 1))?;
+        let passing = experimenter.experiment(failing.without(index, 1))?;
         passing.passes().then_some(Need { effect, passing })
     });
     confirmed.collect()
 }
 
 struct Shrinker<'a, 'b> {
-    lab: &'a mut Lab<'b>,
-    best: Specimen,
+    experimenter: &'a mut Experimenter<'b>,
+    best: RecordedRun,
     keeps: Keeps<'a>,
 }
 
@@ -95,9 +103,9 @@ impl Shrinker<'_, '_> {
 
     /// Makes the run the best, if it has the outcome and at most `most` departures.
     fn accepts(&mut self, plan: Plan, most: usize) -> Option<bool> {
-        let run = self.lab.experiment(plan)?;
+        let run = self.experimenter.experiment(plan)?;
         let is_small = run.trace.lost_departures == 0 && run.forced_choices() <= most;
-        let is_kept = is_small && (self.keeps)(self.lab, &run);
+        let is_kept = is_small && (self.keeps)(self.experimenter, &run);
         if is_kept {
             self.best = run;
         }
@@ -204,7 +212,7 @@ impl Shrinker<'_, '_> {
 
 /// The orders in which the lane that is cut off before `order[cut]` runs on unbroken, either now
 /// or when it is next resumed, and the one in which the stretch that cuts it off comes last.
-fn joined_across(order: &[Moment], cut: usize) -> Vec<Vec<Moment>> {
+fn joined_across(order: &[StepKey], cut: usize) -> Vec<Vec<StepKey>> {
     let lane = order[cut - 1].lane;
     let stretch_end = |from: usize| {
         from + order[from..].iter().take_while(|step| step.lane == order[from].lane).count()

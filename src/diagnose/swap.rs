@@ -3,47 +3,64 @@
 //! A failing order can be turned into a passing one by moving one step at a time, one place at a
 //! time. Somewhere on the way, a single swap changes the outcome, and bisection finds it.
 
-use super::{Lab, Specimen};
-use crate::report::{Action, Moment, Pair, Set, Step, Trace};
+use super::{Experimenter, RecordedRun};
+use crate::{
+    model::{Action, Set, Step, StepKey, Trace},
+    report::Pair,
+};
 
 /// How often the search goes on past a swap that only trades work between two lanes.
 const MAX_TRADES: usize = 6;
 
 pub(super) struct Proof {
     pub pair: Pair,
-    pub failing: Specimen,
+    pub failing: RecordedRun,
     /// `failing`, with the pair swapped.
-    pub passing: Specimen,
+    pub passing: RecordedRun,
 }
 
 /// The proof's runs are somewhere between the two.
-pub(super) fn between(lab: &mut Lab<'_>, failing: &Specimen, passing: &Specimen) -> Option<Proof> {
-    let mut proof = first_swap(lab, failing, passing)?;
+pub(super) fn between(
+    experimenter: &mut Experimenter<'_>,
+    failing: &RecordedRun,
+    passing: &RecordedRun,
+) -> Option<Proof> {
+    let mut proof = first_swap(experimenter, failing, passing)?;
     for _ in 0..MAX_TRADES {
-        let Some(traded) = with_work_traded(lab, &proof) else { break };
-        let Some(later) = first_swap(lab, &traded, &proof.passing) else { break };
+        let Some(traded) = with_work_traded(experimenter, &proof) else { break };
+        let Some(later) = first_swap(experimenter, &traded, &proof.passing) else { break };
         proof = later;
     }
     Some(proof)
 }
 
 /// Swaps `pair` in `failing`, and gives the proof if the run then passes.
-pub(super) fn prove(lab: &mut Lab<'_>, failing: &Specimen, pair: &Pair) -> Option<Proof> {
+pub(super) fn prove(
+    experimenter: &mut Experimenter<'_>,
+    failing: &RecordedRun,
+    pair: &Pair,
+) -> Option<Proof> {
     let (index, first) = comes_first(&failing.trace, &pair.first, &pair.second)?;
-    let swapped = brought_forward(&failing.order(), pair.second.moment, index);
-    let passing = lab.experiment(failing.reordered(swapped)).filter(Specimen::passes)?;
+    let swapped = brought_forward(&failing.order(), pair.second.key, index);
+    let passing =
+        experimenter.experiment(failing.reordered(swapped)).filter(RecordedRun::passes)?;
     let (_, second) = comes_first(&passing.trace, &pair.second, &pair.first)?;
     Some(Proof { pair: Pair { first, second }, failing: failing.clone(), passing })
 }
 
-fn first_swap(lab: &mut Lab<'_>, failing: &Specimen, passing: &Specimen) -> Option<Proof> {
+fn first_swap(
+    experimenter: &mut Experimenter<'_>,
+    failing: &RecordedRun,
+    passing: &RecordedRun,
+) -> Option<Proof> {
     let (from, to) = (failing.order(), passing.order());
     let shared = from.iter().zip(&to).take_while(|(one, other)| one == other).count();
     // The first `count` steps of the passing order, and then the rest in the failing order.
     let mut hybrid = |count: usize| {
         let head: Set<_> = to[..count].iter().collect();
         let tail = from.iter().filter(|step| !head.contains(step));
-        lab.experiment(failing.reordered(to[..count].iter().chain(tail).copied().collect()))
+        experimenter
+            .experiment(failing.reordered(to[..count].iter().chain(tail).copied().collect()))
     };
     // Doubling comes first, since the earliest turn is the one nearest to the failing run.
     let (mut fails_at, mut passes_at) = (shared, shared + 1);
@@ -53,23 +70,23 @@ fn first_swap(lab: &mut Lab<'_>, failing: &Specimen, passing: &Specimen) -> Opti
     let turn = bisect(fails_at, passes_at, |count| Some(hybrid(count)?.passes()))? - 1;
     let step = *to.get(turn)?;
     let last_failing = hybrid(turn)?;
-    by_moving(lab, &last_failing, step, turn)
+    by_moving(experimenter, &last_failing, step, turn)
 }
 
 /// `step` makes `failing` pass when it comes at `earliest`. Finds the step that it must precede.
 fn by_moving(
-    lab: &mut Lab<'_>,
-    failing: &Specimen,
-    step: Moment,
+    experimenter: &mut Experimenter<'_>,
+    failing: &RecordedRun,
+    step: StepKey,
     earliest: usize,
 ) -> Option<Proof> {
     let order = failing.order();
     let latest = failing.trace.position_of(step).unwrap_or(order.len());
-    if !lab.is_same_bug(failing) || latest <= earliest {
+    if !experimenter.is_same_bug(failing) || latest <= earliest {
         return None;
     }
     let mut run_at =
-        |index| lab.experiment(failing.reordered(brought_forward(&order, step, index)));
+        |index| experimenter.experiment(failing.reordered(brought_forward(&order, step, index)));
     let too_late = bisect(earliest, latest, |index| Some(!run_at(index)?.passes()))?;
     let (passing, failing) = (run_at(too_late - 1)?, run_at(too_late)?);
 
@@ -79,8 +96,8 @@ fn by_moving(
     let pair =
         Pair { first: step_at(&failing.trace, fork)?, second: step_at(&passing.trace, fork)? };
     let is_proved = passing.passes()
-        && lab.is_same_bug(&failing)
-        && passed[fork].moment == step
+        && experimenter.is_same_bug(&failing)
+        && passed[fork].key == step
         && pair.first.lane != pair.second.lane;
     is_proved.then_some(Proof { pair, failing, passing })
 }
@@ -88,21 +105,21 @@ fn by_moving(
 /// In a pool, whichever lane is free first takes the next job. Swapping two such steps moves jobs
 /// to other lanes, and so reorders all that follows. If that is all that the pair does, this gives
 /// the run in which it is swapped and the jobs keep their order, which fails as before.
-fn with_work_traded(lab: &mut Lab<'_>, proof: &Proof) -> Option<Specimen> {
+fn with_work_traded(experimenter: &mut Experimenter<'_>, proof: &Proof) -> Option<RecordedRun> {
     let Proof { pair, failing, .. } = proof;
-    let (one, other) = (pair.first.moment, pair.second.moment);
-    let traded = |step: Moment, from: Moment, to: Moment| {
+    let (one, other) = (pair.first.key, pair.second.key);
+    let traded = |step: StepKey, from: StepKey, to: StepKey| {
         let after = step.progress.checked_sub(from.progress).filter(|_| step.lane == from.lane)?;
-        Some(Moment { lane: to.lane, progress: to.progress + after })
+        Some(StepKey { lane: to.lane, progress: to.progress + after })
     };
     let order = failing.trace.order();
     let order =
         order.map(|step| traded(step, one, other).or(traded(step, other, one)).unwrap_or(step));
-    let run = lab.experiment(failing.reordered(order.collect()))?;
+    let run = experimenter.experiment(failing.reordered(order.collect()))?;
     let (before, now) = (&failing.trace.steps, &run.trace.steps);
     let mut others = before.iter().zip(now).filter(|(step, _)| !pair.contains(step));
     let is_as_before = before.len() == now.len() && others.all(|(was, is)| was.is_like(is));
-    (is_as_before && lab.is_same_bug(&run)).then_some(run)
+    (is_as_before && experimenter.is_same_bug(&run)).then_some(run)
 }
 
 /// The first of `low + 1..=high` that passes the test, given that `low` does not and `high` does.
@@ -119,12 +136,12 @@ fn bisect(
 }
 
 /// `order` with `step`, and the steps of its lane that lead up to it, brought forward to `index`.
-fn brought_forward(order: &[Moment], step: Moment, index: usize) -> Vec<Moment> {
+fn brought_forward(order: &[StepKey], step: StepKey, index: usize) -> Vec<StepKey> {
     let (before, after) = order.split_at(index.min(order.len()));
     let last_taken = before.iter().rfind(|other| other.lane == step.lane);
     let moved = last_taken.map_or(0, |last| last.progress + 1)..=step.progress;
-    let stays = |other: &&Moment| other.lane != step.lane || !moved.contains(&other.progress);
-    let lead_up = moved.clone().map(|progress| Moment { progress, ..step });
+    let stays = |other: &&StepKey| other.lane != step.lane || !moved.contains(&other.progress);
+    let lead_up = moved.clone().map(|progress| StepKey { progress, ..step });
     before.iter().copied().chain(lead_up).chain(after.iter().filter(stays).copied()).collect()
 }
 
@@ -138,9 +155,9 @@ fn step_at(trace: &Trace, index: usize) -> Option<Step> {
 
 /// Where `trace` takes `step`, and the step as it is there, if it has not taken `other` by then.
 fn comes_first(trace: &Trace, step: &Step, other: &Step) -> Option<(usize, Step)> {
-    let index = trace.position_of(step.moment)?;
+    let index = trace.position_of(step.key)?;
     let found = &trace.steps[index];
     let follows = |later: usize| later > index && trace.steps[later].is_like(other);
-    let is_first = trace.position_of(other.moment).is_none_or(follows);
+    let is_first = trace.position_of(other.key).is_none_or(follows);
     (is_first && found.is_like(step)).then(|| (index, found.clone()))
 }

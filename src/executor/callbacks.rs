@@ -9,7 +9,7 @@ use std::{
 };
 
 use super::{Run, RunId, TaskId, TaskKind, in_run, inbox, waker::Token};
-use crate::report::{Action, ChoiceKind, FailureKind, Fault, Place, Site};
+use crate::model::{Action, ChoiceKind, FailureKind, Fault, Place, Site};
 
 /// Whether a `must_call` callback has been called. The run and the callback each hold one.
 #[derive(Clone, Debug)]
@@ -41,7 +41,7 @@ pub(crate) struct CallbackId {
 }
 
 #[derive(Default)]
-pub(super) struct Ledger {
+pub(super) struct Callbacks {
     /// Deferred callbacks that are still to be delivered.
     pub deferred: u64,
     must_calls: Vec<MustCall>,
@@ -49,7 +49,7 @@ pub(super) struct Ledger {
     never_invoked: Vec<Option<Site>>,
 }
 
-impl Ledger {
+impl Callbacks {
     #[inline]
     pub fn clear(&mut self) {
         self.deferred = 0;

@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, collections::BinaryHeap, time::Duration};
 
 use super::{Run, lanes::LaneState};
-use crate::{report::LaneId, strategy::LATENCY_LEVELS};
+use crate::{model::LaneId, strategy::LATENCY_LEVELS};
 
 /// A run that is never idle would stop the clock for good. After this many steps, it creeps.
 const STEPS_BEFORE_CREEP: u64 = 50_000;
@@ -58,7 +58,7 @@ impl Run {
     }
 
     pub(super) fn latency_at(&self, level: u32) -> Duration {
-        let max = self.rules.latency;
+        let max = self.config.latency;
         let latency = if level == LATENCY_LEVELS { max } else { max / LATENCY_LEVELS * level };
         // Tokio rounds up to a millisecond, which must not take a latency past its maximum.
         #[cfg(feature = "tokio")]

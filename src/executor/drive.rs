@@ -8,14 +8,14 @@ use std::{
 use futures::future::LocalBoxFuture;
 
 use super::{
-    Body, Ending, Join, Rules, Run, TaskId, TaskKind,
+    Body, Ending, Join, Run, RunConfig, TaskId, TaskKind,
     clock::CREEP,
     panics::guarded,
     run::{Phase, current},
     step::{CarefulPolling, Polling, Work},
     tasks::TaskFuture,
 };
-use crate::report::Fault;
+use crate::model::Fault;
 
 /// Destructors may spawn tasks, whose destructors may too. Past this many, tasks are leaked.
 const MAX_TEARDOWN_SPAWNS: usize = 10_000;
@@ -57,9 +57,9 @@ impl Host for Bare {
 }
 
 #[cfg_attr(not(feature = "tokio"), expect(unused_variables))]
-pub(super) fn run_to_end(body: &dyn Body, rules: &Rules) {
+pub(super) fn run_to_end(body: &dyn Body, config: &RunConfig) {
     #[cfg(feature = "tokio")]
-    if rules.tokio {
+    if config.tokio {
         return super::tokio_host::run_to_end(body);
     }
     drive(body, &Bare);
@@ -86,7 +86,7 @@ pub(super) fn drive(body: &dyn Body, host: &impl Host) {
     let is_clean = current(|run| {
         run.check_must_calls();
         run.phase = Phase::Teardown;
-        run.pulse.resume(run.result.steps);
+        run.heartbeat.resume(run.result.steps);
         run.tasks.iter().all(|task| task.is_done && matches!(task.join, Join::Detached))
     });
     if !is_clean {

@@ -11,12 +11,12 @@ use std::{
     slice,
 };
 
-use crate::strategy::{Dice, Purpose};
+use crate::strategy::{SeededRng, Stream};
 
 thread_local! {
     static SEED: Cell<Option<u64>> = const { Cell::new(None) };
     /// Made when the run first draws on it.
-    static STREAM: RefCell<Option<Dice>> = const { RefCell::new(None) };
+    static STREAM: RefCell<Option<SeededRng>> = const { RefCell::new(None) };
 }
 
 /// Seeds this thread, which must be new and is used for one run.
@@ -44,7 +44,7 @@ unsafe extern "C" fn getrandom(buffer: *mut c_void, length: usize, flags: u32) -
         slice::from_raw_parts_mut(buffer.cast(), length)
     };
     STREAM.with_borrow_mut(|stream| {
-        stream.get_or_insert_with(|| Dice::new(seed, Purpose::Entropy)).fill(bytes);
+        stream.get_or_insert_with(|| SeededRng::new(seed, Stream::Entropy)).fill(bytes);
     });
     length as isize
 }

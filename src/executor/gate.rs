@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{Run, RunId, Stop, lanes::LaneState, nesting::Nesting, with_run};
-use crate::report::{Action, LaneId, Site};
+use crate::model::{Action, LaneId, Site};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Passage {
@@ -233,7 +233,7 @@ impl Run {
     fn waker_for_poll_behind(&mut self, id: LaneId) -> Waker {
         let waker = match self.lanes[id.index()].inner_waker {
             None => self.wakers.for_lane(id),
-            Some(old) if self.rules.strict_wakers => self.maybe_replace_waker(old, id),
+            Some(old) if self.config.strict_wakers => self.maybe_replace_waker(old, id),
             Some(old) => old,
         };
         let lane = &mut self.lanes[id.index()];

@@ -1,7 +1,7 @@
 //! Describes a run that cannot go on, or that will not end.
 
 use super::{Run, TaskId, TaskKind, lanes::LaneState, run::Phase, tasks::Task};
-use crate::report::{Action, FailureKind, Fault, Map, Place, counted};
+use crate::model::{Action, FailureKind, Fault, Map, Place, counted};
 
 /// Kinds of task listed in a message. Tasks that are described alike count as one kind.
 const MAX_LISTED: usize = 20;
@@ -21,7 +21,7 @@ impl Run {
         if self.phase != Phase::Body {
             return;
         }
-        self.pulse.rest();
+        self.heartbeat.rest();
         let stuck: Vec<_> = self.listed_tasks().map(|(id, _)| id).collect();
         let message = format!("nothing can run, and these are stuck:{}", self.describe(&stuck));
         let mut fault = self.hang(FailureKind::Deadlock, &stuck, message);
@@ -38,13 +38,13 @@ impl Run {
 
     #[cold]
     pub(super) fn fail_at_step_limit(&mut self) {
-        let limit = self.rules.max_steps;
+        let limit = self.config.max_steps;
         let advice = "if it needs more steps, raise the limit with `Harness::max_steps`";
         if let Some(site) = self.callbacks.uncalled_site().filter(|_| self.phase != Phase::Body) {
             let note = format!("the run waited for it up to the limit of {limit} steps: {advice}");
             return self.fail_never_called(site, Some(note));
         }
-        self.pulse.rest();
+        self.heartbeat.rest();
         let is_spinning =
             |task: &Task| task.last_poll > limit - limit.div_ceil(10) || task.queued.is_some();
         let ids = |wanted: &dyn Fn(&Task) -> bool| -> Vec<_> {

@@ -18,14 +18,14 @@ const RANGE_BITS: u32 = usize::BITS / 2 + 8;
 
 static INBOXES: Mutex<BTreeMap<usize, Arc<Shared>>> = Mutex::new(BTreeMap::new());
 
-pub(super) struct Letter {
+pub(super) struct RemoteWake {
     pub token: Token,
     pub is_foreign: bool,
 }
 
 #[derive(Default)]
 struct Mail {
-    letters: Vec<Letter>,
+    letters: Vec<RemoteWake>,
     /// Wakes the tokio runtime, which may be parked.
     listener: Option<Waker>,
 }
@@ -51,7 +51,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 pub(super) fn post(token: Token) {
     let Some(shared) = lock(&INBOXES).get(&(token.0 >> RANGE_BITS)).cloned() else { return };
     let mut mail = lock(&shared.mail);
-    mail.letters.push(Letter { token, is_foreign: thread::current().id() != shared.thread });
+    mail.letters.push(RemoteWake { token, is_foreign: thread::current().id() != shared.thread });
     shared.has_mail.store(true, Relaxed);
     shared.arrived.notify_one();
     mail.listener.iter().for_each(Waker::wake_by_ref);
@@ -92,7 +92,7 @@ impl Inbox {
         self.shared.has_mail.load(Relaxed)
     }
 
-    pub fn take(&self) -> Vec<Letter> {
+    pub fn take(&self) -> Vec<RemoteWake> {
         let mut mail = lock(&self.shared.mail);
         self.shared.has_mail.store(false, Relaxed);
         std::mem::take(&mut mail.letters)

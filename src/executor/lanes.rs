@@ -8,7 +8,7 @@ use std::task::Waker;
 
 use super::{Run, TaskId, waker::WakerId};
 use crate::{
-    report::{Action, LaneId, LaneKey, Moment, Site},
+    model::{Action, LaneId, LaneKey, Site, StepKey},
     strategy::Event,
 };
 
@@ -32,7 +32,7 @@ pub(super) enum LaneState {
 pub(super) struct Lane {
     pub owner: TaskId,
     pub state: LaneState,
-    pub moment: Moment,
+    pub key: StepKey,
     /// Tells its present timer from those that it has withdrawn.
     pub ticket: u32,
     pub action: Action,
@@ -59,7 +59,7 @@ impl Run {
         self.lanes.push(Lane {
             owner,
             state: LaneState::Free,
-            moment: Moment { lane: key, progress: 0 },
+            key: StepKey { lane: key, progress: 0 },
             ticket: 0,
             action: Action::Start,
             site: origin,
@@ -94,7 +94,7 @@ impl Run {
             let parent = self.lane(last);
             parent.lanes_forked += 1;
             // Counted apart from spawns, so that forks do not rename the tasks.
-            let key = parent.moment.lane.child(u64::from(parent.lanes_forked) << 32);
+            let key = parent.key.lane.child(u64::from(parent.lanes_forked) << 32);
             let origin = parent.origin;
             self.add_lane(owner, key, origin)
         };
@@ -150,7 +150,7 @@ impl Run {
         lane.state = LaneState::Ready;
         self.chooser.ready(|| Event {
             lane: id,
-            moment: lane.moment,
+            key: lane.key,
             action: lane.action,
             site: lane.site,
             origin: lane.origin,

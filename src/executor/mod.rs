@@ -1,5 +1,6 @@
 //! One run: its tasks, lanes, wakers, clock and panics.
 
+mod await_tracer;
 mod callbacks;
 mod clock;
 mod drive;
@@ -7,14 +8,13 @@ mod drive;
 pub(crate) mod entropy;
 mod gate;
 mod hang;
+mod heartbeat;
 mod inbox;
 mod join;
 mod lanes;
 mod nesting;
 mod panics;
 mod prefetch;
-mod probe;
-mod pulse;
 mod run;
 #[cfg(feature = "temp-dir")]
 pub(crate) mod scratch;
@@ -32,16 +32,16 @@ use futures::future::LocalBoxFuture;
 
 pub(crate) use callbacks::Calls;
 pub(crate) use gate::{Gate, Passage};
+pub(crate) use heartbeat::{Heartbeat, StepStamp};
 pub(crate) use join::{Ending, Join};
 pub(crate) use panics::{install_hook, panic_message};
-pub(crate) use pulse::{Beat, Pulse};
 pub(crate) use run::{Run, RunId, in_run, require_run, with_run};
 pub(crate) use stop::{Stop, Wait};
 pub(crate) use tasks::{TaskId, TaskKind};
 
 use crate::{
-    report::{Choices, Fault, Notices, Site, Trace},
-    strategy::{Lengths, Plan, Search, Tap},
+    model::{Choices, Fault, Notices, Site, Trace},
+    strategy::{Lengths, Plan, Search, TraceSink},
 };
 
 /// The test body. Its `Err` is already text.
@@ -51,7 +51,7 @@ pub(crate) trait Body: Sync {
 
 /// The settings that all the runs of a harness share.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Rules {
+pub(crate) struct RunConfig {
     /// Where the harness was called.
     pub site: Site,
     pub search: Search,
@@ -65,7 +65,7 @@ pub(crate) struct Rules {
     pub shows_panics: bool,
 }
 
-impl Rules {
+impl RunConfig {
     fn is_hosted(&self) -> bool {
         #[cfg(feature = "tokio")]
         return self.tokio;
@@ -77,12 +77,12 @@ impl Rules {
 /// What is particular to one run.
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "process", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Request {
+pub(crate) struct RunRequest {
     pub seed: u64,
     /// `None` follows the seed and keeps no trace.
     pub recorded: Option<Plan>,
     /// Finds the awaits at which the polls of these steps stop.
-    pub probe: Option<Vec<u64>>,
+    pub traced_polls: Option<Vec<u64>>,
     /// In place of the harness's, so that a run that spins is quick to repeat.
     pub max_steps: Option<u64>,
     pub measures_lengths: bool,
@@ -90,13 +90,13 @@ pub(crate) struct Request {
     pub patience: Duration,
 }
 
-impl Request {
+impl RunRequest {
     #[inline]
     pub fn seeded(seed: u64) -> Self {
         Self {
             seed,
             recorded: None,
-            probe: None,
+            traced_polls: None,
             max_steps: None,
             measures_lengths: false,
             patience: Duration::ZERO,
@@ -131,7 +131,7 @@ impl RunResult {
 
 /// Anything that can make a run, wherever it makes it.
 pub(crate) trait Runner {
-    fn run(&mut self, request: Request) -> RunResult;
+    fn run(&mut self, request: RunRequest) -> RunResult;
 }
 
 /// Makes runs on this thread, and keeps its memory from one to the next.
@@ -139,30 +139,30 @@ pub(crate) struct Executor<'a> {
     body: &'a dyn Body,
     /// Lent to the thread for the length of each run.
     run: Option<Box<Run>>,
-    tap: Option<Tap>,
+    sink: Option<TraceSink>,
 }
 
 impl<'a> Executor<'a> {
-    pub fn new(body: &'a dyn Body, rules: Rules, pulse: Arc<Pulse>) -> Self {
-        Self { body, run: Some(Box::new(Run::new(rules, pulse))), tap: None }
+    pub fn new(body: &'a dyn Body, config: RunConfig, heartbeat: Arc<Heartbeat>) -> Self {
+        Self { body, run: Some(Box::new(Run::new(config, heartbeat))), sink: None }
     }
 
-    /// Shows the next run's trace to `tap` as it is made.
-    pub fn tap(&mut self, tap: Option<Tap>) {
-        self.tap = tap;
+    /// Shows the next run's trace to `sink` as it is made.
+    pub fn sink(&mut self, sink: Option<TraceSink>) {
+        self.sink = sink;
     }
 
-    pub fn run(&mut self, request: &Request) -> RunResult {
+    pub fn run(&mut self, request: &RunRequest) -> RunResult {
         let mut run = self.run.take().expect("the last run gave its state back");
-        let max_steps = run.rules.max_steps;
-        run.rules.max_steps = request.max_steps.unwrap_or(max_steps);
-        run.start(request, self.tap.take());
-        let rules = run.rules;
-        let watch = panics::Watch::begin(rules.shows_panics, request.seed);
-        let mut run = run::lend(run, || drive::run_to_end(self.body, &rules));
+        let max_steps = run.config.max_steps;
+        run.config.max_steps = request.max_steps.unwrap_or(max_steps);
+        run.start(request, self.sink.take());
+        let config = run.config;
+        let watch = panics::Watch::begin(config.shows_panics, request.seed);
+        let mut run = run::lend(run, || drive::run_to_end(self.body, &config));
         drop(watch);
         let result = run.finish(request);
-        run.rules.max_steps = max_steps;
+        run.config.max_steps = max_steps;
         self.run = Some(run);
         result
     }

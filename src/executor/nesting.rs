@@ -4,7 +4,7 @@
 //! and moves back when that is free again.
 
 use super::{Run, TaskId, lanes::LaneState};
-use crate::report::LaneId;
+use crate::model::LaneId;
 
 /// What a gate keeps while it polls the future behind it.
 pub(super) struct Nesting {

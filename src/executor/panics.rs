@@ -12,7 +12,7 @@ use std::{
 };
 
 use super::{Ending, Join, Run, TaskKind, run::current};
-use crate::report::{FailureKind, Fault, Place};
+use crate::model::{FailureKind, Fault, Place};
 
 /// A payload can be caught and thrown again, so the panic that reaches us may not be the last.
 const PANICS_KEPT: usize = 16;
@@ -152,7 +152,7 @@ fn fail_with(payload: Box<dyn Any + Send>) {
     let place =
         SEEN.with_borrow(|seen| seen.iter().rfind(|seen| seen.message == message)?.place.clone());
     let unwanted = current(|run| {
-        if run.rules.allow_task_panics && run.task(run.stepping.task).kind == TaskKind::Spawned {
+        if run.config.allow_task_panics && run.task(run.stepping.task).kind == TaskKind::Spawned {
             return run.end_stepping_task(Ending::Panicked(payload));
         }
         run.fail_with_panic(message, place);

@@ -14,12 +14,12 @@ use std::{
 };
 
 use super::{
-    Pulse, Request, Rules, RunResult, TaskKind, callbacks::Ledger, clock::Clock, lanes::Lane,
-    probe::Probe, step::Stepping, tasks::Task, waker::Wakers,
+    Heartbeat, RunConfig, RunRequest, RunResult, TaskKind, await_tracer::AwaitTracer,
+    callbacks::Callbacks, clock::Clock, lanes::Lane, step::Stepping, tasks::Task, waker::Wakers,
 };
 use crate::{
-    report::{ChoiceKind, Fault, LaneId, Map, Notices, Site},
-    strategy::{Choice, Chooser, Dice, Lengths, Purpose, Tap},
+    model::{ChoiceKind, Fault, LaneId, Map, Notices, Site},
+    strategy::{Choice, Chooser, Lengths, SeededRng, Stream, TraceSink},
 };
 
 thread_local! {
@@ -57,7 +57,7 @@ pub(super) enum Phase {
 
 pub(crate) struct Run {
     pub id: RunId,
-    pub rules: Rules,
+    pub config: RunConfig,
     /// Where a wrap was last dropped with its reply undelivered.
     pub lost_reply: Option<Site>,
     pub(super) seed: u64,
@@ -74,13 +74,13 @@ pub(crate) struct Run {
     pub(super) clock: Clock,
     pub(super) settlers: Vec<LaneId>,
     pub(super) wakers: Wakers,
-    pub(super) callbacks: Ledger,
+    pub(super) callbacks: Callbacks,
     pub(super) stepping: Stepping,
     pub(super) patience: Duration,
     pub(super) result: RunResult,
-    pub(super) probe: Option<Probe>,
-    pub(super) pulse: Arc<Pulse>,
-    test_data: Option<Box<Dice>>,
+    pub(super) probe: Option<AwaitTracer>,
+    pub(super) heartbeat: Arc<Heartbeat>,
+    test_data: Option<Box<SeededRng>>,
     #[cfg(feature = "temp-dir")]
     pub(super) scratch: Option<tempfile::TempDir>,
     #[cfg(feature = "tokio")]
@@ -88,10 +88,10 @@ pub(crate) struct Run {
 }
 
 impl Run {
-    pub(super) fn new(rules: Rules, pulse: Arc<Pulse>) -> Self {
+    pub(super) fn new(config: RunConfig, heartbeat: Arc<Heartbeat>) -> Self {
         Self {
             id: RunId::new_block(),
-            rules,
+            config,
             lost_reply: None,
             seed: 0,
             phase: Phase::Body,
@@ -104,12 +104,12 @@ impl Run {
             clock: Clock::default(),
             settlers: Vec::new(),
             wakers: Wakers::new(),
-            callbacks: Ledger::default(),
+            callbacks: Callbacks::default(),
             stepping: Stepping::default(),
             patience: Duration::ZERO,
             result: RunResult::default(),
             probe: None,
-            pulse,
+            heartbeat,
             test_data: None,
             #[cfg(feature = "temp-dir")]
             scratch: None,
@@ -118,33 +118,33 @@ impl Run {
         }
     }
 
-    pub(super) fn start(&mut self, request: &Request, tap: Option<Tap>) {
+    pub(super) fn start(&mut self, request: &RunRequest, sink: Option<TraceSink>) {
         self.id = self.id.next();
         self.seed = request.seed;
         self.phase = Phase::Body;
         self.patience = request.patience;
-        self.pulse.start(self.id, request);
-        self.chooser.start(request.seed, self.rules.search, self.rules.max_steps);
+        self.heartbeat.start(self.id, request);
+        self.chooser.start(request.seed, self.config.search, self.config.max_steps);
         if let Some(plan) = &request.recorded {
-            self.chooser.record(plan, self.rules.max_steps, tap);
+            self.chooser.record(plan, self.config.max_steps, sink);
         }
-        if let Some(steps) = &request.probe {
-            self.probe = Some(Probe::new(steps, self.rules.site));
+        if let Some(steps) = &request.traced_polls {
+            self.probe = Some(AwaitTracer::new(steps, self.config.site));
         }
         self.is_ordinary =
-            request.recorded.is_none() && !self.rules.strict_wakers && !self.rules.is_hosted();
-        self.add_task(TaskKind::Body, None, self.rules.site);
+            request.recorded.is_none() && !self.config.strict_wakers && !self.config.is_hosted();
+        self.add_task(TaskKind::Body, None, self.config.site);
     }
 
     /// Gives the result, and leaves nothing of this run behind.
-    pub(super) fn finish(&mut self, request: &Request) -> RunResult {
-        self.pulse.rest();
+    pub(super) fn finish(&mut self, request: &RunRequest) -> RunResult {
+        self.heartbeat.rest();
         #[cfg(feature = "temp-dir")]
         self.scratch.take();
         let mut result = std::mem::take(&mut self.result);
         result.order = self.stepping.order;
         if request.measures_lengths {
-            result.lengths = Lengths::measure(self.lanes.iter().map(|lane| lane.moment.progress));
+            result.lengths = Lengths::measure(self.lanes.iter().map(|lane| lane.key.progress));
         }
         result.trace = self.chooser.finish();
         if let Some(trace) = &mut result.trace {
@@ -179,13 +179,13 @@ impl Run {
         options: u64,
         site: Site,
     ) -> u64 {
-        let moment = self.lane(lane).moment;
-        self.chooser.answer(&Choice { kind, options, lane, moment, site })
+        let key = self.lane(lane).key;
+        self.chooser.answer(&Choice { kind, options, lane, key, site })
     }
 
-    pub fn test_data(&mut self) -> &mut Dice {
+    pub fn test_data(&mut self) -> &mut SeededRng {
         self.result.notices.seeded_data = true;
-        self.test_data.get_or_insert_with(|| Box::new(Dice::new(self.seed, Purpose::TestData)))
+        self.test_data.get_or_insert_with(|| Box::new(SeededRng::new(self.seed, Stream::TestData)))
     }
 
     /// Ends the run after this step. The first failure stands: later ones follow from it.

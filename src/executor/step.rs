@@ -9,7 +9,7 @@ use super::{
     tasks::TaskFuture,
     waker::Token,
 };
-use crate::report::{Action, ChoiceKind, LaneId, Step, mix};
+use crate::model::{Action, ChoiceKind, LaneId, Step, mix};
 
 /// The steps that ready tasks may take once the body has returned.
 const DRAIN_STEPS: u64 = 10_000;
@@ -52,7 +52,7 @@ impl Stepping {
 
     #[inline]
     fn count(&mut self, id: LaneId, lane: &mut Lane) {
-        lane.moment.progress = lane.moment.progress.wrapping_add(1);
+        lane.key.progress = lane.key.progress.wrapping_add(1);
         // Tokio's turn may find nothing to run, so its host adds it to the order afterwards.
         if lane.action != Action::Tokio {
             self.add_to_order(id, lane);
@@ -63,7 +63,7 @@ impl Stepping {
     fn add_to_order(&mut self, id: LaneId, lane: &Lane) {
         if std::mem::replace(&mut self.last_lane, id) != id {
             // A lane's progress tells how long its earlier stretches were.
-            self.order = mix(self.order, lane.moment.lane.0 ^ u64::from(lane.moment.progress));
+            self.order = mix(self.order, lane.key.lane.0 ^ u64::from(lane.key.progress));
         }
     }
 }
@@ -115,7 +115,7 @@ impl Run {
         self.stepping.count(id, lane);
         lane.state = LaneState::Open;
         let (owner, has_waker) = (lane.owner, lane.waker.is_some());
-        self.pulse.step(self.result.steps, lane.origin, lane.site);
+        self.heartbeat.step(self.result.steps, lane.origin, lane.site);
         let stepping = &mut self.stepping;
         (stepping.task, stepping.lane, stepping.has_spawned) = (owner, id, false);
 
@@ -145,7 +145,7 @@ impl Run {
         if self.wakers.inbox.has_mail() {
             self.deliver_mail();
         }
-        let (steps, max_steps) = (self.result.steps, self.rules.max_steps);
+        let (steps, max_steps) = (self.result.steps, self.config.max_steps);
         let creep_at = self.clock.creep_at(max_steps);
         if steps >= creep_at {
             self.clock.note_creep();
@@ -220,7 +220,7 @@ impl Run {
     /// Tokio's queue is no future, so it has no contract to keep.
     #[inline]
     fn is_strict_with(&mut self, id: TaskId) -> bool {
-        self.rules.strict_wakers && self.task(id).kind != TaskKind::Runtime
+        self.config.strict_wakers && self.task(id).kind != TaskKind::Runtime
     }
 
     #[inline(never)]
@@ -254,11 +254,11 @@ impl Run {
         let lane = &self.lanes[id.index()];
         let is_wrapped = matches!(lane.action, Action::Request | Action::Reply);
         if let Some(probe) = self.probe.as_mut().filter(|_| lane.action == Action::Wake) {
-            probe.note_wake(lane.owner, lane.moment);
+            probe.note_wake(lane.owner, lane.key);
         }
-        self.chooser.step(id, lane.moment, || Step {
+        self.chooser.step(id, lane.key, || Step {
             lane: id,
-            moment: lane.moment,
+            key: lane.key,
             action: lane.action,
             place: lane.site.into(),
             label: self.labels.get(&id).filter(|_| is_wrapped).cloned(),
@@ -270,7 +270,7 @@ impl Run {
     #[inline]
     fn is_over(&mut self) -> bool {
         let steps = self.result.steps;
-        let is_at_limit = steps >= self.rules.max_steps;
+        let is_at_limit = steps >= self.config.max_steps;
         if let Phase::Draining { since } = self.phase
             && (is_at_limit || steps - since >= DRAIN_STEPS)
             && !self.callbacks.are_outstanding()

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{Passage, Run, lanes::LaneState};
 use crate::{
-    report::{Action, ChoiceKind, LaneId, Site},
+    model::{Action, ChoiceKind, LaneId, Site},
     strategy::LATENCY_LEVELS,
 };
 
@@ -59,7 +59,7 @@ impl Run {
     }
 
     fn begin_remote(&mut self, id: LaneId, stop: &Stop<'_>) -> Passage {
-        if !self.rules.latency.is_zero() {
+        if !self.config.latency.is_zero() {
             let options = u64::from(LATENCY_LEVELS) + 1;
             let level = self.choose_in(id, ChoiceKind::Latency, options, stop.site) as u32;
             if level > 0 {

@@ -3,7 +3,7 @@
 use futures::future::LocalBoxFuture;
 
 use super::{Join, Run, lanes::LaneState, waker::WakerId};
-use crate::report::{Action, LaneId, LaneKey, Site};
+use crate::model::{Action, LaneId, LaneKey, Site};
 
 pub(super) type TaskFuture = LocalBoxFuture<'static, ()>;
 
@@ -118,7 +118,7 @@ impl Run {
         let lane = self.task(caller).lane;
         let parent = self.lane(lane);
         parent.tasks_spawned = parent.tasks_spawned.wrapping_add(1);
-        parent.moment.lane.child(parent.tasks_spawned.into())
+        parent.key.lane.child(parent.tasks_spawned.into())
     }
 
     #[inline]

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::report::{Map, Place, Site};
+use crate::model::{Map, Place, Site};
 
 /// The folders in which the compiler and Cargo keep other people's code.
 const FOREIGN_FOLDERS: [&str; 5] =

@@ -12,7 +12,7 @@ use super::{
     inbox::{self, Inbox},
     with_run,
 };
-use crate::report::{ChoiceKind, LaneId};
+use crate::model::{ChoiceKind, LaneId};
 
 /// The number in a waker. No two runs use the same one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -142,7 +142,7 @@ impl Run {
     /// Gives a real thread the time to wake a task, so that it is not taken for a deadlock.
     pub(super) fn wait_for_another_thread(&mut self) -> bool {
         if !self.patience.is_zero() {
-            self.pulse.rest();
+            self.heartbeat.rest();
             self.wakers.inbox.wait(self.patience);
             self.result.waited_in_vain = !self.wakers.inbox.has_mail();
         }

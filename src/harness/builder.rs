@@ -3,11 +3,7 @@
 use std::{cell::Cell, panic::Location, time::Duration};
 
 use super::{Error, Isolation, Outcome, tell_user};
-use crate::{
-    executor::in_run,
-    report::{Report, Schedule},
-    strategy::Search,
-};
+use crate::{executor::in_run, model::Schedule, report::Report, strategy::Search};
 
 /// Runs `body` `runs` times, in orders drawn from `seed` and the seeds that follow it.
 ///

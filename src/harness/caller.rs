@@ -5,7 +5,7 @@ mod target;
 
 use std::{cell::Cell, thread};
 
-use crate::report::{Invocation, Site};
+use crate::{model::Site, report::Invocation};
 use program::Program;
 
 thread_local! {

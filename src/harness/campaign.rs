@@ -5,8 +5,9 @@ use std::{sync::Arc, time::Instant};
 use super::{Error, Settings, jobs, monitor, tally::Tally, worker::Worker};
 use crate::{
     diagnose::diagnose,
-    executor::{Body, Pulse, Request, RunResult, Runner, install_hook},
-    report::{Choices, Coverage, FailureKind, Findings, Trace},
+    executor::{Body, Heartbeat, RunRequest, RunResult, Runner, install_hook},
+    model::{Choices, Coverage, FailureKind, Trace},
+    report::Findings,
     strategy::{Frontier, Lengths, Plan, Search, Seeds},
 };
 
@@ -14,14 +15,14 @@ pub(super) struct Campaign<'a> {
     pub settings: &'a Settings,
     pub body: &'a dyn Body,
     /// The calling thread's, and then one for each job.
-    pub pulses: Vec<Arc<Pulse>>,
+    pub heartbeats: Vec<Arc<Heartbeat>>,
     pub started: Instant,
 }
 
 pub(super) fn run(settings: &Settings, body: &dyn Body) -> Result<Findings, Error> {
     install_hook();
-    let pulses = (0..=settings.jobs).map(|_| Arc::default()).collect();
-    let campaign = Campaign { settings, body, pulses, started: Instant::now() };
+    let heartbeats = (0..=settings.jobs).map(|_| Arc::default()).collect();
+    let campaign = Campaign { settings, body, heartbeats, started: Instant::now() };
     monitor::watch(&campaign, || {
         // A runtime cannot start inside another, and the outer one's budget would stall our tasks.
         #[cfg(feature = "tokio")]
@@ -41,7 +42,7 @@ impl Campaign<'_> {
         let mut tally = Tally::new(settings);
         match &settings.replay {
             Some(choices) => replay(choices, &mut worker, &mut tally),
-            None if settings.rules.search == Search::Exhaustive && !settings.is_single => {
+            None if settings.config.search == Search::Exhaustive && !settings.is_single => {
                 self.enumerate(&mut worker, &mut tally);
             }
             None => self.sample(&mut worker, &mut tally)?,
@@ -69,18 +70,19 @@ impl Campaign<'_> {
     }
 
     fn sample(&self, worker: &mut Worker<'_>, tally: &mut Tally) -> Result<(), Error> {
-        let Settings { first_seed, shard, runs, rules, .. } = self.settings;
+        let Settings { first_seed, shard, runs, config, .. } = self.settings;
         let mut seeds =
-            Seeds { first: *first_seed, search: rules.search, lengths: Lengths::default() };
+            Seeds { first: *first_seed, search: config.search, lengths: Lengths::default() };
         // Every shard makes the pilot runs, so that all pick the same seeds. One counts each.
-        let pilots = if rules.search == Search::Portfolio { Seeds::PILOTS } else { 1 };
+        let pilots = if config.search == Search::Portfolio { Seeds::PILOTS } else { 1 };
         for run in 0..pilots.min(runs.unwrap_or(u64::MAX)).min(self.share().saturating_mul(pilots))
         {
             if tally.runs() > 0 && self.is_out_of_time() {
                 return Ok(());
             }
             let seed = seeds.nth(run);
-            let result = worker.run(Request { measures_lengths: true, ..Request::seeded(seed) });
+            let result =
+                worker.run(RunRequest { measures_lengths: true, ..RunRequest::seeded(seed) });
             seeds.lengths = seeds.lengths.longest(result.lengths);
             if run % shard.count == shard.index {
                 worker.count(&result);
@@ -100,7 +102,7 @@ impl Campaign<'_> {
                 break;
             }
             let plan = Plan::Exhaustive(prefix.clone());
-            let result = worker.run(Request::recorded(seed, plan.clone()));
+            let result = worker.run(RunRequest::recorded(seed, plan.clone()));
             worker.count(&result);
             frontier.visit(trace_of(&result));
             tally.add_scripted(seed, plan, result);
@@ -111,7 +113,7 @@ impl Campaign<'_> {
 
 fn replay(choices: &Choices, worker: &mut Worker<'_>, tally: &mut Tally) {
     let (seed, plan) = (choices.data_seed.unwrap_or(0), Plan::Replay(choices.clone()));
-    let result = worker.run(Request::recorded(seed, plan.clone()));
+    let result = worker.run(RunRequest::recorded(seed, plan.clone()));
     let trace = trace_of(&result);
     tally.summary.coverage = if !trace.follows(choices) {
         Coverage::Misfit

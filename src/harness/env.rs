@@ -3,7 +3,7 @@
 use std::{env, path::PathBuf, time::Duration};
 
 use super::{Error, settings::MAX_JOBS};
-use crate::report::Schedule;
+use crate::model::Schedule;
 
 /// How much of a bad value an error repeats.
 const VALUE_SHOWN: usize = 200;

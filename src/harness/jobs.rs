@@ -14,7 +14,7 @@ use super::{
     tally::Tally,
     worker::{Worker, thread_builder},
 };
-use crate::executor::{Request, RunResult, Runner};
+use crate::executor::{RunRequest, RunResult, Runner};
 
 /// Runs are handed over in blocks, so that short ones do not wait on the channel.
 const LARGEST_BLOCK: u64 = 1_024;
@@ -97,7 +97,7 @@ fn samples(
 ) -> impl Iterator<Item = Sample> {
     runs.take_while(|&run| run == 0 || !campaign.is_out_of_time()).map(move |run| {
         let seed = seed_of(run);
-        let result = worker.run(Request::seeded(seed));
+        let result = worker.run(RunRequest::seeded(seed));
         worker.count(&result);
         Sample { seed, result }
     })

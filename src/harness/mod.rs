@@ -25,7 +25,8 @@ pub use worker::Isolation;
 
 use crate::{
     executor::{Body, in_run},
-    report::{Coverage, Findings, Report, Site},
+    model::{Coverage, Site},
+    report::{Findings, Report},
 };
 use caller::Caller;
 use settings::Settings;

@@ -11,7 +11,7 @@ use std::{
 };
 
 use super::{Settings, campaign::Campaign, tell_user};
-use crate::executor::{Beat, Pulse};
+use crate::executor::{Heartbeat, StepStamp};
 
 const SHORTEST_TICK: Duration = Duration::from_millis(1);
 const LONGEST_TICK: Duration = Duration::from_millis(100);
@@ -19,12 +19,12 @@ const LONGEST_TICK: Duration = Duration::from_millis(100);
 const EXIT_CODE: i32 = 101;
 
 pub(super) fn watch<T>(campaign: &Campaign<'_>, work: impl FnOnce() -> T) -> T {
-    Pulse::resting_outer(|outer| {
+    Heartbeat::resting_outer(|outer| {
         let Some(limit) = limit(campaign.settings, outer) else { return work() };
-        for pulse in &campaign.pulses {
-            pulse.limit.get_or_init(|| limit);
+        for heartbeat in &campaign.heartbeats {
+            heartbeat.limit.get_or_init(|| limit);
             if let Some(outer) = outer {
-                pulse.outer.get_or_init(|| Arc::clone(outer));
+                heartbeat.outer.get_or_init(|| Arc::clone(outer));
             }
         }
         thread::scope(|scope| {
@@ -45,7 +45,7 @@ pub(super) fn watch<T>(campaign: &Campaign<'_>, work: impl FnOnce() -> T) -> T {
 
 /// `None` under `INTLVS`, when someone may be holding the run at a breakpoint, and inside a run's
 /// own process, which has a limit on the whole run.
-fn limit(settings: &Settings, outer: Option<&Arc<Pulse>>) -> Option<Duration> {
+fn limit(settings: &Settings, outer: Option<&Arc<Heartbeat>>) -> Option<Duration> {
     match outer {
         Some(outer) => Some(settings.timeout.min(*outer.limit.get()?)),
         None => (!settings.is_single).then_some(settings.timeout),
@@ -55,21 +55,21 @@ fn limit(settings: &Settings, outer: Option<&Arc<Pulse>>) -> Option<Duration> {
 /// Goes on until the campaign is done, or until a worker is blocked, which it then describes.
 fn look_out(campaign: &Campaign<'_>, limit: Duration, done: &Receiver<()>) -> Option<String> {
     let tick = (limit / 4).clamp(SHORTEST_TICK, LONGEST_TICK);
-    let mut stalls = vec![Stall::default(); campaign.pulses.len()];
+    let mut stalls = vec![Stall::default(); campaign.heartbeats.len()];
     #[cfg(feature = "progress")]
     let mut progress = super::progress::Progress::default();
     let mut last_tick = Instant::now();
     while done.recv_timeout(tick) == Err(RecvTimeoutError::Timeout) {
         // A much longer tick means that the whole process was suspended.
         let passed = std::mem::replace(&mut last_tick, Instant::now()).elapsed().min(2 * tick);
-        for (stall, pulse) in stalls.iter_mut().zip(&campaign.pulses) {
-            stall.extend(pulse.beat(), passed);
+        for (stall, heartbeat) in stalls.iter_mut().zip(&campaign.heartbeats) {
+            stall.extend(heartbeat.stamp(), passed);
             if stall.is_past(limit) {
-                return Some(describe_block(pulse, limit, campaign.settings));
+                return Some(describe_block(heartbeat, limit, campaign.settings));
             }
         }
         #[cfg(feature = "progress")]
-        if campaign.pulses[0].outer.get().is_none() {
+        if campaign.heartbeats[0].outer.get().is_none() {
             progress.update(campaign);
         }
     }
@@ -79,30 +79,32 @@ fn look_out(campaign: &Campaign<'_>, limit: Duration, done: &Receiver<()>) -> Op
 /// How long a worker has been in one step.
 #[derive(Clone, Default)]
 struct Stall {
-    beat: Option<Beat>,
+    stamp: Option<StepStamp>,
     length: Duration,
 }
 
 impl Stall {
-    fn extend(&mut self, beat: Option<Beat>, passed: Duration) {
-        self.length = if beat == self.beat { self.length + passed } else { Duration::ZERO };
-        self.beat = beat;
+    fn extend(&mut self, stamp: Option<StepStamp>, passed: Duration) {
+        self.length = if stamp == self.stamp { self.length + passed } else { Duration::ZERO };
+        self.stamp = stamp;
     }
 
     fn is_past(&self, limit: Duration) -> bool {
-        self.beat.is_some_and(|beat| {
-            let extra = if beat.is_probed { Pulse::TIME_FOR_BACKTRACES } else { Duration::ZERO };
+        self.stamp.is_some_and(|stamp| {
+            let extra =
+                if stamp.traces_awaits { Heartbeat::TIME_FOR_BACKTRACES } else { Duration::ZERO };
             self.length >= limit.saturating_add(extra)
         })
     }
 }
 
-fn describe_block(pulse: &Arc<Pulse>, limit: Duration, settings: &Settings) -> String {
+fn describe_block(heartbeat: &Arc<Heartbeat>, limit: Duration, settings: &Settings) -> String {
     let caller = &settings.caller;
     // `INTLVS` reaches only the outermost harness.
-    let outermost =
-        iter::successors(Some(pulse), |pulse| pulse.outer.get()).last().unwrap_or(pulse);
-    let is_nested = !Arc::ptr_eq(outermost, pulse);
+    let outermost = iter::successors(Some(heartbeat), |heartbeat| heartbeat.outer.get())
+        .last()
+        .unwrap_or(heartbeat);
+    let is_nested = !Arc::ptr_eq(outermost, heartbeat);
     let (seed, word) = (outermost.seed(), outermost.replay_word(caller.number));
     let mut run = match &word {
         Some(word) if *word == seed.to_string() => format!("the run with seed {seed}"),
@@ -110,14 +112,14 @@ fn describe_block(pulse: &Arc<Pulse>, limit: Duration, settings: &Settings) -> S
         None => format!("another order, which was tried to explain why seed {seed} fails"),
     };
     if is_nested {
-        run += &format!(", whose nested harness is at seed {}", pulse.seed());
+        run += &format!(", whose nested harness is at seed {}", heartbeat.seed());
     }
     let mut lines = vec![format!(
         "test {} is blocked: a poll has not returned in {}, in {run}.",
         caller.invocation.test,
         humantime::format_duration(limit),
     )];
-    lines.extend(pulse.describe_step(caller.site).map(|step| format!("It is at {step}.")));
+    lines.extend(heartbeat.describe_step(caller.site).map(|step| format!("It is at {step}.")));
     lines.push(
         "The usual causes are a `std::sync::Mutex` held across an await, a blocking call, and a \
          loop with no await.\n\

@@ -73,8 +73,9 @@ fn new_bar() -> ProgressBar {
 
 fn draw(bar: &ProgressBar, campaign: &Campaign<'_>, others: usize) {
     let elapsed = campaign.started.elapsed();
-    let runs: u64 = campaign.pulses.iter().map(|pulse| pulse.runs.load(Relaxed)).sum();
-    let failed: u64 = campaign.pulses.iter().map(|pulse| pulse.failed.load(Relaxed)).sum();
+    let runs: u64 = campaign.heartbeats.iter().map(|heartbeat| heartbeat.runs.load(Relaxed)).sum();
+    let failed: u64 =
+        campaign.heartbeats.iter().map(|heartbeat| heartbeat.failed.load(Relaxed)).sum();
     let by_time =
         campaign.settings.time_budget.map_or(0.0, |budget| elapsed.div_duration_f64(budget));
     let done = (runs as f64 / campaign.share().max(1) as f64).max(by_time).min(1.0);

@@ -12,8 +12,8 @@ use super::{
     tell_user,
 };
 use crate::{
-    executor::Rules,
-    report::{Choices, Site},
+    executor::RunConfig,
+    model::{Choices, Site},
 };
 
 pub(super) const MAX_JOBS: usize = 1_024;
@@ -21,7 +21,7 @@ const DEFAULT_RUNS: u64 = 100;
 
 pub(super) struct Settings {
     pub caller: Caller,
-    pub rules: Rules,
+    pub config: RunConfig,
     /// `None` goes on until the time is up.
     pub runs: Option<u64>,
     pub first_seed: u64,
@@ -49,7 +49,7 @@ impl Settings {
         let time_budget = env.time.or(harness.time_budget);
         let runs_in_code = harness.runs.filter(|_| env.time.is_none());
         let mut settings = Self {
-            rules: harness.rules(caller.site, single.is_some()),
+            config: harness.config(caller.site, single.is_some()),
             caller,
             runs: env.runs.or(runs_in_code).or(time_budget.is_none().then_some(DEFAULT_RUNS)),
             first_seed: match env.base {
@@ -79,8 +79,8 @@ impl Settings {
 }
 
 impl Harness {
-    pub(super) fn rules(&self, site: Site, shows_panics: bool) -> Rules {
-        Rules {
+    pub(super) fn config(&self, site: Site, shows_panics: bool) -> RunConfig {
+        RunConfig {
             site,
             search: self.search,
             max_steps: self.max_steps,

@@ -4,7 +4,8 @@ use super::Settings;
 use crate::{
     diagnose::Origin,
     executor::RunResult,
-    report::{Bug, Choices, Findings, Set, Summary},
+    model::{Choices, Set},
+    report::{Bug, Findings, Summary},
     strategy::Plan,
 };
 

@@ -2,10 +2,8 @@
 
 use std::fmt;
 
-use super::{
-    Step,
-    table::{Row, Table},
-};
+use super::table::{Row, Table};
+use crate::model::Step;
 
 /// Where the lanes would be wider than this, the source lines move to a column of their own.
 const WIDEST: usize = 100;

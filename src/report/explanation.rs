@@ -3,10 +3,10 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::{
-    Diagnosis, Failure, counted,
-    prose::excerpt,
+    Diagnosis, Failure,
     table::{Room, Table, involved_lanes},
 };
+use crate::model::{counted, excerpt};
 
 /// Short enough for a log.
 const ROOM: Room = Room { steps: 18, context: 2 };

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Choices, FailureKind, Fault, Schedule, Step, Trace};
+use crate::model::{Choices, FailureKind, Fault, Schedule, Step, Trace};
 
 /// Two steps whose order decides a run: it fails when `first` comes before `second`.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -5,10 +5,10 @@ use std::{collections::BTreeSet, fs};
 use html_escape::encode_quoted_attribute;
 
 use super::{
-    Diagnosis, Failure, LaneId, Map, Place, Report, Trace, counted,
-    prose::excerpt,
+    Diagnosis, Failure, Report,
     table::{Room, Row, Table, involved_lanes},
 };
+use crate::model::{LaneId, Map, Place, Trace, counted, excerpt};
 
 const STYLE: &str = include_str!("page.css");
 const ROOM: Room = Room { steps: 60, context: 8 };

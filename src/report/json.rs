@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{Action, Failure, FailureKind, Place, Report, Step, Trace};
+use super::{Failure, Report};
+use crate::model::{Action, FailureKind, Place, Step, Trace};
 
 const VERSION: u32 = 1;
 

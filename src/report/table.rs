@@ -2,7 +2,8 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use super::{ChoiceKind, Departure, LaneId, Pair, Step, Trace, counted};
+use super::Pair;
+use crate::model::{ChoiceKind, Departure, LaneId, Step, Trace, counted};
 
 /// A run with no more lanes than this has no bystanders to hide.
 const MAX_COLUMNS: usize = 5;
@@ -112,9 +113,9 @@ fn nearest_steps(
     };
     let anchors: Vec<_> = (0..candidates.len()).filter(is_anchor).collect();
     let distance = |rank: usize| {
-        let own = candidates[rank].1.moment;
+        let own = candidates[rank].1.key;
         let in_lane = anchors.iter().filter(|&&anchor| anchor + 1 < candidates.len());
-        let in_lane = in_lane.map(|&anchor| candidates[anchor].1.moment).filter_map(|later| {
+        let in_lane = in_lane.map(|&anchor| candidates[anchor].1.key).filter_map(|later| {
             later.progress.checked_sub(own.progress).filter(|_| later.lane == own.lane)
         });
         let in_table = anchors.iter().map(|anchor| anchor.abs_diff(rank));

@@ -2,7 +2,8 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{Coverage, Failure, Report, Summary, counted};
+use super::{Failure, Report, Summary};
+use crate::model::{Coverage, counted};
 
 const FAILURES_IN_FULL: usize = 5;
 

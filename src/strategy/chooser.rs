@@ -1,10 +1,10 @@
 //! The one place that the executor brings its choices to.
 
 use super::{
-    Choice, Event, Search, Strategy, Tap, edited::Edited, exhaustive::Exhaustive, fair_after,
+    Choice, Event, Search, Strategy, TraceSink, edited::Edited, exhaustive::Exhaustive, fair_after,
     guided::Guided, recorder::Recorder, replay::Replay, seeded::Seeded,
 };
-use crate::report::{Choices, Departure, LaneId, Moment, Step, Trace};
+use crate::model::{Choices, Departure, LaneId, Step, StepKey, Trace};
 
 /// Where a run's choices come from.
 #[derive(Clone, Debug)]
@@ -19,7 +19,7 @@ pub(crate) enum Plan {
     Edited(Vec<Departure>),
     /// These steps in this order as far as they allow it, and these answers to other choices.
     Guided {
-        order: Vec<Moment>,
+        order: Vec<StepKey>,
         answers: Vec<Departure>,
     },
 }
@@ -40,7 +40,7 @@ impl Chooser {
     }
 
     /// Has the run that was just started follow `plan`, and records it.
-    pub fn record(&mut self, plan: &Plan, max_steps: u64, tap: Option<Tap>) {
+    pub fn record(&mut self, plan: &Plan, max_steps: u64, sink: Option<TraceSink>) {
         let strategy: Box<dyn Strategy> = match plan {
             Plan::Seeded => Box::new(std::mem::take(&mut self.seeded)),
             Plan::Replay(choices) => Box::new(Replay::new(choices)),
@@ -48,7 +48,7 @@ impl Chooser {
             Plan::Edited(departures) => Box::new(Edited::new(departures)),
             Plan::Guided { order, answers } => Box::new(Guided::new(order, answers)),
         };
-        self.recorder = Some(Box::new(Recorder::new(strategy, fair_after(max_steps), tap)));
+        self.recorder = Some(Box::new(Recorder::new(strategy, fair_after(max_steps), sink)));
     }
 
     #[inline]
@@ -95,9 +95,9 @@ impl Chooser {
         }
     }
 
-    pub fn step(&mut self, lane: LaneId, moment: Moment, describe: impl FnOnce() -> Step) {
+    pub fn step(&mut self, lane: LaneId, key: StepKey, describe: impl FnOnce() -> Step) {
         if let Some(recorder) = &mut self.recorder {
-            recorder.step(lane, moment, describe);
+            recorder.step(lane, key, describe);
         }
     }
 

@@ -2,7 +2,7 @@
 //! taking one away leaves the others where they were.
 
 use super::{Choice, Question, Strategy};
-use crate::report::{Departure, LaneId, Map, Position};
+use crate::model::{Departure, LaneId, Map, Position};
 
 pub(super) struct Edited(Map<Position, Departure>);
 

@@ -5,7 +5,7 @@ use super::{
     Choice, Question, Strategy,
     replay::{Replay, as_lane},
 };
-use crate::report::{Branch, ChoiceKind, Choices, Coverage, Entry, Forced, LaneId, Trace};
+use crate::model::{Branch, ChoiceKind, Choices, Coverage, Entry, Forced, LaneId, Trace};
 
 /// These faults put progress off, so a run with no bound on them need never end.
 const STALLING_KINDS: [ChoiceKind; 2] = [ChoiceKind::ExtraPoll, ChoiceKind::Budget];

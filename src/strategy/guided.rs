@@ -3,15 +3,15 @@
 use std::{cmp::Reverse, collections::BinaryHeap, iter};
 
 use super::{Choice, Event, Question, Strategy, edited::Edited};
-use crate::report::{Departure, LaneId, LaneKey, Map, Moment};
+use crate::model::{Departure, LaneId, LaneKey, Map, StepKey};
 
 /// A lane that is held back is let go after this many steps, since others may be spinning on it.
 const LONGEST_HOLD: u32 = 5_000;
 
 /// Steps that the order does not name wait for those that it does, and then take the plain order.
-/// If the order finishes with [`Moment::end_of`] a lane, that lane's steps wait for all others.
+/// If the order finishes with [`StepKey::end_of`] a lane, that lane's steps wait for all others.
 pub(super) struct Guided {
-    ranks: Map<Moment, usize>,
+    ranks: Map<StepKey, usize>,
     ready: BinaryHeap<Reverse<(usize, LaneId)>>,
     held_back: Option<LaneKey>,
     steps_held: u32,
@@ -19,8 +19,8 @@ pub(super) struct Guided {
 }
 
 impl Guided {
-    pub fn new(order: &[Moment], answers: &[Departure]) -> Self {
-        let end = order.last().filter(|&&last| last == Moment::end_of(last.lane));
+    pub fn new(order: &[StepKey], answers: &[Departure]) -> Self {
+        let end = order.last().filter(|&&last| last == StepKey::end_of(last.lane));
         Self {
             ranks: order.iter().copied().zip(0..).collect(),
             ready: BinaryHeap::new(),
@@ -42,7 +42,7 @@ impl Guided {
 
 impl Strategy for Guided {
     fn ready(&mut self, event: &Event) {
-        if let Some(&rank) = self.ranks.get(&event.moment) {
+        if let Some(&rank) = self.ranks.get(&event.key) {
             self.ready.push(Reverse((rank, event.lane)));
         }
     }

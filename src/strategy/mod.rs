@@ -4,7 +4,6 @@
 //! racing pair and the exhaustive search are strategies too, built on the plain order.
 
 mod chooser;
-mod dice;
 mod edited;
 mod exhaustive;
 mod guided;
@@ -15,6 +14,7 @@ mod portfolio;
 mod queue;
 mod recorder;
 mod replay;
+mod rng;
 mod seeded;
 mod seeds;
 mod sites;
@@ -22,20 +22,20 @@ mod sites;
 pub use portfolio::Search;
 
 pub(crate) use chooser::{Chooser, Plan};
-pub(crate) use dice::{Dice, Purpose};
 pub(crate) use exhaustive::Frontier;
 pub(crate) use odds::{CancelPoint, LATENCY_LEVELS};
-pub(crate) use recorder::Tap;
+pub(crate) use recorder::TraceSink;
+pub(crate) use rng::{SeededRng, Stream};
 pub(crate) use seeds::{Lengths, Seeds};
 
-use crate::report::{Action, ChoiceKind, Entry, LaneId, Mark, Moment, Position, Site};
+use crate::model::{Action, ChoiceKind, Entry, LaneId, Mark, Position, Site, StepKey};
 use plain::PlainOrder;
 
 /// A step that could run next. A lane has one at most.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Event {
     pub lane: LaneId,
-    pub moment: Moment,
+    pub key: StepKey,
     pub action: Action,
     pub site: Site,
     /// Where its task was spawned.
@@ -50,7 +50,7 @@ pub(crate) struct Choice {
     pub kind: ChoiceKind,
     pub options: u64,
     pub lane: LaneId,
-    pub moment: Moment,
+    pub key: StepKey,
     pub site: Site,
 }
 

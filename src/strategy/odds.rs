@@ -3,8 +3,8 @@
 //! Each run draws its own odds, since a bug that needs one rare fault and a bug that needs many
 //! are found by different runs (Groce et al., "Swarm Testing", ISSTA 2012).
 
-use super::{Choice, Dice, Lengths};
-use crate::report::ChoiceKind;
+use super::{Choice, Lengths, SeededRng};
+use crate::model::ChoiceKind;
 
 /// A latency is this many equal parts of the maximum, or fewer.
 pub(crate) const LATENCY_LEVELS: u32 = 32;
@@ -29,8 +29,8 @@ struct Chance(u32);
 
 impl Chance {
     #[inline]
-    fn happens(self, dice: &mut Dice) -> bool {
-        self.0 != 0 && dice.word() >> 24 < self.0
+    fn happens(self, rng: &mut SeededRng) -> bool {
+        self.0 != 0 && rng.word() >> 24 < self.0
     }
 }
 
@@ -76,51 +76,50 @@ pub(super) struct Odds {
 }
 
 impl Odds {
-    pub fn draw(dice: &mut Dice, knows_lengths: bool) -> Self {
+    pub fn draw(rng: &mut SeededRng, knows_lengths: bool) -> Self {
         Self {
-            at_once: dice.pick(&AT_ONCE),
-            callback: Chance(dice.pick(&[0, 64, 128, 192])),
-            new_waker: Chance(dice.pick(&[0, 64, 128, 256])),
-            extra_poll: Chance(dice.pick(&[16, 64, 128, 128])),
-            short_io: Chance(dice.pick(&[32, 128, 192])),
-            budget: Chance(dice.pick(&[96, 160, 192, 224])),
-            budgets: dice.pick(&BUDGETS),
-            slow: Chance(dice.pick(&[64, 192, 256, 256])),
-            cancel: (!knows_lengths).then(|| dice.pick(&[2, 3, 3, 4, 6, 12, 32, 128])),
+            at_once: rng.pick(&AT_ONCE),
+            callback: Chance(rng.pick(&[0, 64, 128, 192])),
+            new_waker: Chance(rng.pick(&[0, 64, 128, 256])),
+            extra_poll: Chance(rng.pick(&[16, 64, 128, 128])),
+            short_io: Chance(rng.pick(&[32, 128, 192])),
+            budget: Chance(rng.pick(&[96, 160, 192, 224])),
+            budgets: rng.pick(&BUDGETS),
+            slow: Chance(rng.pick(&[64, 192, 256, 256])),
+            cancel: (!knows_lengths).then(|| rng.pick(&[2, 3, 3, 4, 6, 12, 32, 128])),
         }
     }
 
     #[inline]
-    pub fn roll(&self, choice: &Choice, lengths: Lengths, dice: &mut Dice) -> u64 {
+    pub fn roll(&self, choice: &Choice, lengths: Lengths, rng: &mut SeededRng) -> u64 {
         let others = choice.options - 1;
         match choice.kind {
-            ChoiceKind::Next | ChoiceKind::Pick | ChoiceKind::Settler => dice.below(choice.options),
-            ChoiceKind::RequestAtOnce => self.at_once.request.happens(dice).into(),
-            ChoiceKind::ReplyAtOnce => self.at_once.reply.happens(dice).into(),
-            ChoiceKind::CallbackAtOnce => self.callback.happens(dice).into(),
-            ChoiceKind::NewWaker => self.new_waker.happens(dice).into(),
-            ChoiceKind::ExtraPoll => self.extra_poll.happens(dice).into(),
+            ChoiceKind::Next | ChoiceKind::Pick | ChoiceKind::Settler => rng.below(choice.options),
+            ChoiceKind::RequestAtOnce => self.at_once.request.happens(rng).into(),
+            ChoiceKind::ReplyAtOnce => self.at_once.reply.happens(rng).into(),
+            ChoiceKind::CallbackAtOnce => self.callback.happens(rng).into(),
+            ChoiceKind::NewWaker => self.new_waker.happens(rng).into(),
+            ChoiceKind::ExtraPoll => self.extra_poll.happens(rng).into(),
             ChoiceKind::Cancel => {
-                let evenly =
-                    || u64::from(lengths.remaining(choice.lane, choice.moment.progress)) + 3;
+                let evenly = || u64::from(lengths.remaining(choice.lane, choice.key.progress)) + 3;
                 // Dropping a future that never began has fewer answers, and shows less.
                 let rarity = if others == 1 { 4 } else { 1 };
-                let cancels = dice.one_in(rarity * self.cancel.unwrap_or_else(evenly));
-                if cancels { 1 + dice.below(others) } else { 0 }
+                let cancels = rng.one_in(rarity * self.cancel.unwrap_or_else(evenly));
+                if cancels { 1 + rng.below(others) } else { 0 }
             }
-            ChoiceKind::Latency if self.slow.happens(dice) => {
-                if dice.one_in(4) {
+            ChoiceKind::Latency if self.slow.happens(rng) => {
+                if rng.one_in(4) {
                     others
                 } else {
-                    1 + dice.below(others)
+                    1 + rng.below(others)
                 }
             }
-            ChoiceKind::ShortIo if self.short_io.happens(dice) => {
+            ChoiceKind::ShortIo if self.short_io.happens(rng) => {
                 // Each power of two is as likely, so that a large buffer still gets tiny reads.
-                let bits = dice.below(u64::from(others.ilog2()) + 2);
-                1 + dice.below(others.min(1 << bits))
+                let bits = rng.below(u64::from(others.ilog2()) + 2);
+                1 + rng.below(others.min(1 << bits))
             }
-            ChoiceKind::Budget if self.budget.happens(dice) => dice.pick(self.budgets),
+            ChoiceKind::Budget if self.budget.happens(rng) => rng.pick(self.budgets),
             ChoiceKind::Latency | ChoiceKind::ShortIo | ChoiceKind::Budget => 0,
         }
     }

@@ -1,6 +1,6 @@
 //! The ways to order ready events. Each gives an event a rank, and the lowest rank runs first.
 
-use super::{Dice, Event, Lengths};
+use super::{Event, Lengths, SeededRng};
 
 /// The highest rank. The bit above it is for holding a site back.
 const LAST: u32 = u32::MAX >> 1;
@@ -48,29 +48,35 @@ impl Ranker {
 
     /// `last_rank` is that of the last event to run.
     #[inline(always)]
-    pub fn rank(&mut self, order: Order, event: &Event, last_rank: u32, dice: &mut Dice) -> u32 {
+    pub fn rank(
+        &mut self,
+        order: Order,
+        event: &Event,
+        last_rank: u32,
+        rng: &mut SeededRng,
+    ) -> u32 {
         self.events += 1;
-        let (lane, progress) = (event.lane, event.moment.progress);
+        let (lane, progress) = (event.lane, event.key.progress);
         match order {
-            Order::Walk | Order::Pos => dice.word() % PAUSED,
+            Order::Walk | Order::Pos => rng.word() % PAUSED,
             Order::Priority => {
-                let priority = self.priority(event, dice);
-                if dice.one_in(PRIORITY_CHANGE_ODDS) {
-                    *priority = dice.word() % PAUSED;
+                let priority = self.priority(event, rng);
+                if rng.one_in(PRIORITY_CHANGE_ODDS) {
+                    *priority = rng.word() % PAUSED;
                 }
                 *priority
             }
             Order::Nested => {
                 let (remaining, now) = (self.lengths.remaining(lane, progress), self.events);
-                let priority = self.priority(event, dice);
-                if *priority < PAUSED && progress > 0 && dice.one_in(remaining.into()) {
+                let priority = self.priority(event, rng);
+                if *priority < PAUSED && progress > 0 && rng.one_in(remaining.into()) {
                     *priority = LAST - now;
                 }
                 *priority
             }
             // The first of several exponential waits to end is a weighted draw among them.
             Order::Balanced => {
-                let wait = exponential(dice) / self.lengths.remaining(lane, progress);
+                let wait = exponential(rng) / self.lengths.remaining(lane, progress);
                 last_rank.wrapping_add(wait) & LAST
             }
             Order::Fifo => self.events,
@@ -79,10 +85,10 @@ impl Ranker {
     }
 
     #[inline]
-    fn priority(&mut self, event: &Event, dice: &mut Dice) -> &mut u32 {
+    fn priority(&mut self, event: &Event, rng: &mut SeededRng) -> &mut u32 {
         let lane = event.lane.index();
         while self.priorities.len() <= lane {
-            self.priorities.push(dice.word() % PAUSED);
+            self.priorities.push(rng.word() % PAUSED);
         }
         &mut self.priorities[lane]
     }
@@ -90,8 +96,8 @@ impl Ranker {
 
 /// About `-log2(uniform)`, in 2^-16ths. It uses no floats, whose logarithm varies by platform.
 #[inline]
-fn exponential(dice: &mut Dice) -> u32 {
-    let word = dice.word() | 1;
+fn exponential(rng: &mut SeededRng) -> u32 {
+    let word = rng.word() | 1;
     let whole = word.leading_zeros();
     let fraction = word << whole << 1 >> 16;
     ((whole + 1) << 16) - fraction

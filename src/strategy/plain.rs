@@ -4,7 +4,7 @@
 use std::iter;
 
 use super::Event;
-use crate::report::{LaneId, LaneKey, Map};
+use crate::model::{LaneId, LaneKey, Map};
 
 /// After this many steps in a row, a lane gives way to the oldest ready event. If it goes on all
 /// the same, the count starts again, so that a long head start takes few forced choices.
@@ -48,7 +48,7 @@ impl PlainOrder {
         self.remove(lane);
         let slot = &mut self.slots[lane.index()];
         if !slot.has_been_ready {
-            self.lanes.insert(event.moment.lane, lane);
+            self.lanes.insert(event.key.lane, lane);
         }
         let (since, older) = (self.steps, self.newest);
         *slot = Slot { event: Some(event), since, older, newer: None, has_been_ready: true };

@@ -5,8 +5,8 @@ use std::{
     collections::{BinaryHeap, VecDeque},
 };
 
-use super::Dice;
-use crate::report::LaneId;
+use super::SeededRng;
+use crate::model::LaneId;
 
 /// A rank and a lane in one number, so that comparing takes no branch.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -78,12 +78,12 @@ impl Queue {
     }
 
     #[inline(always)]
-    pub fn take(&mut self, dice: &mut Dice) -> Option<LaneId> {
+    pub fn take(&mut self, rng: &mut SeededRng) -> Option<LaneId> {
         match self.loose.len() {
             _ if !self.line.is_empty() => self.line.pop_front(),
             0 => self.take_ranked(),
             1 => self.loose.pop(),
-            count => Some(self.loose.swap_remove(dice.below(count as u64) as usize)),
+            count => Some(self.loose.swap_remove(rng.below(count as u64) as usize)),
         }
     }
 

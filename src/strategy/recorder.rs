@@ -1,21 +1,21 @@
 //! Puts each choice to a strategy, and records where the answers depart from the plain order.
 
 use super::{Choice, Event, PlainOrder, Question, Strategy};
-use crate::report::{
-    ChoiceKind, Departure, Entry, LaneId, LaneKey, Mark, Moment, Position, Site, Step, Trace, mix,
+use crate::model::{
+    ChoiceKind, Departure, Entry, LaneId, LaneKey, Mark, Position, Site, Step, StepKey, Trace, mix,
 };
 
 /// Sees each entry of a trace as it is made.
-pub(crate) type Tap = Box<dyn FnMut(&Entry)>;
+pub(crate) type TraceSink = Box<dyn FnMut(&Entry)>;
 
 pub(super) struct Recorder {
     strategy: Box<dyn Strategy>,
     plain: PlainOrder,
     trace: Trace,
-    tap: Option<Tap>,
+    sink: Option<TraceSink>,
     entries: Vec<Entry>,
     /// The last step of the current lane.
-    moment: Moment,
+    key: StepKey,
     /// For each lane, the last choice of each kind that has come up in it.
     asked: Vec<Vec<Position>>,
     choices: u64,
@@ -23,14 +23,14 @@ pub(super) struct Recorder {
 }
 
 impl Recorder {
-    pub fn new(strategy: Box<dyn Strategy>, fair_after: u64, tap: Option<Tap>) -> Self {
+    pub fn new(strategy: Box<dyn Strategy>, fair_after: u64, sink: Option<TraceSink>) -> Self {
         Self {
             strategy,
             plain: PlainOrder::new(fair_after),
             trace: Trace::default(),
-            tap,
+            sink,
             entries: Vec::new(),
-            moment: Moment::default(),
+            key: StepKey::default(),
             asked: Vec::new(),
             choices: 0,
             history: 0,
@@ -54,14 +54,14 @@ impl Recorder {
             return None;
         };
         let options = self.plain.len() as u64;
-        let position = Position { moment: self.moment, kind: ChoiceKind::Next, nth: 0 };
+        let position = Position { key: self.key, kind: ChoiceKind::Next, nth: 0 };
         let mark = self.mark(position, options);
         let question = Question { mark, position, plain: &self.plain, entries: &mut self.entries };
         let wanted = self.strategy.next(question);
         let lane = wanted.filter(|&lane| self.plain.is_ready(lane)).unwrap_or(plain_lane);
         let event = self.plain.take(lane)?;
         if lane != plain_lane {
-            self.depart(mark, position, lane.0.into(), event.moment.lane, event.site);
+            self.depart(mark, position, lane.0.into(), event.key.lane, event.site);
         }
         if options > 1 {
             self.conclude(mark, position, options, lane.0.into());
@@ -76,16 +76,16 @@ impl Recorder {
         let wanted = self.strategy.answer(question, choice);
         let answer = wanted.filter(|&answer| answer < choice.options).unwrap_or(0);
         if answer != 0 {
-            self.depart(mark, position, answer, choice.moment.lane, choice.site);
+            self.depart(mark, position, answer, choice.key.lane, choice.site);
         }
         self.conclude(mark, position, choice.options, answer);
         answer
     }
 
     /// Notes that a step begins. `describe` is not called once the trace is full.
-    pub fn step(&mut self, lane: LaneId, moment: Moment, describe: impl FnOnce() -> Step) {
+    pub fn step(&mut self, lane: LaneId, key: StepKey, describe: impl FnOnce() -> Step) {
         if lane == self.plain.current() {
-            self.moment = moment;
+            self.key = key;
         }
         if self.trace.steps.len() < Trace::LIMIT {
             self.log(Entry::Step(describe()));
@@ -99,14 +99,14 @@ impl Recorder {
     }
 
     fn position_of(&mut self, choice: &Choice) -> Position {
-        let mut position = Position { moment: choice.moment, kind: choice.kind, nth: 0 };
+        let mut position = Position { key: choice.key, kind: choice.kind, nth: 0 };
         if self.asked.len() <= choice.lane.index() {
             self.asked.resize_with(choice.lane.index() + 1, Vec::new);
         }
         let asked = &mut self.asked[choice.lane.index()];
         match asked.iter_mut().find(|last| last.kind == choice.kind) {
             Some(last) => {
-                if last.moment == choice.moment {
+                if last.key == choice.key {
                     position.nth = last.nth.wrapping_add(1);
                 }
                 *last = position;
@@ -143,8 +143,8 @@ impl Recorder {
     }
 
     fn log(&mut self, entry: Entry) {
-        if let Some(tap) = &mut self.tap {
-            tap(&entry);
+        if let Some(sink) = &mut self.sink {
+            sink(&entry);
         }
         self.trace.push(entry);
     }

@@ -1,7 +1,7 @@
 //! Replays a schedule.
 
 use super::{Choice, Question, Strategy};
-use crate::report::{Choices, Entry, Forced, LaneId, Mark};
+use crate::model::{Choices, Entry, Forced, LaneId, Mark};
 
 pub(super) struct Replay {
     /// Those still to come, last first.

@@ -1,14 +1,14 @@
 //! The strategy that a seed selects.
 
 use super::{
-    Choice, Dice, Event, Lengths, Purpose, Question, Search, Strategy,
+    Choice, Event, Lengths, Question, Search, SeededRng, Strategy, Stream,
     odds::Odds,
     order::{Order, Ranker},
     portfolio::Recipe,
     queue::Queue,
     sites::{Sites, Tier},
 };
-use crate::report::LaneId;
+use crate::model::LaneId;
 
 /// A lane that has taken this many steps may be spinning on one that is being starved, so the run
 /// turns fair.
@@ -17,7 +17,7 @@ const LONGEST_UNFAIR_LANE: u32 = 2_000;
 const MOST_UNFAIR_EVENTS: u64 = 1 << 28;
 
 pub(super) struct Seeded {
-    dice: Dice,
+    rng: SeededRng,
     recipe: Recipe,
     /// Drawn at the first choice that needs them.
     odds: Option<Odds>,
@@ -30,7 +30,7 @@ pub(super) struct Seeded {
 impl Default for Seeded {
     fn default() -> Self {
         Self {
-            dice: Dice::new(0, Purpose::Choices),
+            rng: SeededRng::new(0, Stream::Choices),
             recipe: Recipe::RANDOM_WALK,
             odds: None,
             queue: Queue::default(),
@@ -44,7 +44,7 @@ impl Default for Seeded {
 impl Seeded {
     #[inline]
     pub fn start(&mut self, seed: u64, search: Search, fair_after: u64) {
-        self.dice = Dice::new(seed, Purpose::Choices);
+        self.rng = SeededRng::new(seed, Stream::Choices);
         (self.recipe, self.odds) = (Recipe::of(seed, search), None);
         self.unfair_events_left = fair_after.min(MOST_UNFAIR_EVENTS);
         self.queue.clear();
@@ -55,7 +55,7 @@ impl Seeded {
     #[inline(always)]
     pub fn add(&mut self, event: &Event) {
         let lane = event.lane;
-        if self.unfair_events_left == 0 || event.moment.progress > LONGEST_UNFAIR_LANE {
+        if self.unfair_events_left == 0 || event.key.progress > LONGEST_UNFAIR_LANE {
             return self.add_fairly(lane);
         }
         self.unfair_events_left -= 1;
@@ -63,13 +63,13 @@ impl Seeded {
         if spawners_first && event.follows_spawn {
             return self.queue.add_first(lane);
         }
-        let tier = hold.map_or(Tier::FREE, |hold| self.sites.tier(event, hold, &mut self.dice));
+        let tier = hold.map_or(Tier::FREE, |hold| self.sites.tier(event, hold, &mut self.rng));
         match order {
             // These two have no need of the heap.
             Order::Walk if tier == Tier::FREE => self.queue.add_loose(lane),
             Order::Fifo if tier == Tier::FREE => self.queue.add_in_line(lane),
             _ => {
-                let rank = self.ranker.rank(order, event, self.queue.last_rank(), &mut self.dice);
+                let rank = self.ranker.rank(order, event, self.queue.last_rank(), &mut self.rng);
                 self.queue.add_ranked(lane, tier.apply_to(rank));
             }
         }
@@ -86,7 +86,7 @@ impl Seeded {
     #[inline(always)]
     pub fn take(&mut self, is_ready: impl Fn(LaneId) -> bool) -> Option<LaneId> {
         loop {
-            let lane = self.queue.take(&mut self.dice)?;
+            let lane = self.queue.take(&mut self.rng)?;
             if is_ready(lane) {
                 return Some(lane);
             }
@@ -99,10 +99,9 @@ impl Seeded {
 
     #[inline]
     pub fn roll(&mut self, choice: &Choice) -> u64 {
-        let odds = self
-            .odds
-            .get_or_insert_with(|| Odds::draw(&mut self.dice, self.recipe.reads_lengths()));
-        odds.roll(choice, self.ranker.lengths, &mut self.dice)
+        let odds =
+            self.odds.get_or_insert_with(|| Odds::draw(&mut self.rng, self.recipe.reads_lengths()));
+        odds.roll(choice, self.ranker.lengths, &mut self.rng)
     }
 }
 

@@ -5,7 +5,7 @@
 //! lets it replay with no earlier run.
 
 use super::{Search, portfolio::Recipe};
-use crate::report::LaneId;
+use crate::model::LaneId;
 
 /// The top 16 bits of the seeds that are kept for later strategies.
 const RESERVED: u64 = 0xFFFE;

@@ -3,8 +3,8 @@
 
 use std::ptr;
 
-use super::{Dice, Event};
-use crate::report::{Action, Map, Site};
+use super::{Event, SeededRng};
+use crate::model::{Action, Map, Site};
 
 /// Steps of a lane that are told apart. Later ones are counted from the start again.
 const PHASES: u32 = 64;
@@ -52,10 +52,10 @@ impl Tier {
     const HELD: Self = Self(1);
     const BITS: u32 = 10;
 
-    fn draw(hold: Hold, dice: &mut Dice) -> Self {
-        match dice.one_in(hold.odds) {
+    fn draw(hold: Hold, rng: &mut SeededRng) -> Self {
+        match rng.one_in(hold.odds) {
             false => Self::FREE,
-            true if hold.is_ranked => Self(2 + dice.below((1 << Self::BITS) - 2) as u16),
+            true if hold.is_ranked => Self(2 + rng.below((1 << Self::BITS) - 2) as u16),
             true => Self::HELD,
         }
     }
@@ -106,10 +106,10 @@ impl Sites {
     }
 
     #[inline(always)]
-    pub fn tier(&mut self, event: &Event, hold: Hold, dice: &mut Dice) -> Tier {
+    pub fn tier(&mut self, event: &Event, hold: Hold, rng: &mut SeededRng) -> Tier {
         let is_plain = matches!(event.action, Action::Wake | Action::ExtraPoll | Action::Tokio);
         let spot = if is_plain || hold.grouping == Grouping::Phase {
-            Spot { site: event.origin, variant: PHASES + event.moment.progress % PHASES }
+            Spot { site: event.origin, variant: PHASES + event.key.progress % PHASES }
         } else {
             Spot { site: event.site, variant: event.action as u32 }
         };
@@ -118,18 +118,18 @@ impl Sites {
         let slot = (address.site / 8 + address.variant as usize * 7) % RECENT;
         let recent = &self.recent[slot];
         if recent.address != address || recent.drawn.run != self.run {
-            self.refresh(slot, spot, hold, dice);
+            self.refresh(slot, spot, hold, rng);
         }
         self.recent[slot].drawn.tier
     }
 
     #[inline(never)]
-    fn refresh(&mut self, slot: usize, spot: Spot<Site>, hold: Hold, dice: &mut Dice) {
+    fn refresh(&mut self, slot: usize, spot: Spot<Site>, hold: Hold, rng: &mut SeededRng) {
         let Recent { address, index, .. } = self.recent[slot];
         let index = if address == spot.address() { index } else { self.look_up(spot) };
         let drawn = &mut self.drawn[index];
         if drawn.run != self.run {
-            *drawn = Drawn { run: self.run, tier: Tier::draw(hold, dice) };
+            *drawn = Drawn { run: self.run, tier: Tier::draw(hold, rng) };
         }
         self.recent[slot] = Recent { address: spot.address(), index, drawn: *drawn };
     }

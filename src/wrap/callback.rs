@@ -9,7 +9,7 @@ use std::{
 use super::lock;
 use crate::{
     executor::{in_run, require_run, with_run},
-    report::Site,
+    model::Site,
 };
 
 /// Calls `f` at a later step, in any order among the other ready work.

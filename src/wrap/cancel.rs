@@ -11,7 +11,7 @@ use pin_project::pin_project;
 
 use crate::{
     executor::{Gate, Passage, Stop, Wait, with_run},
-    report::{Action, ChoiceKind, Site},
+    model::{Action, ChoiceKind, Site},
     strategy::CancelPoint,
 };
 

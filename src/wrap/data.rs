@@ -4,8 +4,8 @@ use std::{convert::Infallible, panic::Location};
 
 use crate::{
     executor::{Run, require_run},
-    report::ChoiceKind,
-    strategy::Dice,
+    model::ChoiceKind,
+    strategy::SeededRng,
 };
 
 /// Picks a number in `0..count`.
@@ -67,13 +67,13 @@ impl TestRng {
     /// Any `u32`.
     #[track_caller]
     pub fn next_u32(&mut self) -> u32 {
-        draw(Dice::word)
+        draw(SeededRng::word)
     }
 
     /// Any `u64`.
     #[track_caller]
     pub fn next_u64(&mut self) -> u64 {
-        draw(Dice::wide_word)
+        draw(SeededRng::wide_word)
     }
 
     /// A number in `0..bound`.
@@ -84,18 +84,18 @@ impl TestRng {
     #[track_caller]
     pub fn below(&mut self, bound: u64) -> u64 {
         assert!(bound > 0, "`TestRng::below(0)` has nothing to choose from");
-        draw(|dice| dice.below(bound))
+        draw(|rng| rng.below(bound))
     }
 
     /// Overwrites all of `bytes`.
     #[track_caller]
     pub fn fill_bytes(&mut self, bytes: &mut [u8]) {
-        draw(|dice| dice.fill(bytes));
+        draw(|rng| rng.fill(bytes));
     }
 }
 
 #[track_caller]
-fn draw<T>(draw: impl FnOnce(&mut Dice) -> T) -> T {
+fn draw<T>(draw: impl FnOnce(&mut SeededRng) -> T) -> T {
     require_run("rng", |run: &mut Run| draw(run.test_data()))
 }
 
@@ -103,15 +103,15 @@ impl rand::TryRng for TestRng {
     type Error = Infallible;
 
     fn try_next_u32(&mut self) -> Result<u32, Infallible> {
-        Ok(draw(Dice::word))
+        Ok(draw(SeededRng::word))
     }
 
     fn try_next_u64(&mut self) -> Result<u64, Infallible> {
-        Ok(draw(Dice::wide_word))
+        Ok(draw(SeededRng::wide_word))
     }
 
     fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Infallible> {
-        draw(|dice| dice.fill(bytes));
+        draw(|rng| rng.fill(bytes));
         Ok(())
     }
 }

@@ -13,7 +13,7 @@ use pin_project::pin_project;
 
 use crate::{
     executor::{Gate, Passage, Stop, Wait, with_run},
-    report::{Action, Site},
+    model::{Action, Site},
 };
 
 /// Makes `future` behave like a remote call.

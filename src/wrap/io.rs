@@ -11,7 +11,7 @@ use futures::{AsyncRead, AsyncWrite};
 use super::{AsyncWrapStream, direction::Request};
 use crate::{
     executor::with_run,
-    report::{ChoiceKind, Site},
+    model::{ChoiceKind, Site},
 };
 
 /// How many bytes the operation under way may move. It is chosen once, however often that is polled.

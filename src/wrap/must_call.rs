@@ -8,7 +8,7 @@ use std::{
 use super::lock;
 use crate::{
     executor::{Calls, with_run},
-    report::{FailureKind, Fault, Place},
+    model::{FailureKind, Fault, Place},
 };
 
 /// Wraps a callback that must be called exactly once in this run.

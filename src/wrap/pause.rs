@@ -8,7 +8,7 @@ use std::{
 
 use crate::{
     executor::{Gate, Passage, Stop, Wait},
-    report::{Action, Site},
+    model::{Action, Site},
 };
 
 /// Lets any other ready work go first, or none.

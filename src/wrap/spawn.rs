@@ -19,7 +19,7 @@ use pin_project::pin_project;
 use super::lock;
 use crate::{
     executor::{Ending, Run, RunId, TaskId, TaskKind, panic_message, require_run, with_run},
-    report::Site,
+    model::Site,
 };
 
 /// Starts a task in this run. It need not be `Send`.

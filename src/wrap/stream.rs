@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     executor::{Stop, Wait},
-    report::{Action, Site},
+    model::{Action, Site},
 };
 
 /// Delays each operation of a `Stream`, `Sink`, `AsyncRead` or `AsyncWrite`, and cuts some reads

@@ -29,7 +29,7 @@ use pin_project::pin_project;
 
 use crate::{
     executor::{Gate, Passage, Stop, Wait, require_run},
-    report::{Action, Site},
+    model::{Action, Site},
 };
 
 /// The virtual time since the run began.

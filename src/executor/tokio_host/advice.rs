@@ -3,7 +3,7 @@
 use super::idle::STEPS_PER_TICK;
 use crate::{
     executor::Run,
-    report::{FailureKind, Fault, counted},
+    model::{FailureKind, Fault, counted},
 };
 
 /// A part of one of tokio's panic messages, and what to do about it.
@@ -38,6 +38,6 @@ impl Run {
     pub(super) fn fail_with_running_clock(&mut self) {
         let message = "tokio's clock was resumed, but a run's time must stay virtual: leave out \
                        `tokio::time::resume`";
-        self.fail(Fault::at(FailureKind::Panic, [self.rules.site.into()], message.to_owned()));
+        self.fail(Fault::at(FailureKind::Panic, [self.config.site.into()], message.to_owned()));
     }
 }

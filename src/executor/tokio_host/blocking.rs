@@ -17,7 +17,7 @@ use crate::{
         panics::{Watch, take_tokio_panic},
         run::current,
     },
-    report::Fault,
+    model::Fault,
 };
 
 /// How long a turn waits for its jobs.
@@ -57,7 +57,7 @@ impl Pool {
     }
 
     pub fn install(self: &Arc<Self>, builder: &mut Builder) {
-        let (shows_panics, seed) = current(|run| (run.rules.shows_panics, run.seed));
+        let (shows_panics, seed) = current(|run| (run.config.shows_panics, run.seed));
         let [named, started, stopped] = [(); 3].map(|()| Arc::clone(self));
         builder.thread_keep_alive(Duration::ZERO);
         // This is the one hook that runs inside `spawn_blocking`, and so at a moment that we know.
@@ -91,7 +91,7 @@ impl Pool {
     pub fn take_turn(&self) {
         current(|run| {
             run.deliver_mail();
-            run.pulse.rest();
+            run.heartbeat.rest();
         });
         if self.run_held_threads() {
             current(|run| {

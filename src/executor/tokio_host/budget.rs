@@ -7,7 +7,7 @@ use tokio::task::coop::{has_budget_remaining, poll_proceed};
 
 use crate::{
     executor::{TaskId, with_run},
-    report::ChoiceKind,
+    model::ChoiceKind,
 };
 
 /// What tokio gives each poll.

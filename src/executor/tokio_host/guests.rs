@@ -7,7 +7,7 @@ use tokio::{runtime::Handle, task, time::Instant};
 use super::idle::Idling;
 use crate::{
     executor::{Run, TaskId, TaskKind, lanes::LaneState},
-    report::{Action, LaneKey, Map, Site, counted},
+    model::{Action, LaneKey, Map, Site, counted},
 };
 
 /// The ancestor of the lanes that stand for tokio's queues, and for the tasks that it spawned.
@@ -85,7 +85,7 @@ impl Run {
     /// The tokio task whose code is running, if one is.
     pub(in crate::executor) fn calling_guest(&mut self) -> Option<TaskId> {
         let id = self.guests().is_in_turn.then(task::try_id)??;
-        Some(self.adopt(id, self.rules.site))
+        Some(self.adopt(id, self.config.site))
     }
 
     pub(super) fn adopt(&mut self, id: task::Id, site: Site) -> TaskId {
@@ -105,7 +105,7 @@ impl Run {
             return known;
         }
         let key = TOKIO.child(1 + queue as u64);
-        let task = self.add_idle_task(TaskKind::Runtime, key, self.rules.site);
+        let task = self.add_idle_task(TaskKind::Runtime, key, self.config.site);
         self.guests().queues.insert(queue, task);
         task
     }

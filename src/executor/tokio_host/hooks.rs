@@ -5,7 +5,7 @@ use tokio::runtime::{Builder, RngSeed, TaskMeta};
 use super::budget;
 use crate::{
     executor::{Run, TaskId, TaskKind, lanes::LaneState, run::current, with_run},
-    report::Action,
+    model::Action,
 };
 
 pub(super) fn install(builder: &mut Builder) {

@@ -83,7 +83,7 @@ fn wait_for_a_thread(turns: &Turns<'_>) -> bool {
         if run.patience.is_zero() || run.guests().unshuffled() == 0 {
             return false;
         }
-        run.pulse.rest();
+        run.heartbeat.rest();
         let started = Instant::now();
         while !run.has_news() && turns.injected() == 0 {
             if started.elapsed() >= run.patience {
@@ -148,6 +148,6 @@ impl Run {
     fn count_tick(&mut self) {
         self.result.steps += STEPS_PER_TICK;
         self.guests().ticks += 1;
-        self.pulse.resume(self.result.steps);
+        self.heartbeat.resume(self.result.steps);
     }
 }

@@ -28,7 +28,7 @@ use super::{
     panics::{guarded, take_tokio_panic},
     run::current,
 };
-use crate::report::Fault;
+use crate::model::Fault;
 use blocking::Pool;
 use host::Tokio;
 
@@ -66,7 +66,7 @@ fn check_panics() {
 
 fn fail_with_task_panic(fault: Fault) {
     current(|run| {
-        if !run.rules.allow_task_panics {
+        if !run.config.allow_task_panics {
             run.fail(fault);
         }
     });

@@ -10,7 +10,7 @@ use tokio::task;
 use super::budget;
 use crate::{
     executor::{Run, RunId, TaskId, TaskKind, panics::forgive_tokio_task, with_run},
-    report::Site,
+    model::Site,
 };
 
 /// Our half of a task from `spawn_tokio`.

@@ -17,9 +17,9 @@ use super::{
     wire::{Setup, Wire},
 };
 use crate::{
-    executor::{Request, RunResult},
+    executor::{RunRequest, RunResult},
     harness::{Error, Settings},
-    report::{FailureKind, Place},
+    model::{FailureKind, Place},
 };
 
 /// A copy has at least this long to come to the harness, beyond what its earlier code should take.
@@ -88,7 +88,7 @@ impl Client {
         Ok(place)
     }
 
-    pub fn run(&mut self, request: &Request) -> RunResult {
+    pub fn run(&mut self, request: &RunRequest) -> RunResult {
         let answer = self.wire.send(request).and_then(|()| self.wire.receive::<RunResult>());
         let (printed, errors) = (self.stdout.take(), self.stderr.take());
         // Through the macros, so that the test runner captures it as it would in this process.

@@ -18,12 +18,12 @@ use super::{
     wire::{encode, tag},
 };
 use crate::{
-    executor::{Body, Pulse, Request, install_hook},
+    executor::{Body, Heartbeat, RunRequest, install_hook},
     harness::{
         Settings,
         worker::{on_new_thread, run_on_unused_thread, thread_builder, thread_name},
     },
-    strategy::Tap,
+    strategy::TraceSink,
 };
 
 /// The time that the panic hook has taken, which a backtrace makes long. It is held meanwhile.
@@ -56,38 +56,47 @@ impl<'a> Template<'a> {
         Ok(Self { settings, body, flips: Flips::foresee()? })
     }
 
-    pub fn time_for(&self, request: &Request) -> Duration {
-        let extra =
-            if request.probe.is_some() { Pulse::TIME_FOR_BACKTRACES } else { Duration::ZERO };
+    pub fn time_for(&self, request: &RunRequest) -> Duration {
+        let extra = if request.traced_polls.is_some() {
+            Heartbeat::TIME_FOR_BACKTRACES
+        } else {
+            Duration::ZERO
+        };
         self.settings.timeout.saturating_add(extra)
     }
 
-    pub fn be_the_run(&self, request: &Request, socket: UnixStream) -> io::Result<()> {
-        let (sender, pulse) = (Sender(Arc::new(Mutex::new(socket))), Arc::<Pulse>::default());
+    pub fn be_the_run(&self, request: &RunRequest, socket: UnixStream) -> io::Result<()> {
+        let (sender, heartbeat) =
+            (Sender(Arc::new(Mutex::new(socket))), Arc::<Heartbeat>::default());
         thread::scope(|scope| {
             // A new thread, so that the run does not inherit the test's thread-locals.
             thread_builder(thread_name(&self.settings.caller)).spawn_scoped(scope, || {
-                os::do_and_exit(|| self.run(request, &pulse, &sender));
+                os::do_and_exit(|| self.run(request, &heartbeat, &sender));
             })?;
             thread::sleep(self.time_for(request));
             let excused = *lock(&TIME_IN_HOOK);
             thread::sleep(excused);
-            let step = pulse.describe_step(self.settings.caller.site);
+            let step = heartbeat.describe_step(self.settings.caller.site);
             let notes = Vec::from_iter(step.map(|step| format!("it was at {step}")));
             sender.send(tag::OVERDUE, &notes)
         })
     }
 
-    fn run(&self, request: &Request, pulse: &Arc<Pulse>, sender: &Sender) -> io::Result<()> {
+    fn run(
+        &self,
+        request: &RunRequest,
+        heartbeat: &Arc<Heartbeat>,
+        sender: &Sender,
+    ) -> io::Result<()> {
         // A deadlock must be called one before the time is up.
         let patience = request.patience.min(self.settings.timeout / 2);
-        let request = &Request { patience, ..request.clone() };
+        let request = &RunRequest { patience, ..request.clone() };
         let for_entries = sender.clone();
-        let tap: Tap = Box::new(move |entry| drop(for_entries.send(tag::ENTRY, entry)));
+        let sink: TraceSink = Box::new(move |entry| drop(for_entries.send(tag::ENTRY, entry)));
 
         let unused = self.flips.skip_for(request.seed);
         let mut result =
-            run_on_unused_thread(self.body, self.settings.rules, pulse, request, Some(tap));
+            run_on_unused_thread(self.body, self.settings.config, heartbeat, request, Some(sink));
         result.notices.seeded_data |= request.recorded.is_some() && unused.were_drawn_on();
         // The body may have closed it, which is no failure.
         let _ = io::stdout().flush();
@@ -110,8 +119,8 @@ fn time_the_panic_hook() {
 
 /// An empty run does what is done once in a process, such as asking the CPU for its features.
 fn warm_up(settings: &Settings) {
-    let (body, request) = (async || {}, Request::seeded(0));
+    let (body, request) = (async || {}, RunRequest::seeded(0));
     on_new_thread("warm-up", || {
-        run_on_unused_thread(&body, settings.rules, &Arc::default(), &request, None)
+        run_on_unused_thread(&body, settings.config, &Arc::default(), &request, None)
     });
 }

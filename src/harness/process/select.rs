@@ -12,7 +12,7 @@ use std::{
 use futures::{FutureExt, future::ready};
 
 use super::os;
-use crate::{harness::worker::on_new_thread, report::mix};
+use crate::{harness::worker::on_new_thread, model::mix};
 
 /// How many starting points there are. Seeds depend on this.
 const STARTS: u64 = 256;

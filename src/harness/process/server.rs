@@ -17,11 +17,7 @@ use super::{
     supervise::Supervisor,
     wire::{Setup, Wire},
 };
-use crate::{
-    executor::Body,
-    harness::Settings,
-    report::{Findings, Place},
-};
+use crate::{executor::Body, harness::Settings, model::Place, report::Findings};
 
 struct Server {
     wire: Wire,

@@ -15,8 +15,8 @@ use super::{
     wire::{Wire, encode, tag},
 };
 use crate::{
-    executor::{Pulse, Request, RunResult},
-    report::{FailureKind, Fault, Notices, Trace, counted},
+    executor::{Heartbeat, RunRequest, RunResult},
+    model::{FailureKind, Fault, Notices, Trace, counted},
 };
 
 /// How long a run has to end, once it has been asked to.
@@ -47,7 +47,7 @@ struct Listener {
 
 impl Supervisor<'_> {
     /// Gives the encoded result.
-    pub fn run(&self, request: &Request) -> io::Result<Vec<u8>> {
+    pub fn run(&self, request: &RunRequest) -> io::Result<Vec<u8>> {
         let (ours, theirs) = UnixStream::pair()?;
         let mut listener =
             Listener { wire: Wire::new(ours), client: self.client, entries: Vec::new() };
@@ -66,9 +66,14 @@ impl Supervisor<'_> {
         encode(&listener.cut_short(fault, request)?)
     }
 
-    fn watch(&self, child: Pid, listener: &mut Listener, request: &Request) -> io::Result<Heard> {
+    fn watch(
+        &self,
+        child: Pid,
+        listener: &mut Listener,
+        request: &RunRequest,
+    ) -> io::Result<Heard> {
         // A run keeps its own time. This is for one that cannot, because a signal has stopped it.
-        let limit = self.template.time_for(request).saturating_add(Pulse::TIME_FOR_BACKTRACES);
+        let limit = self.template.time_for(request).saturating_add(Heartbeat::TIME_FOR_BACKTRACES);
         let heard = listener.listen(limit)?;
         if matches!(heard, Heard::Overdue { .. }) {
             child.signal(Signal::Terminate);
@@ -138,7 +143,7 @@ impl Listener {
     }
 
     /// The result of a run that did not live to give one.
-    fn cut_short(self, fault: Fault, request: &Request) -> io::Result<RunResult> {
+    fn cut_short(self, fault: Fault, request: &RunRequest) -> io::Result<RunResult> {
         let mut trace = Trace::default();
         for entry in self.entries {
             trace.push(serde_json::from_slice(&entry)?);

@@ -10,8 +10,8 @@ use std::{
 
 use super::{Caller, Error, campaign::Campaign};
 use crate::{
-    executor::{Body, Executor, Pulse, Request, Rules, RunResult, Runner},
-    strategy::Tap,
+    executor::{Body, Executor, Heartbeat, RunConfig, RunRequest, RunResult, Runner},
+    strategy::TraceSink,
 };
 use patience::Patience;
 
@@ -56,7 +56,7 @@ enum Venue<'a> {
     Here(Executor<'a>),
     Thread {
         body: &'a dyn Body,
-        rules: Rules,
+        config: RunConfig,
         name: &'a str,
     },
     #[cfg(all(feature = "process", target_os = "linux"))]
@@ -65,18 +65,20 @@ enum Venue<'a> {
 
 pub(super) struct Worker<'a> {
     venue: Venue<'a>,
-    pulse: &'a Arc<Pulse>,
+    heartbeat: &'a Arc<Heartbeat>,
     patience: Patience,
 }
 
 impl<'a> Worker<'a> {
     pub fn new(campaign: &'a Campaign<'a>, index: usize) -> Result<Self, Error> {
-        let Campaign { settings, body, pulses, .. } = campaign;
-        let (rules, pulse) = (settings.rules, &pulses[index]);
+        let Campaign { settings, body, heartbeats, .. } = campaign;
+        let (config, heartbeat) = (settings.config, &heartbeats[index]);
         let venue = match settings.isolation {
-            Isolation::InProcess => Venue::Here(Executor::new(*body, rules, Arc::clone(pulse))),
+            Isolation::InProcess => {
+                Venue::Here(Executor::new(*body, config, Arc::clone(heartbeat)))
+            }
             Isolation::Thread => {
-                Venue::Thread { body: *body, rules, name: thread_name(&settings.caller) }
+                Venue::Thread { body: *body, config, name: thread_name(&settings.caller) }
             }
             #[cfg(all(feature = "process", target_os = "linux"))]
             Isolation::Process => Venue::Process(super::process::Client::start(settings)?),
@@ -87,13 +89,13 @@ impl<'a> Worker<'a> {
                 return Err(Error::Isolation { reason });
             }
         };
-        Ok(Self { venue, pulse, patience: Patience::recall(rules.site, *body) })
+        Ok(Self { venue, heartbeat, patience: Patience::recall(config.site, *body) })
     }
 
-    /// For the progress bar. Only this worker writes to its pulse.
+    /// For the progress bar. Only this worker writes to its heartbeat.
     #[inline]
     pub fn count(&self, result: &RunResult) {
-        let Pulse { runs, failed, .. } = &**self.pulse;
+        let Heartbeat { runs, failed, .. } = &**self.heartbeat;
         runs.store(runs.load(Relaxed) + 1, Relaxed);
         failed.store(failed.load(Relaxed) + u64::from(result.fault.is_some()), Relaxed);
     }
@@ -101,13 +103,13 @@ impl<'a> Worker<'a> {
 
 impl Runner for Worker<'_> {
     #[inline]
-    fn run(&mut self, mut request: Request) -> RunResult {
+    fn run(&mut self, mut request: RunRequest) -> RunResult {
         request.patience = self.patience.limit;
         let request = &request;
         let result = match &mut self.venue {
             Venue::Here(executor) => executor.run(request),
-            Venue::Thread { body, rules, name } => on_new_thread(name, || {
-                run_on_unused_thread(*body, *rules, self.pulse, request, None)
+            Venue::Thread { body, config, name } => on_new_thread(name, || {
+                run_on_unused_thread(*body, *config, self.heartbeat, request, None)
             }),
             #[cfg(all(feature = "process", target_os = "linux"))]
             Venue::Process(client) => client.run(request),
@@ -120,13 +122,13 @@ impl Runner for Worker<'_> {
 /// This thread must be new, and must make no other run.
 pub(super) fn run_on_unused_thread(
     body: &dyn Body,
-    rules: Rules,
-    pulse: &Arc<Pulse>,
-    request: &Request,
-    tap: Option<Tap>,
+    config: RunConfig,
+    heartbeat: &Arc<Heartbeat>,
+    request: &RunRequest,
+    sink: Option<TraceSink>,
 ) -> RunResult {
-    let mut executor = Executor::new(body, rules, Arc::clone(pulse));
-    executor.tap(tap);
+    let mut executor = Executor::new(body, config, Arc::clone(heartbeat));
+    executor.sink(sink);
     #[cfg(all(feature = "seeded-entropy", target_os = "linux"))]
     {
         crate::executor::entropy::seed_thread(request.seed);

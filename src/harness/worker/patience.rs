@@ -7,7 +7,7 @@ use std::{cell::RefCell, time::Duration};
 
 use crate::{
     executor::{Body, RunResult},
-    report::{Map, Site},
+    model::{Map, Site},
 };
 
 const AT_FIRST: Duration = Duration::from_millis(250);

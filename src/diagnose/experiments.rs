@@ -1,8 +1,8 @@
 //! Makes the runs of one diagnosis, and keeps its budget.
 
 use crate::{
-    executor::{Request, RunResult, Runner},
-    report::{BugKey, Choices, Departure, FailureKind, Fault, Moment, Trace},
+    executor::{RunRequest, RunResult, Runner},
+    model::{BugKey, Choices, Departure, FailureKind, Fault, StepKey, Trace},
     strategy::Plan,
 };
 
@@ -15,12 +15,12 @@ const COST_OF_A_RUN: u64 = 200;
 
 /// A recorded run.
 #[derive(Clone)]
-pub(super) struct Specimen {
+pub(super) struct RecordedRun {
     pub trace: Trace,
     pub result: RunResult,
 }
 
-impl Specimen {
+impl RecordedRun {
     pub fn fault(&self) -> Option<&Fault> {
         self.result.fault.as_deref()
     }
@@ -37,7 +37,7 @@ impl Specimen {
         self.trace.departures.len()
     }
 
-    pub fn order(&self) -> Vec<Moment> {
+    pub fn order(&self) -> Vec<StepKey> {
         self.trace.order().collect()
     }
 
@@ -52,7 +52,7 @@ impl Specimen {
     }
 
     /// A plan that takes its steps in another order, and makes every other choice as it did.
-    pub fn reordered(&self, order: Vec<Moment>) -> Plan {
+    pub fn reordered(&self, order: Vec<StepKey>) -> Plan {
         Plan::Guided { order, answers: self.answers() }
     }
 
@@ -63,7 +63,7 @@ impl Specimen {
     }
 }
 
-pub(super) struct Lab<'a> {
+pub(super) struct Experimenter<'a> {
     runner: &'a mut dyn Runner,
     /// Every run has the failing run's seed, and so its test data.
     pub seed: u64,
@@ -75,7 +75,7 @@ pub(super) struct Lab<'a> {
     pub stopped_early: bool,
 }
 
-impl<'a> Lab<'a> {
+impl<'a> Experimenter<'a> {
     /// `steps` is the length of the failing run.
     pub fn new(runner: &'a mut dyn Runner, seed: u64, bug: BugKey, steps: u64) -> Self {
         let steps_left = steps.saturating_mul(RUNS_IN_BUDGET).clamp(LEAST_BUDGET, MOST_BUDGET);
@@ -83,28 +83,27 @@ impl<'a> Lab<'a> {
     }
 
     /// A run that is made whatever the budget.
-    pub fn run(&mut self, request: Request) -> Specimen {
+    pub fn run(&mut self, request: RunRequest) -> RecordedRun {
         let mut result = self.runner.run(request);
-        Specimen { trace: result.trace.take().map(|trace| *trace).unwrap_or_default(), result }
+        RecordedRun { trace: result.trace.take().map(|trace| *trace).unwrap_or_default(), result }
     }
 
     /// `None` once the budget is spent.
-    pub fn experiment(&mut self, plan: Plan) -> Option<Specimen> {
+    pub fn experiment(&mut self, plan: Plan) -> Option<RecordedRun> {
         self.experiment_with_seed(self.seed, plan)
     }
 
-    pub fn experiment_with_seed(&mut self, seed: u64, plan: Plan) -> Option<Specimen> {
+    pub fn experiment_with_seed(&mut self, seed: u64, plan: Plan) -> Option<RecordedRun> {
         if self.steps_left == 0 {
             self.stopped_early = true;
             return None;
         }
-        let specimen =
-            self.run(Request { max_steps: self.max_steps, ..Request::recorded(seed, plan) });
-        let timed_out =
-            specimen.fault().is_some_and(|fault| fault.key.kind == FailureKind::Timeout);
-        let cost = if timed_out { u64::MAX } else { COST_OF_A_RUN + specimen.result.steps };
+        let run =
+            self.run(RunRequest { max_steps: self.max_steps, ..RunRequest::recorded(seed, plan) });
+        let timed_out = run.fault().is_some_and(|fault| fault.key.kind == FailureKind::Timeout);
+        let cost = if timed_out { u64::MAX } else { COST_OF_A_RUN + run.result.steps };
         self.steps_left = self.steps_left.saturating_sub(cost);
-        Some(specimen)
+        Some(run)
     }
 
     /// Lets `work` spend only `percent` of what is left, so that it cannot starve what follows.
@@ -116,7 +115,7 @@ impl<'a> Lab<'a> {
         value
     }
 
-    pub fn is_same_bug(&self, specimen: &Specimen) -> bool {
-        specimen.fault().is_some_and(|fault| fault.key == self.bug)
+    pub fn is_same_bug(&self, run: &RecordedRun) -> bool {
+        run.fault().is_some_and(|fault| fault.key == self.bug)
     }
 }

@@ -1,6 +1,6 @@
 //! The record of one run. Only runs that are repeated or scripted have one.
 
-use super::{Action, Choices, Departure, Forced, LaneId, Map, Mark, Moment, Set, Step};
+use super::{Action, Choices, Departure, Forced, LaneId, Map, Mark, Set, Step, StepKey};
 
 /// An answer that the exhaustive search has yet to try.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -82,8 +82,8 @@ impl Trace {
         self.order().eq(other.order())
     }
 
-    pub fn order(&self) -> impl Iterator<Item = Moment> {
-        self.steps.iter().map(|step| step.moment)
+    pub fn order(&self) -> impl Iterator<Item = StepKey> {
+        self.steps.iter().map(|step| step.key)
     }
 
     /// Leaves out each turn of tokio's that is followed by the step of the task that ran in it.
@@ -103,16 +103,16 @@ impl Trace {
     /// Lanes are numbered as they are made. This gives them the numbers that they have in `other`.
     pub fn number_lanes_as(&mut self, other: &Self) {
         let mut numbers: Map<_, _> =
-            other.steps.iter().map(|step| (step.moment.lane, step.lane)).collect();
+            other.steps.iter().map(|step| (step.key.lane, step.lane)).collect();
         let mut taken: Set<_> = numbers.values().copied().collect();
         for step in &mut self.steps {
             let is_free = |&number: &LaneId| taken.insert(number);
             let next_free = || (step.lane.0..).map(LaneId).find(is_free).unwrap_or_default();
-            step.lane = *numbers.entry(step.moment.lane).or_insert_with(next_free);
+            step.lane = *numbers.entry(step.key.lane).or_insert_with(next_free);
         }
     }
 
-    pub fn position_of(&self, moment: Moment) -> Option<usize> {
-        self.steps.iter().position(|step| step.moment == moment)
+    pub fn position_of(&self, key: StepKey) -> Option<usize> {
+        self.steps.iter().position(|step| step.key == key)
     }
 }

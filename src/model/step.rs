@@ -37,13 +37,13 @@ impl LaneKey {
 /// A point in a lane's life. A step is known, across runs, by the moment at which it begins.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "process", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Moment {
+pub(crate) struct StepKey {
     pub lane: LaneKey,
     /// Steps that the lane has begun.
     pub progress: u32,
 }
 
-impl Moment {
+impl StepKey {
     /// Later than any step of `lane`.
     pub fn end_of(lane: LaneKey) -> Self {
         Self { lane, progress: u32::MAX }
@@ -91,7 +91,7 @@ impl Action {
 #[cfg_attr(feature = "process", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Step {
     pub lane: LaneId,
-    pub moment: Moment,
+    pub key: StepKey,
     pub action: Action,
     pub place: Place,
     pub label: Option<String>,
@@ -110,7 +110,7 @@ impl Step {
     /// another step at the same moment. A wake-up's line may be known in only one of the runs.
     pub fn is_same_as(&self, other: &Self) -> bool {
         let are_wakes = self.action == Action::Wake && other.action == Action::Wake;
-        self.moment == other.moment && (are_wakes || self.is_like(other))
+        self.key == other.key && (are_wakes || self.is_like(other))
     }
 
     /// Its line, for a table. Tokio's turn has none of its own.

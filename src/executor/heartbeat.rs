@@ -11,16 +11,16 @@ use std::{
     time::Duration,
 };
 
-use super::{Request, RunId, with_run};
+use super::{RunId, RunRequest, with_run};
 use crate::{
-    report::{Choices, Place, Site},
+    model::{Choices, Place, Site},
     strategy::Plan,
 };
 
 /// Aligned so that two workers do not write to one cache line.
 #[derive(Default)]
 #[repr(align(128))]
-pub(crate) struct Pulse {
+pub(crate) struct Heartbeat {
     run: AtomicU64,
     /// 0 while none of the user's code is running.
     step: AtomicU64,
@@ -28,7 +28,7 @@ pub(crate) struct Pulse {
     origin: AtomicSite,
     resumed_at: AtomicSite,
     is_seeded: AtomicBool,
-    is_probed: AtomicBool,
+    traces_awaits: AtomicBool,
     /// The schedule of a run that is not seeded, if that is known beforehand.
     schedule: Mutex<Option<Choices>>,
     pub runs: AtomicU64,
@@ -36,27 +36,27 @@ pub(crate) struct Pulse {
     /// How long a step may take, if a watchdog is watching.
     pub limit: OnceLock<Duration>,
     /// That of the run that this worker's harness is nested in.
-    pub outer: OnceLock<Arc<Pulse>>,
+    pub outer: OnceLock<Arc<Heartbeat>>,
 }
 
 /// Stays the same for as long as one step lasts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Beat {
+pub(crate) struct StepStamp {
     run: u64,
     step: u64,
     /// The run takes backtraces, and so may wait for another thread that is reading debug info.
-    pub is_probed: bool,
+    pub traces_awaits: bool,
 }
 
-impl Pulse {
+impl Heartbeat {
     /// Reading debug info is slow, and is not the test's doing.
     pub const TIME_FOR_BACKTRACES: Duration = Duration::from_secs(30);
 
     #[inline]
-    pub(super) fn start(&self, run: RunId, request: &Request) {
+    pub(super) fn start(&self, run: RunId, request: &RunRequest) {
         self.run.store(run.0, Relaxed);
         self.seed.store(request.seed, Relaxed);
-        self.is_probed.store(request.probe.is_some(), Relaxed);
+        self.traces_awaits.store(request.traced_polls.is_some(), Relaxed);
         let script = request.recorded.as_ref().filter(|plan| !matches!(plan, Plan::Seeded));
         self.is_seeded.store(script.is_none(), Relaxed);
         if let Some(plan) = script {
@@ -86,9 +86,9 @@ impl Pulse {
     }
 
     /// A nested campaign is one long step of the run that it is in, and has a watchdog of its own.
-    /// This rests the pulse of this thread's run, if there is one, and shows it to `campaign`.
+    /// This rests the heartbeat of this thread's run, if there is one, and shows it to `campaign`.
     pub fn resting_outer<T>(campaign: impl FnOnce(Option<&Arc<Self>>) -> T) -> T {
-        let outer = with_run(|run| Arc::clone(&run.pulse));
+        let outer = with_run(|run| Arc::clone(&run.heartbeat));
         let step = outer.as_ref().map(|outer| outer.step.swap(0, Relaxed));
         let value = campaign(outer.as_ref());
         if let Some((outer, step)) = outer.zip(step) {
@@ -97,13 +97,13 @@ impl Pulse {
         value
     }
 
-    pub fn beat(&self) -> Option<Beat> {
-        let beat = Beat {
+    pub fn stamp(&self) -> Option<StepStamp> {
+        let stamp = StepStamp {
             run: self.run.load(Relaxed),
             step: self.step.load(Relaxed),
-            is_probed: self.is_probed.load(Relaxed),
+            traces_awaits: self.traces_awaits.load(Relaxed),
         };
-        (beat.step != 0).then_some(beat)
+        (stamp.step != 0).then_some(stamp)
     }
 
     pub fn seed(&self) -> u64 {
@@ -121,7 +121,7 @@ impl Pulse {
 
     /// `step 4, in the task spawned at a.rs:7`, for the harness that was called at `test`.
     pub fn describe_step(&self, test: Site) -> Option<String> {
-        let (step, origin) = (self.beat()?.step, self.origin.load()?);
+        let (step, origin) = (self.stamp()?.step, self.origin.load()?);
         let task = if origin == test { "the body of the test" } else { "the task spawned" };
         let mut text = format!("step {step}, in {task} at {}", Place::from(origin));
         if let Some(site) = self.resumed_at.load().filter(|&site| site != origin) {

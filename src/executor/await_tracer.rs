@@ -10,7 +10,7 @@ use std::{
 };
 
 use super::{TaskId, user_frames::UserFrames};
-use crate::report::{Map, Moment, Set, Site, Trace};
+use crate::model::{Map, Set, Site, StepKey, Trace};
 
 /// Of one poll's clones, and of the earlier ones that are still held.
 const MAX_CLONES: usize = 32;
@@ -24,12 +24,12 @@ type Await = Option<Arc<Backtrace>>;
 
 /// A clone of a waker, which the clones of that clone count as.
 #[derive(Clone)]
-struct Loan {
+struct WakerClone {
     at: Await,
     holders: Weak<Await>,
 }
 
-impl Loan {
+impl WakerClone {
     fn is_held(&self) -> bool {
         self.holders.strong_count() > 0
     }
@@ -39,8 +39,8 @@ impl Loan {
 struct Log {
     backtraces_left: usize,
     /// The clones made in the task's last poll, and those from before that were held when it began.
-    latest: Vec<Loan>,
-    earlier: Vec<Loan>,
+    latest: Vec<WakerClone>,
+    earlier: Vec<WakerClone>,
     /// The first clone to be woken since.
     rung: Option<Await>,
 }
@@ -58,7 +58,7 @@ impl Log {
             self.latest.remove(spent.unwrap_or(0));
         }
         let at = Arc::new(self.here());
-        self.latest.push(Loan { at: (*at).clone(), holders: Arc::downgrade(&at) });
+        self.latest.push(WakerClone { at: (*at).clone(), holders: Arc::downgrade(&at) });
         at
     }
 }
@@ -72,15 +72,15 @@ impl SharedLog {
     }
 }
 
-pub(super) struct Probe {
+pub(super) struct AwaitTracer {
     /// The steps whose polls take backtraces.
     watched: Set<u64>,
     logs: Map<TaskId, SharedLog>,
-    resumed_at: Map<Moment, Arc<Backtrace>>,
+    resumed_at: Map<StepKey, Arc<Backtrace>>,
     frames: UserFrames,
 }
 
-impl Probe {
+impl AwaitTracer {
     pub fn new(watched: &[u64], test: Site) -> Self {
         Self {
             watched: watched.iter().copied().collect(),
@@ -101,27 +101,27 @@ impl Probe {
         log.backtraces_left = if is_watched { MAX_BACKTRACES } else { 0 };
         log.rung = None;
         log.earlier.append(&mut log.latest);
-        log.earlier.retain(Loan::is_held);
+        log.earlier.retain(WakerClone::is_held);
         log.earlier.drain(..log.earlier.len().saturating_sub(MAX_CLONES));
     }
 
     /// `inner` as it is, if the task's wakers are not followed.
     pub fn spy_on(&self, task: TaskId, inner: Waker) -> Waker {
         match self.logs.get(&task) {
-            Some(log) => Spy { inner, log: log.clone(), cloned_at: None }.into_waker(),
+            Some(log) => TracingWaker { inner, log: log.clone(), cloned_at: None }.into_waker(),
             None => inner,
         }
     }
 
-    pub fn note_wake(&mut self, task: TaskId, moment: Moment) {
+    pub fn note_wake(&mut self, task: TaskId, key: StepKey) {
         let rung = self.logs.get(&task).and_then(|log| log.lock().rung.take().flatten());
-        self.resumed_at.extend(rung.map(|at| (moment, at)));
+        self.resumed_at.extend(rung.map(|at| (key, at)));
     }
 
     /// Gives each step that follows a plain wake-up the line of its await, if that is known.
     pub fn point_at_awaits(self, trace: &mut Trace) {
         for step in &mut trace.steps {
-            let chain = self.resumed_at.get(&step.moment).map(|at| self.frames.of(at));
+            let chain = self.resumed_at.get(&step.key).map(|at| self.frames.of(at));
             if let Some(innermost) = chain.into_iter().flatten().next() {
                 step.place = innermost;
             }
@@ -131,7 +131,7 @@ impl Probe {
     /// What became of the wakers that the task's last poll gave away. Empty if it gave none.
     pub fn describe_waits(&self, task: TaskId) -> Vec<String> {
         let Some(log) = self.logs.get(&task).map(SharedLog::lock) else { return Vec::new() };
-        let any_held = log.latest.iter().any(Loan::is_held);
+        let any_held = log.latest.iter().any(WakerClone::is_held);
         let fate =
             if any_held { "its waker is held, and never rung" } else { "its waker was dropped" };
         let mut waits = Vec::new();
@@ -153,7 +153,7 @@ impl Probe {
         })
     }
 
-    fn describe(&self, loan: &Loan, fate: &str) -> String {
+    fn describe(&self, loan: &WakerClone, fate: &str) -> String {
         let chain = loan.at.iter().flat_map(|at| self.frames.of(at)).take(MAX_CHAIN);
         let chain: Vec<_> = chain.map(|place| place.to_string()).collect();
         match chain.is_empty() {
@@ -164,14 +164,14 @@ impl Probe {
 }
 
 /// Each clone is a new allocation, so `will_wake` is false and every poll clones again.
-struct Spy {
+struct TracingWaker {
     inner: Waker,
     log: SharedLog,
     /// `None` for the waker that the poll was given.
     cloned_at: Option<Arc<Await>>,
 }
 
-impl Spy {
+impl TracingWaker {
     fn duplicate(&self) -> Self {
         let cloned_at = Some(self.cloned_at.clone().unwrap_or_else(|| self.log.lock().lend()));
         Self { inner: self.inner.clone(), log: self.log.clone(), cloned_at }
@@ -189,9 +189,9 @@ impl Spy {
 
 /// `std::task::Wake` has no hook for a clone, so this needs a vtable of its own.
 #[expect(unsafe_code)]
-impl Spy {
+impl TracingWaker {
     const VTABLE: &RawWakerVTable = &RawWakerVTable::new(
-        // SAFETY: the pointer is a live `Box<Spy>` from `into_raw`, which this waker owns.
+        // SAFETY: the pointer is a live `Box<TracingWaker>` from `into_raw`, which this waker owns.
         |spy| unsafe { &*spy.cast::<Self>() }.duplicate().into_raw(),
         // SAFETY: as above, and waking by value gives the waker up.
         |spy| unsafe { Box::from_raw(spy.cast::<Self>().cast_mut()) }.wake(),
@@ -206,7 +206,7 @@ impl Spy {
     }
 
     fn into_waker(self) -> Waker {
-        // SAFETY: the vtable keeps `RawWaker`'s contract, and a `Spy` is `Send` and `Sync`.
+        // SAFETY: the vtable keeps `RawWaker`'s contract, and a `TracingWaker` is `Send` and `Sync`.
         unsafe { Waker::from_raw(self.into_raw()) }
     }
 }

@@ -1,6 +1,6 @@
 //! Choices, and the answers that depart from the plain order.
 
-use super::{LaneKey, Mark, Moment, Place};
+use super::{LaneKey, Mark, Place, StepKey};
 
 /// The answer that puts a cancellation off to a later step.
 const CANCEL_WHEN_WOKEN: u64 = 2;
@@ -38,7 +38,7 @@ impl ChoiceKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "process", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Position {
-    pub moment: Moment,
+    pub key: StepKey,
     pub kind: ChoiceKind,
     /// Counts the choices of this kind at this moment.
     pub nth: u32,

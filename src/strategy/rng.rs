@@ -6,21 +6,21 @@ use rand_chacha::ChaCha8Rng;
 
 /// Each purpose has a stream of its own, so that drawing test data does not move the order.
 #[derive(Clone, Copy)]
-pub(crate) enum Purpose {
+pub(crate) enum Stream {
     Choices = 0,
     TestData = 1,
     #[cfg(all(feature = "seeded-entropy", target_os = "linux"))]
     Entropy = 2,
 }
 
-pub(crate) struct Dice(ChaCha8Rng);
+pub(crate) struct SeededRng(ChaCha8Rng);
 
-impl Dice {
+impl SeededRng {
     #[inline]
-    pub fn new(seed: u64, purpose: Purpose) -> Self {
+    pub fn new(seed: u64, stream: Stream) -> Self {
         let mut key = [0; 32];
         key[..8].copy_from_slice(&seed.to_le_bytes());
-        key[8] = purpose as u8;
+        key[8] = stream as u8;
         Self(ChaCha8Rng::from_seed(key))
     }
 

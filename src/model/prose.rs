@@ -1,4 +1,4 @@
-//! Small pieces of English that the forms of a report share.
+//! Small pieces of English that messages and reports share.
 
 /// `1 run`, `2 runs`.
 pub(crate) fn counted(count: u64, noun: &str) -> String {
@@ -7,7 +7,7 @@ pub(crate) fn counted(count: u64, noun: &str) -> String {
 }
 
 /// The start of `text` on one line, with nothing in it that could steer a terminal.
-pub(super) fn excerpt(text: &str, most: usize) -> String {
+pub(crate) fn excerpt(text: &str, most: usize) -> String {
     let mut line = String::new();
     for (index, character) in text.chars().enumerate() {
         if index == most {
@@ -20,7 +20,7 @@ pub(super) fn excerpt(text: &str, most: usize) -> String {
 }
 
 /// `word` as a POSIX shell reads it back unchanged.
-pub(super) fn shell_quoted(word: &str) -> String {
+pub(crate) fn shell_quoted(word: &str) -> String {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-.:/=@+,".contains(c);
     if !word.is_empty() && word.chars().all(is_plain) {
         word.to_owned()

@@ -1,0 +1,39 @@
+//! What a run, or a whole campaign, can be taken to prove.
+
+/// Things that happened in a run, passing or not, and that bear on what it proves.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "process", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Notices {
+    pub foreign_wake: bool,
+    pub unshuffled_tasks: bool,
+    /// The run drew on its seed for data, so its schedule must carry the seed.
+    pub seeded_data: bool,
+}
+
+impl Notices {
+    pub fn merge(&mut self, other: Self) {
+        self.foreign_wake |= other.foreign_wake;
+        self.unshuffled_tasks |= other.unshuffled_tasks;
+        self.seeded_data |= other.seeded_data;
+    }
+}
+
+/// How the runs relate to all the schedules that there are.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "process", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) enum Coverage {
+    #[default]
+    Sampled,
+    Exhausted,
+    /// The exhaustive search ended, having left out unfair or overlong schedules.
+    Pruned,
+    /// The exhaustive search ran out of runs or time.
+    Unfinished,
+    /// The exhaustive search lost its way, since equal choices gave different runs.
+    Unsteady,
+    Replayed,
+    /// The replay made its forced choices, and then went another way than the recorded run.
+    Drifted,
+    /// The replay could not make its forced choices.
+    Misfit,
+}

@@ -1,0 +1,24 @@
+//! Sites, lanes, steps, choices, traces and schedules, as plain data.
+
+mod coverage;
+mod departure;
+mod fault;
+mod hash;
+mod place;
+mod prose;
+mod schedule;
+mod step;
+mod trace;
+
+pub use fault::FailureKind;
+pub use schedule::{ParseScheduleError, Schedule};
+
+pub(crate) use coverage::{Coverage, Notices};
+pub(crate) use departure::{ChoiceKind, Departure, Position};
+pub(crate) use fault::{BugKey, Fault};
+pub(crate) use hash::{Map, Set, mix};
+pub(crate) use place::{Place, Site};
+pub(crate) use prose::{counted, excerpt, shell_quoted};
+pub(crate) use schedule::{Choices, Forced, Mark};
+pub(crate) use step::{Action, LaneId, LaneKey, Step, StepKey};
+pub(crate) use trace::{Branch, Entry, Trace};
