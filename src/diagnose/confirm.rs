@@ -1,6 +1,6 @@
 //! Checks that the seed alone decides the failing run.
 
-use super::{Experimenter, Origin, RecordedRun};
+use super::{Experimenter, RecordedRun};
 use crate::{
     executor::RunRequest,
     model::{Step, counted},
@@ -8,6 +8,15 @@ use crate::{
 };
 
 const REPEATS: usize = 4;
+
+/// The first run that hit a bug.
+#[derive(Clone, Debug)]
+pub(crate) struct Origin {
+    pub seed: u64,
+    pub plan: Plan,
+    pub order: u64,
+    pub steps: u64,
+}
 
 /// Gives a repeat of the run, a failing one if there is any, and how the repeats differed.
 pub(super) fn confirm(

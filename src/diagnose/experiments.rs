@@ -13,7 +13,6 @@ const MOST_BUDGET: u64 = 2_000_000;
 /// What starting a run costs, in steps.
 const COST_OF_A_RUN: u64 = 200;
 
-/// A recorded run.
 #[derive(Clone)]
 pub(super) struct RecordedRun {
     pub trace: Trace,

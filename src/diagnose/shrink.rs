@@ -1,9 +1,11 @@
 //! Removes a run's departures from the plain order while its outcome stays the same
 //! (Zeller and Hildebrandt, "Simplifying and Isolating Failure-Inducing Input", TSE 2002).
 
+use std::{cmp::Reverse, collections::BTreeSet};
+
 use super::{Experimenter, RecordedRun};
 use crate::{
-    model::{ChoiceKind, Departure, LaneKey, Map, Set, StepKey},
+    model::{ChoiceKind, Departure, LaneKey, Map, Role, Set, StepKey},
     strategy::Plan,
 };
 
@@ -78,12 +80,16 @@ impl Shrinker<'_, '_> {
             return None;
         }
         // What went ahead at once gets a step of its own, which can be moved.
-        self.keep_order_without(ChoiceKind::is_at_once)?;
+        self.keep_order_without(|kind| kind.role() == Role::AtOnce)?;
         // Steps that the clock holds apart cannot be swapped, and so cannot be named as the race.
-        self.keep_order_without(|kind| kind == ChoiceKind::Latency)?;
-        // These add steps to a lane, so removing one alone would displace its later departures.
-        for stalling in [ChoiceKind::Budget, ChoiceKind::ExtraPoll, ChoiceKind::ShortIo] {
-            self.keep_order_without(|kind| kind == stalling)?;
+        // The others add steps to a lane, so removing one alone would displace its later departures.
+        let kinds = self.best.trace.departures.iter().map(|one| one.position.kind);
+        for (role, Reverse(kind)) in
+            BTreeSet::from_iter(kinds.map(|kind| (kind.role(), Reverse(kind))))
+        {
+            if matches!(role, Role::Delay | Role::Stall | Role::Split) {
+                self.keep_order_without(|other| other == kind)?;
+            }
         }
         loop {
             let before = self.size();

@@ -148,9 +148,9 @@ fn brought_forward(order: &[StepKey], step: StepKey, index: usize) -> Vec<StepKe
 /// Tokio's turn is known by the task that ran in it, where the hooks show that.
 fn step_at(trace: &Trace, index: usize) -> Option<Step> {
     let step = trace.steps.get(index)?;
-    let guest =
+    let task =
         trace.steps.get(index + 1).filter(|next| step.action == Action::Tokio && next.is_inline);
-    Some(guest.unwrap_or(step).clone())
+    Some(task.unwrap_or(step).clone())
 }
 
 /// Where `trace` takes `step`, and the step as it is there, if it has not taken `other` by then.

@@ -6,7 +6,6 @@ use std::{
 };
 
 /// Folds `word` into `hash`. Schedules store the result, so this must never change.
-#[inline]
 pub(crate) fn mix(hash: u64, word: u64) -> u64 {
     let spread = (hash ^ word).wrapping_add(1).wrapping_mul(0x9E37_79B9_7F4A_7C15);
     spread ^ (spread >> 29)
@@ -25,22 +24,18 @@ impl Hasher for Mixer {
         bytes.iter().for_each(|&byte| self.write_u64(byte.into()));
     }
 
-    #[inline]
     fn write_u32(&mut self, word: u32) {
         self.write_u64(word.into());
     }
 
-    #[inline]
     fn write_u64(&mut self, word: u64) {
         self.0 = mix(self.0, word);
     }
 
-    #[inline]
     fn write_usize(&mut self, word: usize) {
         self.write_u64(word as u64);
     }
 
-    #[inline]
     fn finish(&self) -> u64 {
         self.0
     }

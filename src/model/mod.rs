@@ -1,5 +1,6 @@
 //! Sites, lanes, steps, choices, traces and schedules, as plain data.
 
+mod choice_kind;
 mod coverage;
 mod departure;
 mod fault;
@@ -13,8 +14,9 @@ mod trace;
 pub use fault::FailureKind;
 pub use schedule::{ParseScheduleError, Schedule};
 
+pub(crate) use choice_kind::{ChoiceKind, Role};
 pub(crate) use coverage::{Coverage, Notices};
-pub(crate) use departure::{ChoiceKind, Departure, Position};
+pub(crate) use departure::{Departure, Position};
 pub(crate) use fault::{BugKey, Fault};
 pub(crate) use hash::{Map, Set, mix};
 pub(crate) use place::{Place, Site};

@@ -10,7 +10,6 @@ use super::{Place, mix, prose::excerpt};
 pub(crate) struct LaneId(pub u32);
 
 impl LaneId {
-    #[inline]
     pub fn index(self) -> usize {
         self.0 as usize
     }
@@ -28,13 +27,12 @@ impl fmt::Display for LaneId {
 pub(crate) struct LaneKey(pub u64);
 
 impl LaneKey {
-    #[inline]
     pub fn child(self, birth: u64) -> Self {
         Self(mix(mix(self.0, birth), 0))
     }
 }
 
-/// A point in a lane's life. A step is known, across runs, by the moment at which it begins.
+/// Names a step by its lane and its number there, so that it is the same step in another run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "process", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct StepKey {
@@ -107,7 +105,7 @@ impl Step {
     }
 
     /// Whether it is `other`, as another run took it. A lane that a race has sent another way takes
-    /// another step at the same moment. A wake-up's line may be known in only one of the runs.
+    /// another step under the same key. A wake-up's line may be known in only one of the runs.
     pub fn is_same_as(&self, other: &Self) -> bool {
         let are_wakes = self.action == Action::Wake && other.action == Action::Wake;
         self.key == other.key && (are_wakes || self.is_like(other))

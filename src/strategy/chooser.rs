@@ -1,7 +1,7 @@
 //! The one place that the executor brings its choices to.
 
 use super::{
-    Choice, Event, Search, Strategy, TraceSink, edited::Edited, exhaustive::Exhaustive, fair_after,
+    Choice, Event, Search, Strategy, TraceSink, edited::Edited, exhaustive::Exhaustive,
     guided::Guided, recorder::Recorder, replay::Replay, seeded::Seeded,
 };
 use crate::model::{Choices, Departure, LaneId, Step, StepKey, Trace};
@@ -34,7 +34,6 @@ pub(crate) struct Chooser {
 }
 
 impl Chooser {
-    #[inline]
     pub fn start(&mut self, seed: u64, search: Search, max_steps: u64) {
         self.seeded.start(seed, search, fair_after(max_steps));
     }
@@ -51,7 +50,6 @@ impl Chooser {
         self.recorder = Some(Box::new(Recorder::new(strategy, fair_after(max_steps), sink)));
     }
 
-    #[inline]
     pub fn is_recording(&self) -> bool {
         self.recorder.is_some()
     }
@@ -86,7 +84,6 @@ impl Chooser {
         self.seeded.upcoming()
     }
 
-    #[inline]
     pub fn answer(&mut self, choice: &Choice) -> u64 {
         match &mut self.recorder {
             _ if choice.options < 2 => 0,
@@ -101,8 +98,12 @@ impl Chooser {
         }
     }
 
-    #[inline]
     pub fn finish(&mut self) -> Option<Box<Trace>> {
         self.recorder.take().map(|recorder| Box::new(recorder.finish()))
     }
+}
+
+/// The step after which every strategy is fair, so that a polite spin-wait ends within the limit.
+fn fair_after(max_steps: u64) -> u64 {
+    max_steps / 4
 }

@@ -5,10 +5,9 @@ use super::{
     Choice, Question, Strategy,
     replay::{Replay, as_lane},
 };
-use crate::model::{Branch, ChoiceKind, Choices, Coverage, Entry, Forced, LaneId, Trace};
+use crate::model::{Branch, Choices, Coverage, Entry, Forced, LaneId, Role, Trace};
 
-/// These faults put progress off, so a run with no bound on them need never end.
-const STALLING_KINDS: [ChoiceKind; 2] = [ChoiceKind::ExtraPoll, ChoiceKind::Budget];
+/// Choices that put progress off, in one run.
 const MAX_STALLS: u32 = 3;
 
 /// Follows a prefix, gives the first answer to each later choice, and notes the next one.
@@ -52,7 +51,7 @@ impl Strategy for Exhaustive {
 
     fn answer(&mut self, mut question: Question<'_>, choice: &Choice) -> Option<u64> {
         let forced = self.prefix.forced_answer(&mut question);
-        if STALLING_KINDS.contains(&choice.kind) {
+        if choice.kind.role() == Role::Stall {
             if self.stalls == MAX_STALLS {
                 question.entries.push(Entry::Pruned);
                 return None;

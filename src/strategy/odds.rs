@@ -1,7 +1,7 @@
-//! How a seeded run answers the choices other than which event is next.
+//! How a seeded run answers the kinds of choice that were released first.
 //!
-//! Each run draws its own odds, since a bug that needs one rare fault and a bug that needs many
-//! are found by different runs (Groce et al., "Swarm Testing", ISSTA 2012).
+//! They share the order's RNG stream, so one more draw here would shift every stored seed. This file
+//! is frozen, and later kinds are answered in `swarm.rs`.
 
 use super::{Choice, Lengths, SeededRng};
 use crate::model::ChoiceKind;
@@ -28,34 +28,15 @@ impl CancelPoint {
 struct Chance(u32);
 
 impl Chance {
-    #[inline]
     fn happens(self, rng: &mut SeededRng) -> bool {
         self.0 != 0 && rng.word() >> 24 < self.0
     }
 }
 
-#[derive(Clone, Copy)]
-struct AtOnce {
-    request: Chance,
-    reply: Chance,
-}
-
-const fn at_once(request: u32, reply: u32) -> AtOnce {
-    AtOnce { request: Chance(request), reply: Chance(reply) }
-}
-
 /// Going ahead at once hides a switch point, so it is mostly rare. Most races need only one of a
-/// call's two delays, and are found sooner when the other is left out.
-const AT_ONCE: [AtOnce; 8] = [
-    at_once(0, 0),
-    at_once(0, 0),
-    at_once(0, 0),
-    at_once(0, 256),
-    at_once(0, 256),
-    at_once(32, 32),
-    at_once(32, 128),
-    at_once(128, 128),
-];
+/// call's two delays, and are found sooner when the other is left out. Request, then reply.
+const AT_ONCE: [[u32; 2]; 8] =
+    [[0, 0], [0, 0], [0, 0], [0, 256], [0, 256], [32, 32], [32, 128], [128, 128]];
 
 /// The answers 1 to 4 leave a poll 0 to 3 of tokio's budget. Leaving 0 puts a task off, and 1 lets it
 /// make a single operation, so most runs keep to those.
@@ -63,7 +44,8 @@ const BUDGETS: [&[u64]; 4] = [&[1], &[1, 1, 2], &[1, 2], &[1, 2, 2, 3, 4]];
 
 #[derive(Clone, Copy)]
 pub(super) struct Odds {
-    at_once: AtOnce,
+    request: Chance,
+    reply: Chance,
     callback: Chance,
     new_waker: Chance,
     extra_poll: Chance,
@@ -76,9 +58,15 @@ pub(super) struct Odds {
 }
 
 impl Odds {
+    pub fn cover(kind: ChoiceKind) -> bool {
+        kind <= ChoiceKind::Budget
+    }
+
     pub fn draw(rng: &mut SeededRng, knows_lengths: bool) -> Self {
+        let [request, reply] = rng.pick(&AT_ONCE).map(Chance);
         Self {
-            at_once: rng.pick(&AT_ONCE),
+            request,
+            reply,
             callback: Chance(rng.pick(&[0, 64, 128, 192])),
             new_waker: Chance(rng.pick(&[0, 64, 128, 256])),
             extra_poll: Chance(rng.pick(&[16, 64, 128, 128])),
@@ -90,13 +78,12 @@ impl Odds {
         }
     }
 
-    #[inline]
     pub fn roll(&self, choice: &Choice, lengths: Lengths, rng: &mut SeededRng) -> u64 {
         let others = choice.options - 1;
         match choice.kind {
             ChoiceKind::Next | ChoiceKind::Pick | ChoiceKind::Settler => rng.below(choice.options),
-            ChoiceKind::RequestAtOnce => self.at_once.request.happens(rng).into(),
-            ChoiceKind::ReplyAtOnce => self.at_once.reply.happens(rng).into(),
+            ChoiceKind::RequestAtOnce => self.request.happens(rng).into(),
+            ChoiceKind::ReplyAtOnce => self.reply.happens(rng).into(),
             ChoiceKind::CallbackAtOnce => self.callback.happens(rng).into(),
             ChoiceKind::NewWaker => self.new_waker.happens(rng).into(),
             ChoiceKind::ExtraPoll => self.extra_poll.happens(rng).into(),
@@ -120,7 +107,7 @@ impl Odds {
                 1 + rng.below(others.min(1 << bits))
             }
             ChoiceKind::Budget if self.budget.happens(rng) => rng.pick(self.budgets),
-            ChoiceKind::Latency | ChoiceKind::ShortIo | ChoiceKind::Budget => 0,
+            _ => 0,
         }
     }
 }

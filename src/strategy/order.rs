@@ -9,9 +9,10 @@ const PAUSED: u32 = 1 << 30;
 /// A lane under [`Order::Priority`] gets a new priority at one step in this many.
 const PRIORITY_CHANGE_ODDS: u64 = 6;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) enum Order {
     /// Any ready event, with equal odds.
+    #[default]
     Walk,
     /// A fresh random priority for each event, so an unlucky one waits long: basic POS (Yuan, Yang
     /// and Gu, "Partial Order Aware Concurrency Sampling", CAV 2018).
@@ -40,7 +41,6 @@ pub(super) struct Ranker {
 }
 
 impl Ranker {
-    #[inline]
     pub fn start(&mut self, lengths: Lengths) {
         self.priorities.clear();
         (self.lengths, self.events) = (lengths, 0);
@@ -84,7 +84,6 @@ impl Ranker {
         }
     }
 
-    #[inline]
     fn priority(&mut self, event: &Event, rng: &mut SeededRng) -> &mut u32 {
         let lane = event.lane.index();
         while self.priorities.len() <= lane {
@@ -95,7 +94,6 @@ impl Ranker {
 }
 
 /// About `-log2(uniform)`, in 2^-16ths. It uses no floats, whose logarithm varies by platform.
-#[inline]
 fn exponential(rng: &mut SeededRng) -> u32 {
     let word = rng.word() | 1;
     let whole = word.leading_zeros();

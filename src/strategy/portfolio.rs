@@ -1,4 +1,5 @@
-//! The mix of strategies. A seed selects one recipe, so this table must never change.
+//! The mix of strategies. A seed selects one recipe, so the table must never change. A new strategy
+//! is an [`Order`], and a recipe that [`Recipe::of`] gives to seeds whose top 16 bits are `0xFFFE`.
 
 use super::{
     order::Order::{self, Balanced, Fifo, Lifo, Nested, Pos, Priority, Walk},
@@ -25,7 +26,7 @@ pub enum Search {
     Exhaustive,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Recipe {
     pub order: Order,
     pub hold: Option<Hold>,
@@ -89,20 +90,15 @@ const PORTFOLIO: [Recipe; 32] = [
 ];
 
 impl Recipe {
-    /// Fair, since any ready event may be next.
-    pub const RANDOM_WALK: Self = plain(Walk);
-
-    #[inline]
     pub fn of(seed: u64, search: Search) -> Self {
         match search {
-            Search::Random => Self::RANDOM_WALK,
+            Search::Random => plain(Walk),
             Search::Portfolio | Search::Exhaustive => {
                 PORTFOLIO[(seed % PORTFOLIO.len() as u64) as usize]
             }
         }
     }
 
-    #[inline]
     pub fn reads_lengths(self) -> bool {
         matches!(self.order, Balanced | Nested)
     }

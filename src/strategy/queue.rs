@@ -13,17 +13,14 @@ use crate::model::LaneId;
 struct Ranked(u64);
 
 impl Ranked {
-    #[inline]
     fn new(rank: u32, lane: LaneId) -> Self {
         Self(u64::from(rank) << 32 | u64::from(lane.0))
     }
 
-    #[inline]
     fn rank(self) -> u32 {
         (self.0 >> 32) as u32
     }
 
-    #[inline]
     fn lane(self) -> LaneId {
         LaneId(self.0 as u32)
     }
@@ -41,7 +38,6 @@ pub(super) struct Queue {
 }
 
 impl Queue {
-    #[inline]
     pub fn clear(&mut self) {
         self.line.clear();
         self.loose.clear();
@@ -49,17 +45,14 @@ impl Queue {
         (self.newest, self.last_rank) = (None, 0);
     }
 
-    #[inline]
     pub fn add_first(&mut self, lane: LaneId) {
         self.line.push_front(lane);
     }
 
-    #[inline]
     pub fn add_in_line(&mut self, lane: LaneId) {
         self.line.push_back(lane);
     }
 
-    #[inline]
     pub fn add_loose(&mut self, lane: LaneId) {
         self.loose.push(lane);
     }
@@ -72,7 +65,6 @@ impl Queue {
     }
 
     /// The rank of the last ranked lane that was taken.
-    #[inline]
     pub fn last_rank(&self) -> u32 {
         self.last_rank
     }

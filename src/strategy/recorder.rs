@@ -1,6 +1,6 @@
 //! Puts each choice to a strategy, and records where the answers depart from the plain order.
 
-use super::{Choice, Event, PlainOrder, Question, Strategy};
+use super::{Choice, Event, Question, Strategy, plain::PlainOrder};
 use crate::model::{
     ChoiceKind, Departure, Entry, LaneId, LaneKey, Mark, Position, Site, Step, StepKey, Trace, mix,
 };
@@ -37,7 +37,6 @@ impl Recorder {
         }
     }
 
-    #[cold]
     pub fn ready(&mut self, event: Event) {
         self.strategy.ready(&event);
         self.plain.add(event);
@@ -47,7 +46,6 @@ impl Recorder {
         self.plain.remove(lane);
     }
 
-    #[cold]
     pub fn next(&mut self) -> Option<LaneId> {
         let Some(plain_lane) = self.plain.choice() else {
             self.strategy.nothing_ready();

@@ -4,23 +4,39 @@
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
+use crate::model::ChoiceKind;
+
 /// Each purpose has a stream of its own, so that drawing test data does not move the order.
 #[derive(Clone, Copy)]
 pub(crate) enum Stream {
-    Choices = 0,
-    TestData = 1,
+    /// The order, and the kinds of choice whose odds are frozen.
+    Choices,
+    TestData,
     #[cfg(all(feature = "seeded-entropy", target_os = "linux"))]
-    Entropy = 2,
+    Entropy,
+    /// Any other kind of choice.
+    Kind(ChoiceKind),
 }
 
 pub(crate) struct SeededRng(ChaCha8Rng);
 
+impl Default for SeededRng {
+    fn default() -> Self {
+        Self::new(0, Stream::Choices)
+    }
+}
+
 impl SeededRng {
-    #[inline]
     pub fn new(seed: u64, stream: Stream) -> Self {
         let mut key = [0; 32];
         key[..8].copy_from_slice(&seed.to_le_bytes());
-        key[8] = stream as u8;
+        [key[8], key[9]] = match stream {
+            Stream::Choices => [0, 0],
+            Stream::TestData => [1, 0],
+            #[cfg(all(feature = "seeded-entropy", target_os = "linux"))]
+            Stream::Entropy => [2, 0],
+            Stream::Kind(kind) => [3, kind as u8],
+        };
         Self(ChaCha8Rng::from_seed(key))
     }
 
@@ -47,19 +63,16 @@ impl SeededRng {
         }
     }
 
-    #[cold]
     fn below_wide(&mut self, bound: u64) -> u64 {
         let wide = u128::from(self.wide_word()) * u128::from(bound);
         let carry = (u128::from(self.wide_word()) * u128::from(bound)) >> 64;
         ((wide + carry) >> 64) as u64
     }
 
-    #[inline]
     pub fn one_in(&mut self, odds: u64) -> bool {
         self.below(odds) == 0
     }
 
-    #[inline]
     pub fn pick<T: Copy>(&mut self, options: &[T]) -> T {
         options[self.below(options.len() as u64) as usize]
     }

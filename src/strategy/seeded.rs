@@ -7,6 +7,7 @@ use super::{
     portfolio::Recipe,
     queue::Queue,
     sites::{Sites, Tier},
+    swarm::Swarm,
 };
 use crate::model::LaneId;
 
@@ -16,36 +17,25 @@ const LONGEST_UNFAIR_LANE: u32 = 2_000;
 /// Keeps counts of events within a rank.
 const MOST_UNFAIR_EVENTS: u64 = 1 << 28;
 
+#[derive(Default)]
 pub(super) struct Seeded {
+    seed: u64,
     rng: SeededRng,
     recipe: Recipe,
     /// Drawn at the first choice that needs them.
     odds: Option<Odds>,
+    swarms: Vec<Swarm>,
     queue: Queue,
     ranker: Ranker,
     sites: Sites,
     unfair_events_left: u64,
 }
 
-impl Default for Seeded {
-    fn default() -> Self {
-        Self {
-            rng: SeededRng::new(0, Stream::Choices),
-            recipe: Recipe::RANDOM_WALK,
-            odds: None,
-            queue: Queue::default(),
-            ranker: Ranker::default(),
-            sites: Sites::default(),
-            unfair_events_left: 0,
-        }
-    }
-}
-
 impl Seeded {
-    #[inline]
     pub fn start(&mut self, seed: u64, search: Search, fair_after: u64) {
         self.rng = SeededRng::new(seed, Stream::Choices);
-        (self.recipe, self.odds) = (Recipe::of(seed, search), None);
+        (self.seed, self.recipe, self.odds) = (seed, Recipe::of(seed, search), None);
+        self.swarms.clear();
         self.unfair_events_left = fair_after.min(MOST_UNFAIR_EVENTS);
         self.queue.clear();
         self.ranker.start(Lengths::in_seed(seed));
@@ -75,7 +65,6 @@ impl Seeded {
         }
     }
 
-    #[inline(never)]
     fn add_fairly(&mut self, lane: LaneId) {
         self.unfair_events_left = 0;
         self.queue.loosen();
@@ -97,8 +86,13 @@ impl Seeded {
         self.queue.upcoming()
     }
 
-    #[inline]
     pub fn roll(&mut self, choice: &Choice) -> u64 {
+        if !Odds::cover(choice.kind) {
+            let known = self.swarms.iter().position(|swarm| swarm.kind == choice.kind);
+            let index = known.unwrap_or(self.swarms.len());
+            self.swarms.extend(known.is_none().then(|| Swarm::new(self.seed, choice.kind)));
+            return self.swarms[index].roll(choice);
+        }
         let odds =
             self.odds.get_or_insert_with(|| Odds::draw(&mut self.rng, self.recipe.reads_lengths()));
         odds.roll(choice, self.ranker.lengths, &mut self.rng)
@@ -121,5 +115,38 @@ impl Strategy for Seeded {
 
     fn answer(&mut self, _: Question<'_>, choice: &Choice) -> Option<u64> {
         Some(self.roll(choice))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::panic::Location;
+
+    use super::*;
+    use crate::model::{Action, ChoiceKind, StepKey};
+
+    /// The order and the released answers, and how many of the new kind's were not plain.
+    fn draws(seed: u64, asks_new_kind: bool) -> (Vec<u64>, u64) {
+        let (mut seeded, site, key) = (Seeded::default(), Location::caller(), StepKey::default());
+        seeded.start(seed, Search::Portfolio, 1_000);
+        let (mut released, mut departures) = (Vec::new(), 0);
+        for lane in (0..100).map(LaneId) {
+            let choice = |kind| Choice { kind, options: 2, lane, key, site };
+            departures += if asks_new_kind { seeded.roll(&choice(ChoiceKind::Example)) } else { 0 };
+            let action = Action::Yield;
+            seeded.add(&Event { lane, key, action, site, origin: site, follows_spawn: false });
+            released.push(seeded.roll(&choice(ChoiceKind::Pick)));
+        }
+        released.extend(std::iter::from_fn(|| seeded.take(|_| true)).map(|lane| u64::from(lane.0)));
+        (released, departures)
+    }
+
+    #[test]
+    fn a_new_kind_of_choice_has_odds_for_each_run_and_shifts_no_other_draw() {
+        assert!((0..64).all(|seed| draws(seed, true).0 == draws(seed, false).0));
+        let (rare, common): (Vec<_>, Vec<_>) =
+            (0..64).map(|seed| draws(seed, true).1).partition(|&count| count < 50);
+        assert!(rare.len() > 16 && rare.iter().all(|count| (1..25).contains(count)), "{rare:?}");
+        assert!(common.len() > 16 && common.iter().all(|&count| count > 75), "{common:?}");
     }
 }

@@ -31,15 +31,14 @@ pub(super) struct Hold {
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-struct Spot<S> {
+struct SiteKey<S> {
     site: S,
     variant: u32,
 }
 
-impl Spot<Site> {
-    #[inline]
-    fn address(self) -> Spot<usize> {
-        Spot { site: ptr::from_ref(self.site).addr(), variant: self.variant }
+impl SiteKey<Site> {
+    fn address(self) -> SiteKey<usize> {
+        SiteKey { site: ptr::from_ref(self.site).addr(), variant: self.variant }
     }
 }
 
@@ -61,7 +60,6 @@ impl Tier {
     }
 
     /// `rank` leaves its top bit clear.
-    #[inline]
     pub fn apply_to(self, rank: u32) -> u32 {
         match self {
             Self::FREE | Self::HELD => u32::from(self.0) << 31 | rank,
@@ -82,7 +80,7 @@ struct Drawn {
 
 #[derive(Clone, Copy, Default)]
 struct Recent {
-    address: Spot<usize>,
+    address: SiteKey<usize>,
     index: usize,
     drawn: Drawn,
 }
@@ -91,8 +89,8 @@ struct Recent {
 #[derive(Default)]
 pub(super) struct Sites {
     /// One site can have several addresses, depending on how the compiler split the code.
-    by_address: Map<Spot<usize>, usize>,
-    by_position: Map<Spot<Site>, usize>,
+    by_address: Map<SiteKey<usize>, usize>,
+    by_position: Map<SiteKey<Site>, usize>,
     drawn: Vec<Drawn>,
     /// Saves most lookups in `by_address`.
     recent: [Recent; RECENT],
@@ -100,7 +98,6 @@ pub(super) struct Sites {
 }
 
 impl Sites {
-    #[inline]
     pub fn start(&mut self) {
         self.run += 1;
     }
@@ -108,36 +105,34 @@ impl Sites {
     #[inline(always)]
     pub fn tier(&mut self, event: &Event, hold: Hold, rng: &mut SeededRng) -> Tier {
         let is_plain = matches!(event.action, Action::Wake | Action::ExtraPoll | Action::Tokio);
-        let spot = if is_plain || hold.grouping == Grouping::Phase {
-            Spot { site: event.origin, variant: PHASES + event.key.progress % PHASES }
+        let key = if is_plain || hold.grouping == Grouping::Phase {
+            SiteKey { site: event.origin, variant: PHASES + event.key.progress % PHASES }
         } else {
-            Spot { site: event.site, variant: event.action as u32 }
+            SiteKey { site: event.site, variant: event.action as u32 }
         };
-        let address = spot.address();
+        let address = key.address();
         // Sites are laid out side by side, so the low bits of their addresses differ.
         let slot = (address.site / 8 + address.variant as usize * 7) % RECENT;
         let recent = &self.recent[slot];
         if recent.address != address || recent.drawn.run != self.run {
-            self.refresh(slot, spot, hold, rng);
+            self.refresh(slot, key, hold, rng);
         }
         self.recent[slot].drawn.tier
     }
 
-    #[inline(never)]
-    fn refresh(&mut self, slot: usize, spot: Spot<Site>, hold: Hold, rng: &mut SeededRng) {
+    fn refresh(&mut self, slot: usize, key: SiteKey<Site>, hold: Hold, rng: &mut SeededRng) {
         let Recent { address, index, .. } = self.recent[slot];
-        let index = if address == spot.address() { index } else { self.look_up(spot) };
+        let index = if address == key.address() { index } else { self.look_up(key) };
         let drawn = &mut self.drawn[index];
         if drawn.run != self.run {
             *drawn = Drawn { run: self.run, tier: Tier::draw(hold, rng) };
         }
-        self.recent[slot] = Recent { address: spot.address(), index, drawn: *drawn };
+        self.recent[slot] = Recent { address: key.address(), index, drawn: *drawn };
     }
 
-    #[inline(never)]
-    fn look_up(&mut self, spot: Spot<Site>) -> usize {
-        *self.by_address.entry(spot.address()).or_insert_with(|| {
-            let index = *self.by_position.entry(spot).or_insert(self.drawn.len());
+    fn look_up(&mut self, key: SiteKey<Site>) -> usize {
+        *self.by_address.entry(key.address()).or_insert_with(|| {
+            let index = *self.by_position.entry(key).or_insert(self.drawn.len());
             self.drawn.resize(self.by_position.len(), Drawn::default());
             index
         })

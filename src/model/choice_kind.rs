@@ -1,0 +1,99 @@
+//! The kinds of choice, and the one table of their properties.
+//!
+//! A new kind needs the next number and a row, and the code that asks it. It cannot shift a
+//! released seed, since it draws from an RNG stream of its own.
+
+use super::Place;
+
+/// What a choice decides. The answer 0 is the plain one. Seeds and schedules depend on the numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "process", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(not(feature = "tokio"), allow(dead_code))]
+pub(crate) enum ChoiceKind {
+    /// Which ready event runs next. Here the answer is a lane.
+    Next = 0,
+    RequestAtOnce = 1,
+    ReplyAtOnce = 2,
+    CallbackAtOnce = 3,
+    /// The user's `choose`.
+    Pick = 4,
+    /// Which of several waiting `settle` calls returns.
+    Settler = 5,
+    Cancel = 6,
+    NewWaker = 7,
+    ExtraPoll = 8,
+    Latency = 9,
+    ShortIo = 10,
+    /// How much of tokio's cooperative budget a poll gets.
+    Budget = 11,
+    #[cfg(test)]
+    Example = 255,
+}
+
+/// What an answer other than the plain one does to a run. Shrinking removes them in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Role {
+    /// Something goes ahead inside the present step, and has no step of its own that could move.
+    AtOnce,
+    /// The clock holds a step back.
+    Delay,
+    /// It adds a step and puts progress off, so a run with no bound on these need never end.
+    Stall,
+    /// One step's work takes several.
+    Split,
+    /// The run goes another way.
+    Branch,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Properties {
+    pub role: Role,
+    /// What the answers 1, 2 and so on do, as clauses. The last serves all higher answers.
+    effects: &'static [&'static str],
+    /// A seeded run picks one of these as its chance, in thousandths, of an answer other than the
+    /// plain one. With none, all answers are as likely. The released kinds have frozen odds instead.
+    pub chances: &'static [u64],
+}
+
+impl ChoiceKind {
+    #[rustfmt::skip]
+    pub fn properties(self) -> Properties {
+        use Role::{AtOnce, Branch, Delay, Split, Stall};
+        let row = |role, effects| Properties { role, effects, chances: &[] };
+        match self {
+            Self::Next | Self::Settler => row(Branch, &[]),
+            Self::RequestAtOnce => row(AtOnce, &["the request at {place} goes ahead at once"]),
+            Self::ReplyAtOnce => row(AtOnce, &["the reply at {place} comes at once"]),
+            Self::CallbackAtOnce => row(AtOnce, &["the callback made at {place} is called at once"]),
+            Self::Pick => row(Branch, &["`choose` at {place} returns {answer}"]),
+            Self::Cancel => row(Branch, &[
+                "the future at {place} is cancelled",
+                "the future at {place} is cancelled at its next wake-up, in place of a poll",
+            ]),
+            Self::NewWaker => row(Branch, &["the future at {place} is polled with a new waker"]),
+            Self::ExtraPoll => row(Stall, &["the task from {place} gets a poll with no wake-up"]),
+            Self::Latency => row(Delay, &["the call at {place} is slow"]),
+            Self::ShortIo => row(Split, &["the I/O at {place} is cut short, to {answer} B"]),
+            Self::Budget => row(Stall, &[
+                "tokio makes the task from {place} yield at operation {answer} of its poll",
+            ]),
+            #[cfg(test)]
+            Self::Example => Properties { chances: &[100, 900], ..row(Stall, &[]) },
+        }
+    }
+
+    pub fn role(self) -> Role {
+        self.properties().role
+    }
+
+    /// What `answer` did at `place`. `None` where the steps themselves show it.
+    pub fn effect(self, place: &Place, answer: u64) -> Option<String> {
+        let clause = self
+            .properties()
+            .effects
+            .iter()
+            .take(answer.try_into().unwrap_or(usize::MAX))
+            .next_back()?;
+        Some(clause.replace("{answer}", &answer.to_string()).replace("{place}", &place.to_string()))
+    }
+}

@@ -1,0 +1,31 @@
+//! How a seeded run answers a kind of choice that has an RNG stream of its own.
+//!
+//! Each run draws its own odds, since a bug that needs one rare fault and a bug that needs many
+//! are found by different runs (Groce et al., "Swarm Testing", ISSTA 2012).
+
+use super::{Choice, SeededRng, Stream};
+use crate::model::ChoiceKind;
+
+/// One kind's stream and odds, made when the run first meets the kind.
+pub(super) struct Swarm {
+    pub kind: ChoiceKind,
+    rng: SeededRng,
+    /// Of an answer other than the plain one, in thousandths. `None` makes all as likely.
+    chance: Option<u64>,
+}
+
+impl Swarm {
+    pub fn new(seed: u64, kind: ChoiceKind) -> Self {
+        let (mut rng, chances) =
+            (SeededRng::new(seed, Stream::Kind(kind)), kind.properties().chances);
+        Self { kind, chance: (!chances.is_empty()).then(|| rng.pick(chances)), rng }
+    }
+
+    pub fn roll(&mut self, choice: &Choice) -> u64 {
+        match self.chance {
+            None => self.rng.below(choice.options),
+            Some(chance) if self.rng.below(1000) < chance => 1 + self.rng.below(choice.options - 1),
+            Some(_) => 0,
+        }
+    }
+}
