@@ -200,6 +200,7 @@ mod harness;
 mod model;
 mod report;
 mod strategy;
+mod sync;
 mod wrap;
 
 pub use harness::{Error, Harness, Isolation, Outcome, test};

@@ -6,7 +6,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use super::lock;
+use crate::sync::lock;
 use crate::{
     executor::{in_run, require_run, with_run},
     model::Site,

@@ -26,11 +26,3 @@ pub use spawn::{JoinError, JoinHandle, Spawner, spawn};
 #[cfg(feature = "tokio")]
 pub use spawn_tokio::spawn_tokio;
 pub use stream::{AsyncWrapStream, async_wrap_stream};
-
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-/// The locks here only make handles `Send`, and a panic leaves what they guard whole.
-#[inline]
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

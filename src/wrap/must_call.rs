@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use super::lock;
+use crate::sync::lock;
 use crate::{
     executor::{Calls, with_run},
     model::{FailureKind, Fault, Place},

@@ -16,7 +16,7 @@ use futures::{
 };
 use pin_project::pin_project;
 
-use super::lock;
+use crate::sync::lock;
 use crate::{
     executor::{Ending, Run, RunId, TaskId, TaskKind, panic_message, require_run, with_run},
     model::Site,
