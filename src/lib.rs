@@ -197,13 +197,15 @@
 mod diagnose;
 mod executor;
 mod harness;
+mod isolate;
 mod model;
 mod report;
 mod strategy;
 mod sync;
 mod wrap;
 
-pub use harness::{Error, Harness, Isolation, Outcome, test};
+pub use harness::{Error, Harness, Outcome, test};
+pub use isolate::Isolation;
 pub use model::{FailureKind, ParseScheduleError, Schedule};
 pub use report::{Failure, Race, Report};
 pub use strategy::Search;

@@ -1,33 +1,8 @@
 //! The public face of the harness.
 
-use std::{cell::Cell, panic::Location, time::Duration};
+use std::time::Duration;
 
-use super::{Error, Isolation, Outcome, tell_user};
-use crate::{executor::in_run, model::Schedule, report::Report, strategy::Search};
-
-/// Runs `body` `runs` times, in orders drawn from `seed` and the seeds that follow it.
-///
-/// This is short for `Harness::new().runs(runs).seed(seed).test(body)`.
-///
-/// # Panics
-///
-/// With the report if any run fails, or with the error if the settings are bad.
-///
-/// ```
-/// use std::cell::Cell;
-/// use interleavings::{async_wrap, test};
-///
-/// test(100, 0, async || {
-///     let balance = Cell::new(0);
-///     let deposit = async |amount| async_wrap(async { balance.update(|sum| sum + amount) }).await;
-///     futures::join!(deposit(10), deposit(5));
-///     assert_eq!(balance.get(), 15);
-/// });
-/// ```
-#[track_caller]
-pub fn test<T: Outcome>(runs: u64, seed: u64, body: impl AsyncFn() -> T + Sync) -> Report {
-    Harness::new().runs(runs).seed(seed).test(body)
-}
+use crate::{isolate::Isolation, model::Schedule, strategy::Search};
 
 /// Runs a test body many times, with settings.
 ///
@@ -65,13 +40,6 @@ pub struct Harness {
 
 impl Default for Harness {
     fn default() -> Self {
-        Self::new()
-    }
-}
-
-impl Harness {
-    /// 100 runs, from seed 0, on one job.
-    pub fn new() -> Self {
         Self {
             runs: None,
             seed: 0,
@@ -90,6 +58,13 @@ impl Harness {
             isolation: Isolation::default(),
             timeout: Duration::from_secs(60),
         }
+    }
+}
+
+impl Harness {
+    /// 100 runs, from seed 0, on one job.
+    pub fn new() -> Self {
+        Self::default()
     }
 
     /// How many runs to make: 100 by default, and at least 1.
@@ -213,58 +188,5 @@ impl Harness {
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.timeout = timeout;
         self
-    }
-
-    /// Makes the runs, and expects them all to pass.
-    ///
-    /// If the pass proves little, a one-line warning goes straight to standard error.
-    ///
-    /// # Panics
-    ///
-    /// With the report if any run fails, or with the error if the settings are bad.
-    #[track_caller]
-    pub fn test<T: Outcome>(&self, body: impl AsyncFn() -> T + Sync) -> Report {
-        expect_pass(self.explore(body))
-    }
-
-    /// Makes the runs, and reports on them whether they pass or fail.
-    ///
-    /// # Errors
-    ///
-    /// If the settings or the environment variables are bad.
-    ///
-    /// ```
-    /// use interleavings::{FailureKind, Harness};
-    ///
-    /// let report = Harness::new().ignore_env().explore(std::future::pending::<()>)?;
-    /// assert_eq!(report.failures()[0].kind(), FailureKind::Deadlock);
-    /// # Ok::<_, interleavings::Error>(())
-    /// ```
-    #[track_caller]
-    pub fn explore<T: Outcome>(&self, body: impl AsyncFn() -> T + Sync) -> Result<Report, Error> {
-        super::explore(self, &body, Location::caller())
-    }
-}
-
-#[track_caller]
-fn expect_pass(result: Result<Report, Error>) -> Report {
-    let report = match result {
-        Ok(report) => report,
-        Err(error) => panic!("{error}"),
-    };
-    assert!(report.failed() == 0, "{report}");
-    let warnings = report.summary.warnings();
-    // A nested harness would repeat itself in each run of the outer one.
-    if !warnings.is_empty() && !in_run() {
-        warn(format!("warning: {}: {}", report.summary.invocation.test, warnings.join(" ")));
-    }
-    report
-}
-
-/// A harness in a loop, as under proptest, would give the same warning for each case.
-fn warn(warning: String) {
-    thread_local!(static LAST: Cell<String> = const { Cell::new(String::new()) });
-    if LAST.replace(warning.clone()) != warning {
-        tell_user(&warning);
     }
 }

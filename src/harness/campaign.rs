@@ -1,103 +1,119 @@
 //! All the runs of one harness, and then the diagnosis of what failed.
 
-use std::{sync::Arc, time::Instant};
+use std::sync::Arc;
 
-use super::{Error, Settings, jobs, monitor, tally::Tally, worker::Worker};
+use super::{
+    builder::Harness,
+    jobs::Jobs,
+    memory::TestMemory,
+    seeds::SeedSource,
+    settings::{Budget, Settings},
+    tally::Tally,
+    watchdog::Watchdog,
+};
 use crate::{
     diagnose::diagnose,
     executor::{Body, Heartbeat, RunRequest, RunResult, Runner, install_hook},
+    isolate::{CallHistory, Unavailable, Worker, WorkerConfig},
     model::{Choices, Coverage, FailureKind, Trace},
     report::Findings,
-    strategy::{Frontier, Lengths, Plan, Search, Seeds},
+    strategy::{Frontier, Plan, Search},
 };
 
-pub(super) struct Campaign<'a> {
-    pub settings: &'a Settings,
-    pub body: &'a dyn Body,
+struct Campaign<'a> {
+    settings: &'a Settings,
+    workers: WorkerConfig<'a>,
     /// The calling thread's, and then one for each job.
-    pub heartbeats: Vec<Arc<Heartbeat>>,
-    pub started: Instant,
+    heartbeats: &'a [Arc<Heartbeat>],
+    budget: Budget,
 }
 
-pub(super) fn run(settings: &Settings, body: &dyn Body) -> Result<Findings, Error> {
+pub(super) fn run(settings: &Settings, body: &dyn Body) -> Result<Findings, Unavailable> {
     install_hook();
-    let heartbeats = (0..=settings.jobs).map(|_| Arc::default()).collect();
-    let campaign = Campaign { settings, body, heartbeats, started: Instant::now() };
-    monitor::watch(&campaign, || {
-        // A runtime cannot start inside another, and the outer one's budget would stall our tasks.
-        #[cfg(feature = "tokio")]
-        if tokio::runtime::Handle::try_current().is_ok() {
-            return super::worker::on_new_thread(&settings.caller.invocation.test, || {
-                campaign.run()
-            });
-        }
-        campaign.run()
-    })
+    let Settings { ref caller, is_single, .. } = *settings;
+    let Harness { isolation, jobs, timeout, .. } = settings.harness;
+    let mut wake_timeout = TestMemory::with(|memory| *memory.wake_timeout(caller.site, body));
+    let earlier = TestMemory::with(|memory| memory.process_results.clone());
+    let (spec, history) = (settings.spec(body), &CallHistory::of_this_thread(earlier));
+    let workers = WorkerConfig { spec, isolation, history, jobs, wake_timeout };
+    let heartbeats = &Vec::from_iter((0..=jobs).map(|_| Arc::default()));
+    let budget = settings.start_budget();
+
+    let work = || {
+        let mut worker = Worker::new(workers, &heartbeats[0])?;
+        let findings = Campaign { settings, workers, heartbeats, budget }.run(&mut worker);
+        wake_timeout = worker.wake_timeout;
+        findings
+    };
+    let watchdog = Watchdog { caller, heartbeats, budget, timeout, is_single };
+    let findings = watchdog.watch(|| outside_tokio(&caller.invocation.test, work));
+    TestMemory::with(|memory| *memory.wake_timeout(caller.site, body) = wake_timeout);
+    findings
+}
+
+/// A runtime cannot start inside another, and the outer one's budget would stall our tasks.
+#[cfg_attr(not(feature = "tokio"), expect(unused_variables))]
+fn outside_tokio<T: Send>(test: &str, work: impl FnOnce() -> T + Send) -> T {
+    #[cfg(feature = "tokio")]
+    if tokio::runtime::Handle::try_current().is_ok() {
+        return crate::isolate::on_new_thread(test, work);
+    }
+    work()
 }
 
 impl Campaign<'_> {
-    fn run(&self) -> Result<Findings, Error> {
+    fn run(&self, worker: &mut Worker<'_>) -> Result<Findings, Unavailable> {
         let settings = self.settings;
-        let mut worker = Worker::new(self, 0)?;
         let mut tally = Tally::new(settings);
-        match &settings.replay {
-            Some(choices) => replay(choices, &mut worker, &mut tally),
-            None if settings.config.search == Search::Exhaustive && !settings.is_single => {
-                self.enumerate(&mut worker, &mut tally);
+        match &settings.harness.replay {
+            Some(schedule) => replay(&schedule.0, worker, &mut tally),
+            None if settings.harness.search == Search::Exhaustive && !settings.is_single => {
+                self.enumerate(worker, &mut tally);
             }
-            None => self.sample(&mut worker, &mut tally)?,
+            None => self.sample(worker, &mut tally)?,
         }
         let passing_seed = tally.passing_seed;
         for (bug, origin) in tally.bugs_mut() {
             // Each repeat of a timeout would take the whole time again.
-            if settings.diagnose && bug.fault.key.kind != FailureKind::Timeout {
-                diagnose(&mut worker, bug, origin, passing_seed);
+            if settings.harness.diagnose && bug.fault.key.kind != FailureKind::Timeout {
+                diagnose(worker, bug, origin, passing_seed);
             }
             bug.choices.iter_mut().for_each(|choices| choices.harness = settings.caller.number);
         }
         Ok(tally.finish())
     }
 
-    #[inline]
-    pub fn is_out_of_time(&self) -> bool {
-        self.settings.time_budget.is_some_and(|budget| self.started.elapsed() >= budget)
-    }
-
-    /// How many runs fall to this shard.
-    pub fn share(&self) -> u64 {
-        let Settings { runs, shard, .. } = self.settings;
-        runs.unwrap_or(u64::MAX).saturating_sub(shard.index).div_ceil(shard.count)
-    }
-
-    fn sample(&self, worker: &mut Worker<'_>, tally: &mut Tally) -> Result<(), Error> {
-        let Settings { first_seed, shard, runs, config, .. } = self.settings;
-        let mut seeds =
-            Seeds { first: *first_seed, search: config.search, lengths: Lengths::default() };
-        // Every shard makes the pilot runs, so that all pick the same seeds. One counts each.
-        let pilots = if config.search == Search::Portfolio { Seeds::PILOTS } else { 1 };
-        for run in 0..pilots.min(runs.unwrap_or(u64::MAX)).min(self.share().saturating_mul(pilots))
-        {
-            if tally.runs() > 0 && self.is_out_of_time() {
-                return Ok(());
-            }
-            let seed = seeds.nth(run);
-            let result =
-                worker.run(RunRequest { measures_lengths: true, ..RunRequest::seeded(seed) });
-            seeds.lengths = seeds.lengths.longest(result.lengths);
-            if run % shard.count == shard.index {
-                worker.count(&result);
-                tally.add_seeded(seed, result);
+    fn sample(&self, worker: &mut Worker<'_>, tally: &mut Tally) -> Result<(), Unavailable> {
+        let Settings { harness, shard, .. } = self.settings;
+        let mut source = SeedSource::new(harness.seed, harness.search);
+        while let Some(batch) = source.next_batch().filter(|_| self.budget.runs > 0) {
+            for run in batch.take_while(|&run| harness.runs.is_none_or(|runs| run < runs)) {
+                if tally.runs() > 0 && self.budget.is_out_of_time() {
+                    return Ok(());
+                }
+                let seed = source.seed(run);
+                let result =
+                    worker.run(RunRequest { measures_lengths: true, ..RunRequest::seeded(seed) });
+                source.learn_from(&result);
+                // Every shard makes this run, and one counts it.
+                if run % shard.count == shard.index {
+                    worker.count(&result);
+                    tally.add_seeded(seed, result);
+                }
             }
         }
-        let seed_of = |nth: u64| seeds.nth(shard.index.wrapping_add(nth.wrapping_mul(shard.count)));
-        jobs::run(self, worker, tally.runs()..self.share(), &seed_of, tally)
+        let seed_of =
+            &|nth: u64| source.seed(shard.index.wrapping_add(nth.wrapping_mul(shard.count)));
+        let Self { workers, heartbeats, budget, .. } = *self;
+        Jobs { workers, heartbeats: &heartbeats[1..], budget, seed_of }.run(worker, tally)
     }
 
     fn enumerate(&self, worker: &mut Worker<'_>, tally: &mut Tally) {
-        let seed = self.settings.first_seed;
+        let seed = self.settings.harness.seed;
         let mut frontier = Frontier::new();
         while let Some(prefix) = frontier.next() {
-            let is_enough = Some(tally.runs()) == self.settings.runs || self.is_out_of_time();
+            let is_enough =
+                Some(tally.runs()) == self.settings.harness.runs || self.budget.is_out_of_time();
             if is_enough && tally.runs() > 0 {
                 break;
             }

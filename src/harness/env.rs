@@ -2,9 +2,10 @@
 
 use std::{env, path::PathBuf, time::Duration};
 
-use super::{Error, settings::MAX_JOBS};
+use super::error::Error;
 use crate::model::Schedule;
 
+pub(super) const MAX_JOBS: usize = 1_024;
 /// How much of a bad value an error repeats.
 const VALUE_SHOWN: usize = 200;
 

@@ -1,5 +1,7 @@
 //! Why a harness could not do its work.
 
+use crate::isolate::Unavailable;
+
 /// The settings were bad. A failing run is never an `Error`: it is in the report.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -39,4 +41,10 @@ pub enum Error {
         /// What stands in the way.
         reason: String,
     },
+}
+
+impl From<Unavailable> for Error {
+    fn from(Unavailable(reason): Unavailable) -> Self {
+        Self::Isolation { reason }
+    }
 }

@@ -5,11 +5,13 @@ use std::{
     fs::{self, File},
     io::{self, Write},
     path::{self, Path, PathBuf},
-    sync::{Mutex, PoisonError},
+    sync::Mutex,
 };
 
-use super::Settings;
-use crate::report::{Findings, Report, html, json};
+use crate::{
+    report::{Findings, Report, html, json},
+    sync::lock,
+};
 
 /// Leaves room in a file name for a number and an extension.
 const LONGEST_STEM: usize = 150;
@@ -18,8 +20,8 @@ const LONGEST_STEM: usize = 150;
 static LAST_NUMBERS: Mutex<BTreeMap<PathBuf, u64>> = Mutex::new(BTreeMap::new());
 
 /// A failure to write is added to the findings, so that it does not cost the user those.
-pub(super) fn write(settings: &Settings, mut findings: Findings) -> Findings {
-    let Some(folder) = &settings.out else { return findings };
+pub(super) fn write(folder: Option<&Path>, mut findings: Findings) -> Findings {
+    let Some(folder) = folder else { return findings };
     match write_into(folder, &Report::new(findings.clone())) {
         Ok(page) => findings.summary.page = page.map(|path| path.display().to_string()),
         Err(error) => {
@@ -45,7 +47,7 @@ fn claim_name(folder: &Path, test: &str) -> io::Result<(PathBuf, File)> {
     let safe =
         test.replace("::", "-").replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
     let stem = &safe[..safe.len().min(LONGEST_STEM)];
-    let mut last_numbers = LAST_NUMBERS.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut last_numbers = lock(&LAST_NUMBERS);
     let number = last_numbers.entry(folder.join(stem)).or_default();
     loop {
         *number += 1;

@@ -44,7 +44,6 @@ impl Outcome for Never {}
 impl<T: Outcome, E: Debug> Outcome for Result<T, E> {}
 
 impl sealed::Sealed for () {
-    #[inline]
     fn into_result(self) -> Result<(), String> {
         Ok(())
     }

@@ -4,14 +4,15 @@
 //! would erase its results, so all campaigns take turns on one line, which never wraps.
 
 use std::{
-    sync::{Mutex, MutexGuard, PoisonError, atomic::Ordering::Relaxed},
+    sync::{Arc, Mutex, atomic::Ordering::Relaxed},
     thread::{self, ThreadId},
     time::Duration,
 };
 
 use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressStyle};
 
-use super::campaign::Campaign;
+use super::settings::Budget;
+use crate::{executor::Heartbeat, sync::lock};
 
 const QUIET_START: Duration = Duration::from_secs(2);
 const SECONDS_A_TURN: u64 = 2;
@@ -19,47 +20,32 @@ const RESOLUTION: f64 = 1_000.0;
 
 struct Line {
     bar: Option<ProgressBar>,
-    /// The monitors of the campaigns that share it.
-    monitors: Vec<ThreadId>,
+    /// The watchdog threads of the campaigns that share it.
+    threads: Vec<ThreadId>,
 }
 
-fn line() -> MutexGuard<'static, Line> {
-    static LINE: Mutex<Line> = Mutex::new(Line { bar: None, monitors: Vec::new() });
-    LINE.lock().unwrap_or_else(PoisonError::into_inner)
-}
+static LINE: Mutex<Line> = Mutex::new(Line { bar: None, threads: Vec::new() });
 
-/// One campaign's share of the line. It belongs to that campaign's monitor thread.
-#[derive(Default)]
-pub(super) struct Progress {
-    is_shown: bool,
-}
-
-impl Progress {
-    pub fn update(&mut self, campaign: &Campaign<'_>) {
-        if campaign.started.elapsed() < QUIET_START {
-            return;
-        }
-        let (mut line, us) = (line(), thread::current().id());
-        let Line { bar, monitors } = &mut *line;
-        if !std::mem::replace(&mut self.is_shown, true) {
-            monitors.push(us);
-        }
-        let bar = bar.get_or_insert_with(new_bar);
-        let turn = (bar.elapsed().as_secs() / SECONDS_A_TURN) as usize % monitors.len();
-        if monitors[turn] == us {
-            draw(bar, campaign, monitors.len() - 1);
-        }
+/// Draws the progress of the campaign that this thread watches, if it is that one's turn.
+pub(super) fn draw(test: &str, heartbeats: &[Arc<Heartbeat>], budget: Budget) {
+    if budget.started.elapsed() < QUIET_START {
+        return;
+    }
+    let (Line { bar, threads }, us) = (&mut *lock(&LINE), thread::current().id());
+    threads.extend((!threads.contains(&us)).then_some(us));
+    let bar = bar.get_or_insert_with(new_bar);
+    if threads[(bar.elapsed().as_secs() / SECONDS_A_TURN) as usize % threads.len()] == us {
+        let others = threads.len() - 1;
+        let others = if others == 0 { String::new() } else { format!(" (and {others} more)") };
+        show(bar, &format!("{test}{others}"), heartbeats, budget);
     }
 }
 
-impl Drop for Progress {
-    fn drop(&mut self) {
-        if self.is_shown {
-            let mut line = line();
-            line.monitors.retain(|&monitor| monitor != thread::current().id());
-            // The test's result is about to be printed. Any other campaign makes a new bar.
-            line.bar.take().inspect(ProgressBar::finish_and_clear);
-        }
+/// The test's result is about to be printed. Any other campaign makes a new bar.
+pub(super) fn clear() {
+    let mut line = lock(&LINE);
+    if line.threads.extract_if(.., |id| *id == thread::current().id()).count() > 0 {
+        line.bar.take().inspect(ProgressBar::finish_and_clear);
     }
 }
 
@@ -71,22 +57,18 @@ fn new_bar() -> ProgressBar {
     bar.with_style(style("[{bar:16}] {wide_msg}").progress_chars("=> "))
 }
 
-fn draw(bar: &ProgressBar, campaign: &Campaign<'_>, others: usize) {
-    let elapsed = campaign.started.elapsed();
-    let runs: u64 = campaign.heartbeats.iter().map(|heartbeat| heartbeat.runs.load(Relaxed)).sum();
-    let failed: u64 =
-        campaign.heartbeats.iter().map(|heartbeat| heartbeat.failed.load(Relaxed)).sum();
-    let by_time =
-        campaign.settings.time_budget.map_or(0.0, |budget| elapsed.div_duration_f64(budget));
-    let done = (runs as f64 / campaign.share().max(1) as f64).max(by_time).min(1.0);
+fn show(bar: &ProgressBar, name: &str, heartbeats: &[Arc<Heartbeat>], budget: Budget) {
+    let elapsed = budget.started.elapsed();
+    let runs: u64 = heartbeats.iter().map(|heartbeat| heartbeat.runs.load(Relaxed)).sum();
+    let failed: u64 = heartbeats.iter().map(|heartbeat| heartbeat.failed.load(Relaxed)).sum();
+    let by_time = budget.time.map_or(0.0, |time| elapsed.div_duration_f64(time));
+    let done = (runs as f64 / budget.runs.max(1) as f64).max(by_time).min(1.0);
     let left = match Duration::try_from_secs_f64(elapsed.as_secs_f64() * (1.0 - done) / done) {
         Ok(Duration::ZERO) => "finishing".to_owned(),
         Ok(left) => format!("{} left", HumanDuration(left)),
         Err(_) => "starting".to_owned(),
     };
     let (runs, failed) = (HumanCount(runs), HumanCount(failed));
-    let test = &campaign.settings.caller.invocation.test;
-    let others = if others == 0 { String::new() } else { format!(" (and {others} more)") };
-    bar.set_message(format!("{runs} runs, {failed} failed, {left}: {test}{others}"));
+    bar.set_message(format!("{runs} runs, {failed} failed, {left}: {name}"));
     bar.set_position((done * RESOLUTION) as u64);
 }

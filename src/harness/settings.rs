@@ -3,38 +3,31 @@
 use std::{
     hash::{BuildHasher, RandomState},
     path::PathBuf,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use super::{
-    Caller, Error, Harness, Isolation,
-    env::{Base, Shard, Single, Variables},
-    tell_user,
+    builder::Harness,
+    caller::Caller,
+    env::{Base, MAX_JOBS, Shard, Single, Variables},
+    error::Error,
+    stderr::tell_user,
 };
 use crate::{
-    executor::RunConfig,
-    model::{Choices, Site},
+    executor::{Body, RunConfig},
+    isolate::RunSpec,
 };
 
-pub(super) const MAX_JOBS: usize = 1_024;
 const DEFAULT_RUNS: u64 = 100;
 
 pub(super) struct Settings {
+    /// As the environment has changed it. With no number of runs, it goes on until the time is up.
+    pub harness: Harness,
     pub caller: Caller,
-    pub config: RunConfig,
-    /// `None` goes on until the time is up.
-    pub runs: Option<u64>,
-    pub first_seed: u64,
     pub is_seed_random: bool,
     /// `INTLVS` asks for one run, with nothing else going on.
     pub is_single: bool,
-    pub replay: Option<Choices>,
-    pub jobs: usize,
-    pub time_budget: Option<Duration>,
     pub shard: Shard,
-    pub diagnose: bool,
-    pub isolation: Isolation,
-    pub timeout: Duration,
     #[cfg_attr(not(feature = "files"), expect(dead_code))]
     pub out: Option<PathBuf>,
 }
@@ -43,54 +36,71 @@ impl Settings {
     pub fn resolve(harness: &Harness, mut env: Variables, caller: Caller) -> Result<Self, Error> {
         check(harness)?;
         let single = env.single.take().filter(|single| reaches(single, &caller));
-        if single.is_some() {
+        let is_single = single.is_some();
+        if is_single {
             env = Variables { out: env.out, ..Variables::default() };
         }
         let time_budget = env.time.or(harness.time_budget);
         let runs_in_code = harness.runs.filter(|_| env.time.is_none());
-        let mut settings = Self {
-            config: harness.config(caller.site, single.is_some()),
-            caller,
+        let mut harness = Harness {
             runs: env.runs.or(runs_in_code).or(time_budget.is_none().then_some(DEFAULT_RUNS)),
-            first_seed: match env.base {
+            seed: match env.base {
                 Some(Base::Seed(seed)) => seed,
                 // Small, so that it is easy to read and is never a reserved seed.
                 Some(Base::Random) => RandomState::new().hash_one(()) >> 33,
                 None => harness.seed,
             },
-            is_seed_random: matches!(env.base, Some(Base::Random)),
-            is_single: single.is_some(),
-            replay: harness.replay.clone().map(|schedule| schedule.0),
             jobs: env.jobs.unwrap_or(harness.jobs),
             time_budget,
-            shard: env.shard.unwrap_or(Shard { index: 0, count: 1 }),
-            diagnose: harness.diagnose && single.is_none(),
-            isolation: harness.isolation,
-            timeout: harness.timeout,
-            out: env.out,
+            diagnose: harness.diagnose && !is_single,
+            ..harness.clone()
         };
         match single {
-            Some(Single::Seed(seed)) => (settings.runs, settings.first_seed) = (Some(1), seed),
-            Some(Single::Schedule(schedule)) => settings.replay = Some(schedule.0),
+            Some(Single::Seed(seed)) => (harness.runs, harness.seed) = (Some(1), seed),
+            Some(Single::Schedule(schedule)) => harness.replay = Some(schedule),
             None => {}
         }
-        Ok(settings)
+        let is_seed_random = matches!(env.base, Some(Base::Random));
+        let shard = env.shard.unwrap_or(Shard { index: 0, count: 1 });
+        Ok(Self { harness, caller, is_seed_random, is_single, shard, out: env.out })
+    }
+
+    pub fn spec<'a>(&'a self, body: &'a dyn Body) -> RunSpec<'a> {
+        let Self { harness, caller, .. } = self;
+        let config = RunConfig {
+            site: caller.site,
+            search: harness.search,
+            max_steps: harness.max_steps,
+            allow_task_panics: harness.allow_task_panics,
+            strict_wakers: harness.strict_wakers,
+            latency: harness.latency,
+            #[cfg(feature = "tokio")]
+            tokio: harness.tokio,
+            shows_panics: self.is_single,
+        };
+        let thread_name = caller.thread_name.as_ref().unwrap_or(&caller.invocation.test);
+        RunSpec { body, config, thread_name, timeout: harness.timeout }
+    }
+
+    pub fn start_budget(&self) -> Budget {
+        let runs = self.harness.runs.unwrap_or(u64::MAX).saturating_sub(self.shard.index);
+        let (runs, time) = (runs.div_ceil(self.shard.count), self.harness.time_budget);
+        Budget { started: Instant::now(), runs, time }
     }
 }
 
-impl Harness {
-    pub(super) fn config(&self, site: Site, shows_panics: bool) -> RunConfig {
-        RunConfig {
-            site,
-            search: self.search,
-            max_steps: self.max_steps,
-            allow_task_panics: self.allow_task_panics,
-            strict_wakers: self.strict_wakers,
-            latency: self.latency,
-            #[cfg(feature = "tokio")]
-            tokio: self.tokio,
-            shows_panics,
-        }
+/// When a campaign stops.
+#[derive(Clone, Copy)]
+pub(super) struct Budget {
+    pub started: Instant,
+    /// How many runs fall to this shard.
+    pub runs: u64,
+    pub time: Option<Duration>,
+}
+
+impl Budget {
+    pub fn is_out_of_time(&self) -> bool {
+        self.time.is_some_and(|time| self.started.elapsed() >= time)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Counts runs and groups their failures, in bounded memory.
 
-use super::Settings;
+use super::settings::Settings;
 use crate::{
     diagnose::Origin,
     executor::RunResult,
@@ -25,7 +25,7 @@ impl Tally {
     pub fn new(settings: &Settings) -> Self {
         let summary = Summary {
             invocation: settings.caller.invocation.clone(),
-            random_base: settings.is_seed_random.then_some(settings.first_seed),
+            random_base: settings.is_seed_random.then_some(settings.harness.seed),
             ..Summary::default()
         };
         Self {
@@ -41,7 +41,6 @@ impl Tally {
         self.summary.runs
     }
 
-    #[inline]
     pub fn add_seeded(&mut self, seed: u64, result: RunResult) {
         self.count(&result);
         if result.fault.is_none() {
@@ -65,7 +64,6 @@ impl Tally {
         }
     }
 
-    #[inline]
     fn count(&mut self, result: &RunResult) {
         self.summary.runs += 1;
         self.summary.notices.merge(result.notices);

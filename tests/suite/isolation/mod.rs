@@ -4,7 +4,6 @@
 mod attribute;
 #[cfg(all(feature = "seeded-entropy", target_os = "linux"))]
 mod entropy;
-mod patience;
 #[cfg(all(feature = "process", target_os = "linux"))]
 mod process;
 #[cfg(feature = "progress")]
@@ -12,6 +11,7 @@ mod progress;
 #[cfg(feature = "temp-dir")]
 mod temp_dir;
 mod thread;
+mod wake_timeout;
 mod watchdog;
 
 /// Blocks the thread, as a poll that never returns does.

@@ -6,7 +6,7 @@ use std::{
     sync::LazyLock,
 };
 
-use super::target;
+use super::fingerprint;
 
 /// What rustdoc calls the executable of a doctest.
 const DOCTEST: &str = "rust_out";
@@ -98,7 +98,7 @@ impl Package {
         let is_nested = is_example || folder.ends_with("deps");
         let profile_folder = folder.parent().filter(|_| is_nested).unwrap_or(folder);
         let (verb, target) = match hash {
-            Some(hash) => ("test", target::options(profile_folder, &self.name, hash)),
+            Some(hash) => ("test", fingerprint::options(profile_folder, &self.name, hash)),
             None if name == DOCTEST => ("test", Some(owned(&["--doc"]))),
             None => ("run", Some(owned(&[if is_example { "--example" } else { "--bin" }, name]))),
         };

@@ -12,50 +12,52 @@ use std::{
 use futures::{FutureExt, future::ready};
 
 use super::os;
-use crate::{harness::worker::on_new_thread, model::mix};
+use crate::{isolate::thread::on_new_thread, model::mix};
 
 /// How many starting points there are. Seeds depend on this.
 const STARTS: u64 = 256;
-/// So many flips in a row tell one point in the sequence from another.
-const LANDMARK: usize = 32;
+/// So many branches in a row tell one point in the sequence from another.
+const WINDOW: usize = 32;
 
 /// The branches that a series of `select!`s would take on a run's thread.
-pub(super) struct Flips(Vec<u8>);
+pub(super) struct SelectSequence(Vec<u8>);
 
-/// The flips that come next on this thread.
-pub(super) struct NextFlips<'a>(&'a [u8]);
+/// The branches that come next on this thread.
+pub(super) struct NextBranches<'a>(&'a [u8]);
 
-impl Flips {
+impl SelectSequence {
     /// It looks in a fork, since to look here would change the answer.
-    pub fn foresee() -> io::Result<Self> {
-        let mut flips = vec![0; STARTS as usize + LANDMARK];
+    pub fn sample() -> io::Result<Self> {
+        let mut branches = vec![0; STARTS as usize + WINDOW];
         let (mut ours, mut theirs) = UnixStream::pair()?;
-        let count = flips.len();
-        let child = os::fork(move || {
-            theirs.write_all(&on_new_thread("flips", || Vec::from_iter(flip_on().take(count))))
-        })?;
-        let read = ours.read_exact(&mut flips);
-        child.wait()?;
-        read.map(|()| Self(flips))
+        let count = branches.len();
+        let draw = || Vec::from_iter(draw_branches().take(count));
+        let send = move || theirs.write_all(&on_new_thread("select", draw));
+        #[expect(unsafe_code)]
+        // SAFETY: the server calls this on the test's thread, once the others are idle.
+        let child = unsafe { os::fork(send) }?;
+        let read = ours.read_exact(&mut branches);
+        os::wait(child)?;
+        read.map(|()| Self(branches))
     }
 
     /// Moves this new thread's generator to the seed's starting point.
-    pub fn skip_for(&self, seed: u64) -> NextFlips<'_> {
+    pub fn skip_for(&self, seed: u64) -> NextBranches<'_> {
         let start = (mix(seed, 0) % STARTS) as usize;
         // At least one, so that no thread that the run starts takes this sequence first.
-        flip_on().take(start + 1).for_each(drop);
-        NextFlips(&self.0[start + 1..][..LANDMARK])
+        draw_branches().take(start + 1).for_each(drop);
+        NextBranches(&self.0[start + 1..][..WINDOW])
     }
 }
 
-impl NextFlips<'_> {
+impl NextBranches<'_> {
     /// Whether the run has used `select!`, so that its schedule needs its seed.
     pub fn were_drawn_on(self) -> bool {
-        !flip_on().take(LANDMARK).eq(self.0.iter().copied())
+        !draw_branches().take(WINDOW).eq(self.0.iter().copied())
     }
 }
 
-fn flip_on() -> impl Iterator<Item = u8> {
+fn draw_branches() -> impl Iterator<Item = u8> {
     std::iter::from_fn(|| {
         let (mut left, mut right) = (ready(0), ready(1));
         async {

@@ -2,30 +2,30 @@
 
 use std::{
     io::{self, ErrorKind},
-    os::{fd::AsRawFd, unix::net::UnixStream},
+    os::unix::net::UnixStream,
     process::{Child, Stdio},
     time::Duration,
 };
 
+use rustix::process::Pid;
 use tempfile::TempDir;
 
 use super::{
-    CallingThread, LAUNCH,
-    os::{Pid, Signal},
+    launch::{CallHistory, CallingThread, LAUNCH},
+    os,
     output::{Output, last_lines},
-    unavailable,
     wire::{Setup, Wire},
 };
 use crate::{
     executor::{RunRequest, RunResult},
-    harness::{Error, Settings},
+    isolate::spec::{RunSpec, Unavailable},
     model::{FailureKind, Place},
 };
 
 /// A copy has at least this long to come to the harness, beyond what its earlier code should take.
 const TIME_TO_START: Duration = Duration::from_secs(30);
 
-pub(in crate::harness) struct Client {
+pub(in crate::isolate) struct Client {
     server: Child,
     wire: Wire,
     stdout: Output,
@@ -34,18 +34,27 @@ pub(in crate::harness) struct Client {
 }
 
 impl Client {
-    pub fn start(settings: &Settings) -> Result<Self, Error> {
-        let thread = settings.caller.lineage.thread.as_ref().ok_or_else(|| {
-            unavailable("the harness must be called on the test's own thread, or on the main one")
+    pub fn start(
+        spec: RunSpec<'_>,
+        history: &CallHistory,
+        jobs: usize,
+    ) -> Result<Self, Unavailable> {
+        let thread = history.thread.as_ref().ok_or_else(|| {
+            Unavailable(
+                "the harness must be called on the test's own thread, or on the main one".into(),
+            )
         })?;
         let mut client = Self::spawn(thread).map_err(|error| {
-            unavailable(format!("this program could not be started again: {error}"))
+            Unavailable(format!("this program could not be started again: {error}"))
         })?;
-        let arrived_at = client.greet(settings);
+        // Each job has a copy, and at worst they all share one core.
+        let earlier_code = LAUNCH.time.elapsed().saturating_mul(2 * jobs as u32);
+        let limit = earlier_code.saturating_add(spec.timeout.max(TIME_TO_START));
+        let arrived_at = client.greet(history, limit);
         // What the test's earlier code printed has been seen once already.
         let (_, errors) = (client.stdout.take(), client.stderr.take());
         let problem = match arrived_at {
-            Ok(place) if place == Place::from(settings.caller.site) => return Ok(client),
+            Ok(place) if place == Place::from(spec.config.site) => return Ok(client),
             Ok(place) => format!(
                 "came to the harness at {place} in place of this one. Its earlier code must take \
                  the same path each time."
@@ -60,7 +69,7 @@ impl Client {
                 .to_owned(),
         };
         let (name, errors) = (&thread.name, last_lines(&errors));
-        Err(unavailable(format!("when `{name}` was started again, it {problem}{errors}")))
+        Err(Unavailable(format!("when `{name}` was started again, it {problem}{errors}")))
     }
 
     fn spawn(thread: &CallingThread) -> io::Result<Self> {
@@ -68,21 +77,16 @@ impl Client {
         let stdout = Output::create(&folder.path().join("stdout"))?;
         let stderr = Output::create(&folder.path().join("stderr"))?;
         let (ours, theirs) = UnixStream::pair()?;
-        let mut command = thread.command_for_copy(theirs.as_raw_fd());
+        let mut command = thread.command_for_copy(theirs);
         command.stdin(Stdio::null()).stdout(stdout.writer()?).stderr(stderr.writer()?);
         Ok(Self { server: command.spawn()?, wire: Wire::new(ours), stdout, stderr, folder })
     }
 
     /// Waits for the copy to come to a harness, and gives that one's place.
-    fn greet(&mut self, settings: &Settings) -> io::Result<Place> {
-        // Each job has a copy, and at worst they all share one core.
-        let earlier_code = LAUNCH.time.elapsed().saturating_mul(2 * settings.jobs as u32);
-        self.wire
-            .wait_at_most(Some(earlier_code.saturating_add(settings.timeout.max(TIME_TO_START))))?;
-        self.wire.send(&Setup {
-            earlier: settings.caller.lineage.earlier.iter().cloned().collect(),
-            folder: self.folder.path().into(),
-        })?;
+    fn greet(&mut self, history: &CallHistory, limit: Duration) -> io::Result<Place> {
+        self.wire.wait_at_most(Some(limit))?;
+        let earlier = history.earlier.clone().into();
+        self.wire.send(&Setup { earlier, folder: self.folder.path().into() })?;
         let place = self.wire.receive()?;
         self.wire.wait_at_most(None)?;
         Ok(place)
@@ -112,7 +116,7 @@ impl Client {
 impl Drop for Client {
     fn drop(&mut self) {
         // No run is under way. The group holds whatever the copy's earlier code has started.
-        Pid::from(self.server.id()).signal(Signal::Kill);
+        os::kill_group(Pid::from_child(&self.server));
         let _ = self.server.wait();
     }
 }

@@ -2,27 +2,28 @@
 
 use std::{
     env,
-    os::{
-        fd::RawFd,
-        unix::process::{CommandExt, parent_id},
-    },
+    os::unix::{net::UnixStream, prelude::*, process::parent_id},
     path::PathBuf,
     process::{self, Command},
     sync::LazyLock,
+    thread,
     time::Instant,
 };
 
+use rustix::{process::getpid, thread::gettid};
+
 use super::os;
+use crate::isolate::spec::EarlierResult;
 
 /// Tells a process that it is a copy: `client's pid:socket:test's thread`.
-const SUMMONS_VARIABLE: &str = "INTLV_INTERNAL_SERVER";
+const SERVER_VARIABLE: &str = "INTLV_INTERNAL_SERVER";
 
 /// Read before `main`, since the test may change its folder and its environment. A copy that had
 /// lost its variable would start a copy of its own, and so on without end.
 pub(super) static LAUNCH: LazyLock<Launch> = LazyLock::new(|| Launch {
     time: Instant::now(),
     folder: env::current_dir().ok(),
-    summons: Summons::read(),
+    server_args: ServerArgs::read(),
 });
 
 #[used]
@@ -40,48 +41,56 @@ pub(super) struct Launch {
     pub time: Instant,
     folder: Option<PathBuf>,
     /// `None` unless this process is a copy.
-    pub summons: Option<Summons>,
+    pub server_args: Option<ServerArgs>,
 }
 
 /// What a copy was started for.
-pub(super) struct Summons {
+pub(super) struct ServerArgs {
     pub client: u32,
-    pub socket: RawFd,
+    pub socket: UnixStream,
     pub thread: String,
 }
 
-impl Summons {
+impl ServerArgs {
     fn read() -> Option<Self> {
-        let variable = env::var(SUMMONS_VARIABLE).ok()?;
+        let variable = env::var(SERVER_VARIABLE).ok()?;
         let mut parts = variable.splitn(3, ':');
         let (client, socket) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
         let thread = parts.next()?.to_owned();
         // Programs that a copy starts inherit its variable, which is not meant for them.
-        (client == parent_id() && os::close_on_exec(socket, true).is_ok()).then_some(Self {
-            client,
-            socket,
-            thread,
-        })
+        (client == parent_id()).then_some(())?;
+        #[expect(unsafe_code)]
+        // SAFETY: our parent left it open for this purpose, and this is read once, before `main`.
+        let socket = unsafe { os::inherit(socket) }?;
+        Some(Self { client, socket, thread })
+    }
+}
+
+/// What a copy needs in order to come to the present harness.
+pub(crate) struct CallHistory {
+    /// `None` if it has no name, and so cannot be found in a copy.
+    pub(super) thread: Option<CallingThread>,
+    /// With these, the copy passes those harnesses as the test did, and starts no copies of its own.
+    pub(super) earlier: Vec<EarlierResult>,
+}
+
+impl CallHistory {
+    pub fn of_this_thread(earlier: Vec<EarlierResult>) -> Self {
+        let (name, is_main) = (thread::current().name().map(str::to_owned), gettid() == getpid());
+        Self { thread: name.map(|name| CallingThread { name, is_main }), earlier }
     }
 }
 
 /// The thread that called the harness.
-#[derive(Clone, Debug)]
 pub(super) struct CallingThread {
     pub name: String,
     pub is_main: bool,
 }
 
 impl CallingThread {
-    /// `None` if it has no name, and so cannot be found in a copy.
-    pub fn current() -> Option<Self> {
-        let name = std::thread::current().name()?.to_owned();
-        Some(Self { name, is_main: os::is_main_thread() })
-    }
-
     /// Starts a copy that goes straight to this thread's work. Libtest names a test's thread after
     /// the test, with any number of threads.
-    pub fn command_for_copy(&self, socket: RawFd) -> Command {
+    pub fn command_for_copy(&self, socket: UnixStream) -> Command {
         // This works even when a new build has replaced the file.
         let mut command = Command::new("/proc/self/exe");
         command.arg0(env::args_os().next().unwrap_or_default());
@@ -94,7 +103,8 @@ impl CallingThread {
         if let Some(folder) = LAUNCH.folder.as_ref().filter(|folder| folder.is_dir()) {
             command.current_dir(folder);
         }
-        command.env(SUMMONS_VARIABLE, format!("{}:{socket}:{}", process::id(), self.name));
+        let args = format!("{}:{}:{}", process::id(), socket.as_raw_fd(), self.name);
+        command.env(SERVER_VARIABLE, args);
         // The test's earlier harnesses have written their files, and had their time.
         command.env_remove("INTLV_OUT").env_remove("INTLV_TIME");
         // Ctrl-C then reaches only us, and the server lives to clear up.

@@ -11,12 +11,12 @@ use std::{
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::Conclusion;
+use crate::isolate::spec::EarlierResult;
 
 /// The client's first message. The server answers with the place of its harness.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Setup {
-    pub earlier: VecDeque<Conclusion>,
+    pub earlier: VecDeque<EarlierResult>,
     /// The client's folder, which the server removes if the client is killed.
     pub folder: OsString,
 }

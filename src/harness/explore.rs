@@ -1,0 +1,119 @@
+//! One call of a harness, from its settings to its report.
+
+use std::{panic::Location, sync::Arc};
+
+use super::{
+    builder::Harness, caller::Caller, campaign, env::Variables, error::Error, memory::TestMemory,
+    outcome::Outcome, settings::Settings, stderr::tell_user,
+};
+use crate::{
+    executor::{Body, in_run},
+    isolate::{Isolation, Unavailable, serve_if_copy},
+    model::{Coverage, Site},
+    report::{Findings, Report},
+};
+
+/// Runs `body` `runs` times, in orders drawn from `seed` and the seeds that follow it.
+///
+/// This is short for `Harness::new().runs(runs).seed(seed).test(body)`.
+///
+/// # Panics
+///
+/// With the report if any run fails, or with the error if the settings are bad.
+///
+/// ```
+/// use std::cell::Cell;
+/// use interleavings::{async_wrap, test};
+///
+/// test(100, 0, async || {
+///     let balance = Cell::new(0);
+///     let deposit = async |amount| async_wrap(async { balance.update(|sum| sum + amount) }).await;
+///     futures::join!(deposit(10), deposit(5));
+///     assert_eq!(balance.get(), 15);
+/// });
+/// ```
+#[track_caller]
+pub fn test<T: Outcome>(runs: u64, seed: u64, body: impl AsyncFn() -> T + Sync) -> Report {
+    Harness::new().runs(runs).seed(seed).test(body)
+}
+
+impl Harness {
+    /// Makes the runs, and expects them all to pass.
+    ///
+    /// If the pass proves little, a one-line warning goes straight to standard error.
+    ///
+    /// # Panics
+    ///
+    /// With the report if any run fails, or with the error if the settings are bad.
+    #[track_caller]
+    pub fn test<T: Outcome>(&self, body: impl AsyncFn() -> T + Sync) -> Report {
+        expect_pass(self.explore(body))
+    }
+
+    /// Makes the runs, and reports on them whether they pass or fail.
+    ///
+    /// # Errors
+    ///
+    /// If the settings or the environment variables are bad.
+    ///
+    /// ```
+    /// use interleavings::{FailureKind, Harness};
+    ///
+    /// let report = Harness::new().ignore_env().explore(std::future::pending::<()>)?;
+    /// assert_eq!(report.failures()[0].kind(), FailureKind::Deadlock);
+    /// # Ok::<_, interleavings::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn explore<T: Outcome>(&self, body: impl AsyncFn() -> T + Sync) -> Result<Report, Error> {
+        explore(self, &body, Location::caller())
+    }
+}
+
+#[track_caller]
+fn expect_pass(result: Result<Report, Error>) -> Report {
+    let report = match result {
+        Ok(report) => report,
+        Err(error) => panic!("{error}"),
+    };
+    assert!(report.failed() == 0, "{report}");
+    let warnings = report.summary.warnings();
+    // A nested harness would repeat itself in each run of the outer one.
+    if !warnings.is_empty() && !in_run() {
+        let line = format!("warning: {}: {}", report.summary.invocation.test, warnings.join(" "));
+        if TestMemory::with(|memory| memory.is_new_warning(&line)) {
+            tell_user(&line);
+        }
+    }
+    report
+}
+
+/// Not generic, so that it is compiled once and not for each test.
+fn explore(harness: &Harness, body: &dyn Body, site: Site) -> Result<Report, Error> {
+    let obeys_env = !harness.ignores_env && harness.replay.is_none() && !in_run();
+    let caller = Caller::identify(site, obeys_env);
+    let variables = if obeys_env { Variables::read()? } else { Variables::default() };
+    let settings = Settings::resolve(harness, variables, caller)?;
+    let findings = match harness.isolation {
+        Isolation::Process => run_in_processes(&settings, body)?,
+        _ => campaign::run(&settings, body)?,
+    };
+    if findings.summary.failed > 0 && obeys_env {
+        TestMemory::with(|memory| memory.note_failure(site));
+    }
+    #[cfg(feature = "files")]
+    let findings = super::files::write(settings.out.as_deref(), findings);
+    if findings.summary.coverage == Coverage::Misfit && findings.summary.failed == 0 {
+        return Err(Error::ScheduleDoesNotFit);
+    }
+    Ok(Report::new(findings))
+}
+
+fn run_in_processes(settings: &Settings, body: &dyn Body) -> Result<Findings, Unavailable> {
+    if in_run() {
+        return Err(Unavailable("this harness is inside another one's run".to_owned()));
+    }
+    let result = serve_if_copy(settings.spec(body));
+    let result = result.unwrap_or_else(|| Arc::new(campaign::run(settings, body)));
+    TestMemory::with(|memory| memory.process_results.push(Arc::clone(&result)));
+    Arc::unwrap_or_clone(result)
+}

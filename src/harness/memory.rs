@@ -1,0 +1,48 @@
+//! What one call of a harness leaves for the next in the same test.
+
+use std::{cell::RefCell, mem, ptr};
+
+use crate::{
+    executor::Body,
+    isolate::{EarlierResult, WakeTimeout},
+    model::{Map, Site},
+};
+
+#[derive(Default)]
+pub(super) struct TestMemory {
+    /// How many harnesses that obey the environment the test has called.
+    harnesses: u64,
+    last_to_fail: Option<Site>,
+    last_warning: String,
+    /// Kept so that proptest, as it shrinks a deadlock, does not wait for threads in each call.
+    wake_timeouts: Map<(Site, String), WakeTimeout>,
+    pub process_results: Vec<EarlierResult>,
+}
+
+impl TestMemory {
+    /// Libtest gives each test a thread.
+    pub fn with<T>(action: impl FnOnce(&mut Self) -> T) -> T {
+        thread_local!(static MEMORY: RefCell<TestMemory> = RefCell::default());
+        MEMORY.with_borrow_mut(action)
+    }
+
+    /// A harness that is called again straight after it failed keeps its number, and so its schedules.
+    pub fn number_harness(&mut self, site: Site) -> u64 {
+        self.harnesses += u64::from(self.last_to_fail.take() != Some(site));
+        self.harnesses
+    }
+
+    pub fn note_failure(&mut self, site: Site) {
+        self.last_to_fail = Some(site);
+    }
+
+    /// A harness in a loop, as under proptest, would give the same warning for each case.
+    pub fn is_new_warning(&mut self, warning: &str) -> bool {
+        mem::replace(&mut self.last_warning, warning.to_owned()) != warning
+    }
+
+    pub fn wake_timeout(&mut self, site: Site, body: &dyn Body) -> &mut WakeTimeout {
+        // Its address and vtable, since a helper function may be called with many bodies.
+        self.wake_timeouts.entry((site, format!("{:?}", ptr::from_ref(body)))).or_default()
+    }
+}

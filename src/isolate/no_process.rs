@@ -1,0 +1,28 @@
+//! Stands in for `process` where that is not built.
+
+use super::spec::{EarlierResult, RunSpec, Unavailable};
+use crate::executor::{RunRequest, RunResult};
+
+pub(crate) struct CallHistory;
+
+impl CallHistory {
+    pub fn of_this_thread(_earlier: Vec<EarlierResult>) -> Self {
+        Self
+    }
+}
+
+pub(super) enum Client {}
+
+impl Client {
+    pub fn start(_: RunSpec<'_>, _: &CallHistory, _jobs: usize) -> Result<Self, Unavailable> {
+        Err(Unavailable("it needs Linux, and the `process` feature of interleavings".to_owned()))
+    }
+
+    pub fn run(&mut self, _: &RunRequest) -> RunResult {
+        match *self {}
+    }
+}
+
+pub(crate) fn serve_if_copy(_: RunSpec<'_>) -> Option<EarlierResult> {
+    None
+}

@@ -1,0 +1,124 @@
+//! The life of a run's process. One thread makes the run, and the other keeps its time.
+
+use std::{
+    io::{self, Write},
+    os::unix::net::UnixStream,
+    panic,
+    path::PathBuf,
+    sync::{Arc, Mutex},
+    thread,
+    time::{Duration, Instant},
+};
+
+use serde::Serialize;
+
+use super::{
+    os,
+    select::SelectSequence,
+    wire::{encode, tag},
+};
+use crate::{
+    executor::{Heartbeat, RunRequest, install_hook},
+    isolate::spec::RunSpec,
+    isolate::thread::{on_new_thread, run_on_unused_thread, thread_builder},
+    model::counted,
+    strategy::TraceSink,
+    sync::lock,
+};
+
+/// The time that the panic hook has taken, which a backtrace makes long. It is held meanwhile.
+static TIME_IN_HOOK: Mutex<Duration> = Mutex::new(Duration::ZERO);
+
+/// What the server makes ready, for each run's process to inherit.
+pub(super) struct ForkedRunner<'a> {
+    pub spec: RunSpec<'a>,
+    /// Holds the run's `temp_dir`.
+    pub scratch: PathBuf,
+    selects: SelectSequence,
+    /// The threads that the test's earlier code left, which a fork does not have.
+    lost_threads: u64,
+}
+
+type Socket = Arc<Mutex<UnixStream>>;
+
+fn send(socket: &Socket, tag: u8, message: &impl Serialize) -> io::Result<()> {
+    lock(socket).write_all(&[vec![tag], encode(message)?].concat())
+}
+
+impl<'a> ForkedRunner<'a> {
+    pub fn prepare(spec: RunSpec<'a>, scratch: PathBuf) -> io::Result<Self> {
+        std::fs::create_dir(&scratch)?;
+        let lost_threads = os::wait_for_other_threads_to_idle();
+        #[cfg(feature = "temp-dir")]
+        crate::executor::scratch::keep_temp_dirs_in(&scratch);
+        install_hook();
+        time_the_panic_hook();
+        // An empty run does what is done once in a process, such as asking the CPU for its features.
+        let (empty, request) = (RunSpec { body: &async || {}, ..spec }, RunRequest::seeded(0));
+        on_new_thread("warm-up", || run_on_unused_thread(empty, &Arc::default(), &request, None));
+        Ok(Self { spec, scratch, selects: SelectSequence::sample()?, lost_threads })
+    }
+
+    pub fn note_on_lost_threads(&self) -> Option<String> {
+        (self.lost_threads > 0).then(|| {
+            format!(
+                "the test had started {} before the harness. A run's process has no such threads, \
+                 so start those that it needs inside the body.",
+                counted(self.lost_threads, "thread"),
+            )
+        })
+    }
+
+    pub fn time_for(&self, request: &RunRequest) -> Duration {
+        let extra = request.traced_polls.as_ref().map(|_| Heartbeat::TIME_FOR_BACKTRACES);
+        self.spec.timeout.saturating_add(extra.unwrap_or_default())
+    }
+
+    pub fn run_in_child(&self, request: &RunRequest, socket: UnixStream) -> io::Result<()> {
+        let (socket, heartbeat) = (Arc::new(Mutex::new(socket)), Arc::<Heartbeat>::default());
+        thread::scope(|scope| {
+            // A new thread, so that the run does not inherit the test's thread-locals.
+            thread_builder(self.spec.thread_name).spawn_scoped(scope, || {
+                os::do_and_exit(|| self.run(request, &heartbeat, &socket));
+            })?;
+            thread::sleep(self.time_for(request));
+            let excused = *lock(&TIME_IN_HOOK);
+            thread::sleep(excused);
+            let step = heartbeat.describe_step(self.spec.config.site);
+            let notes = Vec::from_iter(step.map(|step| format!("it was at {step}")));
+            send(&socket, tag::OVERDUE, &notes)
+        })
+    }
+
+    fn run(
+        &self,
+        request: &RunRequest,
+        heartbeat: &Arc<Heartbeat>,
+        socket: &Socket,
+    ) -> io::Result<()> {
+        // A deadlock must be called one before the time is up.
+        let patience = request.patience.min(self.spec.timeout / 2);
+        let request = &RunRequest { patience, ..request.clone() };
+        let for_entries = Arc::clone(socket);
+        let sink: TraceSink = Box::new(move |entry| drop(send(&for_entries, tag::ENTRY, entry)));
+
+        let unused = self.selects.skip_for(request.seed);
+        let mut result = run_on_unused_thread(self.spec, heartbeat, request, Some(sink));
+        result.notices.seeded_data |= request.recorded.is_some() && unused.were_drawn_on();
+        if let Some(fault) = result.fault.as_mut().filter(|fault| fault.is_hang()) {
+            fault.notes.extend(self.note_on_lost_threads());
+        }
+        // The body may have closed it, which is no failure.
+        let _ = io::stdout().flush();
+        send(socket, tag::RESULT, &result)
+    }
+}
+
+fn time_the_panic_hook() {
+    let hook = panic::take_hook();
+    panic::set_hook(Box::new(move |info| {
+        let (mut total, started) = (lock(&TIME_IN_HOOK), Instant::now());
+        hook(info);
+        *total += started.elapsed();
+    }));
+}

@@ -1,0 +1,44 @@
+//! A thread for each run.
+
+use std::{panic::resume_unwind, sync::Arc, thread};
+
+use super::spec::RunSpec;
+use crate::{
+    executor::{Executor, Heartbeat, RunRequest, RunResult},
+    strategy::TraceSink,
+};
+
+/// As much as a main thread has, so that no body overflows only under isolation or with jobs.
+const STACK_SIZE: usize = 8 << 20;
+
+/// This thread must be new, and must make no other run.
+pub(super) fn run_on_unused_thread(
+    spec: RunSpec<'_>,
+    heartbeat: &Arc<Heartbeat>,
+    request: &RunRequest,
+    sink: Option<TraceSink>,
+) -> RunResult {
+    let mut executor = Executor::new(spec.body, spec.config, Arc::clone(heartbeat));
+    executor.sink(sink);
+    #[cfg(all(feature = "seeded-entropy", target_os = "linux"))]
+    {
+        crate::executor::entropy::seed_thread(request.seed);
+        let mut result = executor.run(request);
+        result.notices.seeded_data |= crate::executor::entropy::was_drawn_on();
+        result
+    }
+    #[cfg(not(all(feature = "seeded-entropy", target_os = "linux")))]
+    executor.run(request)
+}
+
+pub(crate) fn thread_builder(name: &str) -> thread::Builder {
+    thread::Builder::new().name(name.to_owned()).stack_size(STACK_SIZE)
+}
+
+pub(crate) fn on_new_thread<T: Send>(name: &str, work: impl FnOnce() -> T + Send) -> T {
+    thread::scope(|scope| {
+        let thread = thread_builder(name).spawn_scoped(scope, work);
+        let joined = thread.expect("the system would not start a thread").join();
+        joined.unwrap_or_else(|panic| resume_unwind(panic))
+    })
+}

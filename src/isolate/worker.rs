@@ -1,0 +1,102 @@
+//! Makes runs, one after another, at the level of isolation that was asked for.
+
+use std::{
+    sync::{Arc, atomic::Ordering::Relaxed},
+    time::Duration,
+};
+
+use super::{
+    process::{CallHistory, Client},
+    spec::{Isolation, RunSpec, Unavailable},
+    thread::{on_new_thread, run_on_unused_thread},
+};
+use crate::executor::{Executor, Heartbeat, RunRequest, RunResult, Runner};
+
+#[derive(Clone, Copy)]
+pub(crate) struct WorkerConfig<'a> {
+    pub spec: RunSpec<'a>,
+    pub isolation: Isolation,
+    pub history: &'a CallHistory,
+    /// How many workers may start at once.
+    pub jobs: usize,
+    pub wake_timeout: WakeTimeout,
+}
+
+enum Backend<'a> {
+    InProcess(Executor<'a>),
+    Thread(RunSpec<'a>),
+    Process(Client),
+}
+
+pub(crate) struct Worker<'a> {
+    backend: Backend<'a>,
+    heartbeat: &'a Arc<Heartbeat>,
+    pub wake_timeout: WakeTimeout,
+}
+
+impl<'a> Worker<'a> {
+    pub fn new(
+        config: WorkerConfig<'a>,
+        heartbeat: &'a Arc<Heartbeat>,
+    ) -> Result<Self, Unavailable> {
+        let WorkerConfig { spec, isolation, history, jobs, wake_timeout } = config;
+        let backend = match isolation {
+            Isolation::InProcess => {
+                Backend::InProcess(Executor::new(spec.body, spec.config, Arc::clone(heartbeat)))
+            }
+            Isolation::Thread => Backend::Thread(spec),
+            Isolation::Process => Backend::Process(Client::start(spec, history, jobs)?),
+        };
+        Ok(Self { backend, heartbeat, wake_timeout })
+    }
+
+    /// For the progress bar. Only this worker writes to its heartbeat.
+    pub fn count(&self, result: &RunResult) {
+        let Heartbeat { runs, failed, .. } = &**self.heartbeat;
+        runs.store(runs.load(Relaxed) + 1, Relaxed);
+        failed.store(failed.load(Relaxed) + u64::from(result.fault.is_some()), Relaxed);
+    }
+}
+
+impl Runner for Worker<'_> {
+    fn run(&mut self, mut request: RunRequest) -> RunResult {
+        request.patience = self.wake_timeout.get();
+        let result = match &mut self.backend {
+            Backend::InProcess(executor) => executor.run(&request),
+            Backend::Thread(spec) => on_new_thread(spec.thread_name, || {
+                run_on_unused_thread(*spec, self.heartbeat, &request, None)
+            }),
+            Backend::Process(client) => client.run(&request),
+        };
+        self.wake_timeout.learn_from(&result);
+        result
+    }
+}
+
+/// How long a stalled run waits for a real thread to wake it. Most deadlocks are real, so after one
+/// wait in vain there are no more, until a thread does wake a task.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum WakeTimeout {
+    #[default]
+    Initial,
+    WaitedInVain,
+    WokenByThread,
+}
+
+impl WakeTimeout {
+    fn get(self) -> Duration {
+        match self {
+            Self::Initial => Duration::from_millis(250),
+            Self::WaitedInVain => Duration::ZERO,
+            Self::WokenByThread => Duration::from_secs(2),
+        }
+    }
+
+    fn learn_from(&mut self, result: &RunResult) {
+        if result.waited_in_vain {
+            *self = Self::WaitedInVain;
+        } else if result.notices.foreign_wake {
+            *self = Self::WokenByThread;
+        }
+    }
+}
