@@ -195,6 +195,7 @@
 //! - Panics must unwind. With `panic = "abort"`, use [`Isolation::Process`].
 
 mod diagnose;
+#[cfg_attr(not(feature = "tokio"), allow(dead_code, unused_imports, reason = "only hosts use it"))]
 mod executor;
 mod harness;
 mod isolate;
@@ -202,6 +203,8 @@ mod model;
 mod report;
 mod strategy;
 mod sync;
+#[cfg(feature = "tokio")]
+mod tokio_host;
 mod wrap;
 
 pub use harness::{Error, Harness, Outcome, test};

@@ -4,13 +4,14 @@
 //! That is slow, so it is done for some polls of one repeat of a failing run, and nowhere else.
 
 use std::{
-    backtrace::Backtrace,
-    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
+    backtrace::Backtrace, fmt,
+    sync::{Arc, Mutex, Weak},
     task::{RawWaker, RawWakerVTable, Waker},
 };
 
-use super::{TaskId, user_frames::UserFrames};
-use crate::model::{Map, Set, Site, StepKey, Trace};
+use super::{ids::TaskId, user_frames::UserFrames};
+use crate::sync::lock;
+use crate::model::{Map, Place, Set, Site, StepKey, Trace};
 
 /// Of one poll's clones, and of the earlier ones that are still held.
 const MAX_CLONES: usize = 32;
@@ -42,7 +43,7 @@ struct Log {
     latest: Vec<WakerClone>,
     earlier: Vec<WakerClone>,
     /// The first clone to be woken since.
-    rung: Option<Await>,
+    woken: Option<Await>,
 }
 
 impl Log {
@@ -51,10 +52,10 @@ impl Log {
         Some(Arc::new(Backtrace::force_capture()))
     }
 
-    fn lend(&mut self) -> Arc<Await> {
+    fn note_clone(&mut self) -> Arc<Await> {
         if self.latest.len() == MAX_CLONES {
             // A poll that clones in a loop waits where it cloned last.
-            let spent = self.latest.iter().position(|loan| !loan.is_held());
+            let spent = self.latest.iter().position(|clone| !clone.is_held());
             self.latest.remove(spent.unwrap_or(0));
         }
         let at = Arc::new(self.here());
@@ -63,12 +64,22 @@ impl Log {
     }
 }
 
-#[derive(Clone, Default)]
-struct SharedLog(Arc<Mutex<Log>>);
+type SharedLog = Arc<Mutex<Log>>;
 
-impl SharedLog {
-    fn lock(&self) -> MutexGuard<'_, Log> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+/// Where a task gave its waker away, and what became of that.
+pub(super) struct Waiting {
+    /// Innermost first.
+    pub chain: Vec<Place>,
+    fate: &'static str,
+}
+
+impl fmt::Display for Waiting {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let chain: Vec<_> = self.chain.iter().map(Place::to_string).collect();
+        match chain.is_empty() {
+            true => f.write_str(self.fate),
+            false => write!(f, "waits at {}: {}", chain.join(", from "), self.fate),
+        }
     }
 }
 
@@ -97,16 +108,16 @@ impl AwaitTracer {
             self.logs.remove(&task);
             return;
         }
-        let log = &mut *self.logs.entry(task).or_default().lock();
+        let log = &mut *lock(self.logs.entry(task).or_default());
         log.backtraces_left = if is_watched { MAX_BACKTRACES } else { 0 };
-        log.rung = None;
+        log.woken = None;
         log.earlier.append(&mut log.latest);
         log.earlier.retain(WakerClone::is_held);
         log.earlier.drain(..log.earlier.len().saturating_sub(MAX_CLONES));
     }
 
     /// `inner` as it is, if the task's wakers are not followed.
-    pub fn spy_on(&self, task: TaskId, inner: Waker) -> Waker {
+    pub fn trace(&self, task: TaskId, inner: Waker) -> Waker {
         match self.logs.get(&task) {
             Some(log) => TracingWaker { inner, log: log.clone(), cloned_at: None }.into_waker(),
             None => inner,
@@ -114,8 +125,8 @@ impl AwaitTracer {
     }
 
     pub fn note_wake(&mut self, task: TaskId, key: StepKey) {
-        let rung = self.logs.get(&task).and_then(|log| log.lock().rung.take().flatten());
-        self.resumed_at.extend(rung.map(|at| (key, at)));
+        let woken = self.logs.get(&task).and_then(|log| lock(log).woken.take().flatten());
+        self.resumed_at.extend(woken.map(|at| (key, at)));
     }
 
     /// Gives each step that follows a plain wake-up the line of its await, if that is known.
@@ -128,38 +139,29 @@ impl AwaitTracer {
         }
     }
 
-    /// What became of the wakers that the task's last poll gave away. Empty if it gave none.
-    pub fn describe_waits(&self, task: TaskId) -> Vec<String> {
-        let Some(log) = self.logs.get(&task).map(SharedLog::lock) else { return Vec::new() };
+    /// The wakers that the task's last poll gave away.
+    pub fn latest_awaits(&self, task: TaskId) -> Vec<Waiting> {
+        let Some(log) = self.logs.get(&task).map(|log| lock(log)) else { return Vec::new() };
         let any_held = log.latest.iter().any(WakerClone::is_held);
         let fate =
-            if any_held { "its waker is held, and never rung" } else { "its waker was dropped" };
-        let mut waits = Vec::new();
-        for loan in log.latest.iter().filter(|loan| loan.is_held() == any_held) {
-            let wait = self.describe(loan, fate);
-            if !waits.contains(&wait) {
-                waits.push(wait);
-            }
-        }
-        waits
+            if any_held { "its waker is held, and never woken" } else { "its waker was dropped" };
+        let clones = log.latest.iter().filter(|clone| clone.is_held() == any_held);
+        clones.map(|clone| self.waiting(&clone.at, fate)).collect()
     }
 
     /// For a task whose last poll gave no waker away.
-    pub fn describe_earlier_wait(&self, task: TaskId) -> Option<String> {
-        let log = self.logs.get(&task)?.lock();
-        Some(match log.earlier.iter().rfind(|loan| loan.is_held()) {
-            Some(loan) => self.describe(loan, "only the waker of an earlier poll is held"),
-            None => "its waker was dropped: nothing kept it when it was last polled".to_owned(),
+    pub fn earlier_await(&self, task: TaskId) -> Option<Waiting> {
+        Some(match lock(self.logs.get(&task)?).earlier.iter().rfind(|clone| clone.is_held()) {
+            Some(clone) => self.waiting(&clone.at, "only the waker of an earlier poll is held"),
+            None => {
+                self.waiting(&None, "its waker was dropped: nothing kept it when it was last polled")
+            }
         })
     }
 
-    fn describe(&self, loan: &WakerClone, fate: &str) -> String {
-        let chain = loan.at.iter().flat_map(|at| self.frames.of(at)).take(MAX_CHAIN);
-        let chain: Vec<_> = chain.map(|place| place.to_string()).collect();
-        match chain.is_empty() {
-            true => fate.to_owned(),
-            false => format!("waits at {}: {fate}", chain.join(", from ")),
-        }
+    fn waiting(&self, at: &Await, fate: &'static str) -> Waiting {
+        let chain = at.iter().flat_map(|at| self.frames.of(at)).take(MAX_CHAIN).collect();
+        Waiting { chain, fate }
     }
 }
 
@@ -173,14 +175,14 @@ struct TracingWaker {
 
 impl TracingWaker {
     fn duplicate(&self) -> Self {
-        let cloned_at = Some(self.cloned_at.clone().unwrap_or_else(|| self.log.lock().lend()));
+        let cloned_at = Some(self.cloned_at.clone().unwrap_or_else(|| lock(&self.log).note_clone()));
         Self { inner: self.inner.clone(), log: self.log.clone(), cloned_at }
     }
 
     fn wake(&self) {
-        let mut log = self.log.lock();
-        if log.rung.is_none() {
-            log.rung = Some(self.cloned_at.as_deref().cloned().unwrap_or_else(|| log.here()));
+        let mut log = lock(&self.log);
+        if log.woken.is_none() {
+            log.woken = Some(self.cloned_at.as_deref().cloned().unwrap_or_else(|| log.here()));
         }
         drop(log);
         self.inner.wake_by_ref();
@@ -192,13 +194,13 @@ impl TracingWaker {
 impl TracingWaker {
     const VTABLE: &RawWakerVTable = &RawWakerVTable::new(
         // SAFETY: the pointer is a live `Box<TracingWaker>` from `into_raw`, which this waker owns.
-        |spy| unsafe { &*spy.cast::<Self>() }.duplicate().into_raw(),
+        |data| unsafe { &*data.cast::<Self>() }.duplicate().into_raw(),
         // SAFETY: as above, and waking by value gives the waker up.
-        |spy| unsafe { Box::from_raw(spy.cast::<Self>().cast_mut()) }.wake(),
+        |data| unsafe { Box::from_raw(data.cast::<Self>().cast_mut()) }.wake(),
         // SAFETY: as for a clone.
-        |spy| unsafe { &*spy.cast::<Self>() }.wake(),
+        |data| unsafe { &*data.cast::<Self>() }.wake(),
         // SAFETY: as for a wake by value.
-        |spy| drop(unsafe { Box::from_raw(spy.cast::<Self>().cast_mut()) }),
+        |data| drop(unsafe { Box::from_raw(data.cast::<Self>().cast_mut()) }),
     );
 
     fn into_raw(self) -> RawWaker {

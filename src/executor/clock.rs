@@ -2,8 +2,8 @@
 
 use std::{cmp::Reverse, collections::BinaryHeap, time::Duration};
 
-use super::{Run, lanes::LaneState};
-use crate::{model::LaneId, strategy::LATENCY_LEVELS};
+use super::lanes::{LaneState, Lanes};
+use crate::model::LaneId;
 
 /// A run that is never idle would stop the clock for good. After this many steps, it creeps.
 const STEPS_BEFORE_CREEP: u64 = 50_000;
@@ -14,11 +14,12 @@ pub(super) const CREEP: Duration = Duration::from_millis(1);
 struct Timer {
     deadline: Duration,
     lane: LaneId,
-    ticket: u32,
+    /// Which of its lane's sleeps it ends.
+    sleep: u32,
 }
 
 #[derive(Default)]
-pub(super) struct Clock {
+pub(crate) struct Clock {
     now: Duration,
     /// A timer whose future has been dropped stays until it comes to the top.
     timers: BinaryHeap<Reverse<Timer>>,
@@ -27,8 +28,7 @@ pub(super) struct Clock {
 }
 
 impl Clock {
-    #[inline]
-    pub fn reset(&mut self) {
+    pub(super) fn reset(&mut self) {
         self.timers.clear();
         (self.now, self.busy_since) = (Duration::ZERO, 0);
     }
@@ -38,71 +38,46 @@ impl Clock {
     }
 
     /// The step at which it next creeps.
-    #[inline]
-    pub fn creep_at(&self, max_steps: u64) -> u64 {
+    pub(super) fn creep_at(&self, max_steps: u64) -> u64 {
         self.busy_since + (max_steps / 2).clamp(STEPS_PER_CREEP, STEPS_BEFORE_CREEP)
     }
 
-    pub fn note_creep(&mut self) {
+    pub(super) fn note_creep(&mut self) {
         self.busy_since += STEPS_PER_CREEP;
     }
-}
 
-impl Run {
-    pub fn now(&self) -> Duration {
-        #[cfg(feature = "tokio")]
-        if let Some(guests) = &self.tokio {
-            return guests.elapsed();
+    pub(super) fn set_timer(&mut self, lane: LaneId, deadline: Duration, lanes: &mut Lanes) {
+        if deadline <= self.now {
+            return lanes.make_ready(lane);
         }
-        self.clock.now
+        lanes.sleep(lane);
+        self.timers.push(Reverse(Timer { deadline, lane, sleep: lanes[lane].sleeps }));
     }
 
-    pub(super) fn latency_at(&self, level: u32) -> Duration {
-        let max = self.config.latency;
-        let latency = if level == LATENCY_LEVELS { max } else { max / LATENCY_LEVELS * level };
-        // Tokio rounds up to a millisecond, which must not take a latency past its maximum.
-        #[cfg(feature = "tokio")]
-        if self.tokio.is_some() {
-            return latency - Duration::from_nanos((latency.subsec_nanos() % 1_000_000).into());
-        }
-        latency
-    }
-
-    pub(super) fn set_timer(&mut self, id: LaneId, deadline: Duration) {
-        if deadline <= self.clock.now {
-            return self.make_ready(id);
-        }
-        let lane = self.lane(id);
-        lane.state = LaneState::Sleeping;
-        lane.ticket = lane.ticket.wrapping_add(1);
-        let ticket = lane.ticket;
-        self.clock.timers.push(Reverse(Timer { deadline, lane: id, ticket }));
-    }
-
-    pub(super) fn next_deadline(&mut self) -> Option<Duration> {
+    pub fn next_deadline(&mut self, lanes: &Lanes) -> Option<Duration> {
         loop {
-            let Reverse(timer) = *self.clock.timers.peek()?;
-            let lane = self.lane(timer.lane);
-            if lane.state == LaneState::Sleeping && lane.ticket == timer.ticket {
+            let Reverse(timer) = *self.timers.peek()?;
+            let lane = &lanes[timer.lane];
+            if lane.state == LaneState::Sleeping && lane.sleeps == timer.sleep {
                 return Some(timer.deadline);
             }
-            self.clock.timers.pop();
+            self.timers.pop();
         }
     }
 
-    /// Moves the clock because the run is idle.
-    pub(super) fn jump_to(&mut self, now: Duration) {
-        self.clock.busy_since = self.result.steps;
-        self.set_time(now);
+    /// Moves on because the run is idle at `step`.
+    pub fn jump_to(&mut self, now: Duration, step: u64, lanes: &mut Lanes) {
+        self.busy_since = step;
+        self.move_to(now, lanes);
     }
 
     /// Each timer that is due becomes an event, so that they fire in any order.
-    pub(super) fn set_time(&mut self, now: Duration) {
-        self.clock.now = now;
-        while self.next_deadline().is_some_and(|deadline| deadline <= now) {
-            if let Some(Reverse(timer)) = self.clock.timers.pop() {
-                self.make_ready(timer.lane);
-            }
+    pub fn move_to(&mut self, now: Duration, lanes: &mut Lanes) {
+        self.now = now;
+        while self.next_deadline(lanes).is_some_and(|deadline| deadline <= now)
+            && let Some(Reverse(timer)) = self.timers.pop()
+        {
+            lanes.make_ready(timer.lane);
         }
     }
 }

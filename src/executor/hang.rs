@@ -1,133 +1,140 @@
 //! Describes a run that cannot go on, or that will not end.
 
-use super::{Run, TaskId, TaskKind, lanes::LaneState, run::Phase, tasks::Task};
+use std::collections::BTreeSet;
+
+use super::{
+    await_tracer::AwaitTracer,
+    callbacks::Callbacks,
+    ids::TaskId,
+    lanes::{LaneState, Lanes},
+    tasks::{Task, TaskKind, Tasks},
+};
 use crate::model::{Action, FailureKind, Fault, Map, Place, counted};
 
 /// Kinds of task listed in a message. Tasks that are described alike count as one kind.
 const MAX_LISTED: usize = 20;
 /// How many tasks have their awaits looked up.
-const MAX_PROBED: usize = 200;
+const MAX_TRACED: usize = 200;
+
+pub(super) struct RunView<'a> {
+    pub tasks: &'a Tasks,
+    pub lanes: &'a Lanes,
+    pub callbacks: &'a Callbacks,
+    pub tracer: Option<&'a AwaitTracer>,
+    /// The host's sentence on its tasks that are not among these.
+    pub unlisted_tasks: Option<String>,
+    pub has_body_returned: bool,
+}
+
+/// What the lanes of one task wait for. Gates clone no waker, so the tracer does not see these.
+#[derive(Default)]
+struct AtGates {
+    sentences: BTreeSet<String>,
+    /// The wrappers that wait for what they wrap.
+    wrappers: BTreeSet<Place>,
+}
 
 /// Tasks that were spawned at one line and wait in the same way.
-#[derive(PartialEq, Eq, Hash)]
+#[derive(PartialEq, Eq)]
 struct Description {
     kind: &'static str,
     origin: Place,
     waits: Vec<String>,
 }
 
-impl Run {
-    pub(super) fn fail_if_deadlocked(&mut self) {
-        if self.phase != Phase::Body {
-            return;
-        }
-        self.heartbeat.rest();
-        let stuck: Vec<_> = self.listed_tasks().map(|(id, _)| id).collect();
+impl RunView<'_> {
+    pub fn deadlock(&self) -> Fault {
+        let stuck = self.tasks_that(|_| true);
         let message = format!("nothing can run, and these are stuck:{}", self.describe(&stuck));
         let mut fault = self.hang(FailureKind::Deadlock, &stuck, message);
-        fault.notes.extend(self.callbacks.uncalled_site().map(|site| {
-            format!("the `must_call` callback made at {} has not been called", Place::from(site))
+        fault.notes.extend((self.callbacks.uncalled()).map(|place| {
+            format!("the `must_call` callback made at {place} has not been called")
         }));
         fault.notes.extend(self.callbacks.describe_never_invoked());
-        #[cfg(feature = "tokio")]
-        fault.notes.extend(self.describe_unknown_guests());
+        fault.notes.extend(self.unlisted_tasks.clone());
         let advice = "a wait for real I/O or a real timer looks like this too, and must be mocked";
         fault.notes.push(advice.to_owned());
-        self.fail(fault);
+        fault
     }
 
-    #[cold]
-    pub(super) fn fail_at_step_limit(&mut self) {
-        let limit = self.config.max_steps;
+    pub fn step_limit(&self, limit: u64) -> Fault {
         let advice = "if it needs more steps, raise the limit with `Harness::max_steps`";
-        if let Some(site) = self.callbacks.uncalled_site().filter(|_| self.phase != Phase::Body) {
+        if let Some(mut fault) = self.callbacks.never_called().filter(|_| self.has_body_returned) {
             let note = format!("the run waited for it up to the limit of {limit} steps: {advice}");
-            return self.fail_never_called(site, Some(note));
+            fault.notes.push(note);
+            return fault;
         }
-        self.heartbeat.rest();
         let is_spinning =
             |task: &Task| task.last_poll > limit - limit.div_ceil(10) || task.queued.is_some();
-        let ids = |wanted: &dyn Fn(&Task) -> bool| -> Vec<_> {
-            self.listed_tasks().filter(|(_, task)| wanted(task)).map(|(id, _)| id).collect()
-        };
-        let (spinning, stuck) = (ids(&is_spinning), ids(&|task| !is_spinning(task)));
+        let spinning = self.tasks_that(is_spinning);
+        let stuck = self.tasks_that(|task| !is_spinning(task));
         let mut message = format!("the run did not end within {}", counted(limit, "step"));
         if !spinning.is_empty() {
             message += &format!("\nspinning:{}", self.describe_spinning(&spinning));
         }
-        #[cfg(feature = "tokio")]
-        message.extend(self.describe_unknown_guests().map(|guests| format!("\n{guests}")));
+        message.extend(self.unlisted_tasks.iter().map(|sentence| format!("\n{sentence}")));
         if !stuck.is_empty() {
             message += &format!("\nstuck meanwhile:{}", self.describe(&stuck));
         }
         message += &format!("\n{advice}");
         // Which short-lived tasks are there at the end is chance, so they do not identify the bug.
-        let fault =
-            self.hang(FailureKind::StepLimit, &ids(&|task| task.born <= limit / 2), message);
-        self.fail(fault);
+        self.hang(FailureKind::StepLimit, &self.tasks_that(|task| task.born <= limit / 2), message)
     }
 
-    /// Without `tokio_unstable`, we never learn that one of tokio's own tasks has ended.
-    fn listed_tasks(&self) -> impl Iterator<Item = (TaskId, &Task)> {
-        self.live_tasks()
-            .filter(|(_, task)| cfg!(tokio_unstable) || task.kind != TaskKind::Unshuffled)
+    fn tasks_that(&self, is_wanted: impl Fn(&Task) -> bool) -> Vec<TaskId> {
+        let unlisted = [TaskKind::HostQueue, TaskKind::Unshuffled { is_tracked: false }];
+        let listed = self.tasks.live().filter(|(_, task)| !unlisted.contains(&task.kind));
+        listed.filter(|(_, task)| is_wanted(task)).map(|(id, _)| id).collect()
     }
 
     fn hang(&self, kind: FailureKind, tasks: &[TaskId], message: String) -> Fault {
-        let tasks = || tasks.iter().map(|id| &self.tasks[id.0 as usize]);
+        let tasks = || tasks.iter().map(|&id| &self.tasks[id]);
         let mut fault = Fault::at(kind, tasks().map(|task| task.site.into()), message);
-        fault.last_polls = tasks().map(|task| task.last_poll).take(MAX_PROBED).collect();
+        fault.last_polls = tasks().map(|task| task.last_poll).take(MAX_TRACED).collect();
         fault
     }
 
     fn describe_spinning(&self, tasks: &[TaskId]) -> String {
-        self.list(tasks, |_, task| {
-            let at = self.lanes[task.lane.index()].site;
+        self.list(tasks, |id, task| {
+            let at = self.lanes[self.lanes.last_of(id)].site;
             (at != task.site).then(|| format!("last at {}", Place::from(at))).into_iter().collect()
         })
     }
 
     fn describe(&self, tasks: &[TaskId]) -> String {
-        let mut gates = self.waits_at_gates();
-        let mut wraps = Map::<TaskId, Vec<Place>>::default();
-        for (task, site) in self.waiting_wraps() {
-            wraps.entry(task).or_default().push(site.into());
-        }
+        let mut at_gates = self.waits_at_gates();
         self.list(tasks, |id, task| {
-            let mut waits = gates.remove(&id).unwrap_or_default();
-            if let Some(probe) = self.probe.as_ref().filter(|_| task.kind != TaskKind::Unshuffled) {
-                waits.extend(probe.describe_waits(id));
-                if waits.is_empty() {
-                    waits.extend(probe.describe_earlier_wait(id));
+            let AtGates { mut sentences, mut wrappers } = at_gates.remove(&id).unwrap_or_default();
+            if let Some(tracer) = self.tracer.filter(|_| !task.kind.is_unshuffled()) {
+                let mut awaits = tracer.latest_awaits(id);
+                if awaits.is_empty() && sentences.is_empty() {
+                    awaits.extend(tracer.earlier_await(id));
                 }
+                wrappers.retain(|place| awaits.iter().all(|wait| !wait.chain.contains(place)));
+                sentences.extend(awaits.iter().map(ToString::to_string));
             }
-            for wrap in wraps.remove(&id).unwrap_or_default() {
-                let (in_chain, at_its_end) = (format!("{wrap},"), format!("{wrap}:"));
-                if !waits.iter().any(|wait| wait.contains(&in_chain) || wait.contains(&at_its_end))
-                {
-                    waits.push(format!("waits inside the wrapper at {wrap}"));
-                }
-            }
-            waits.sort();
-            waits.dedup();
-            let replaced = "a waker from an earlier poll was rung, but only the newest one counts";
-            waits.extend(task.dead_waker_rang.then(|| replaced.to_owned()));
-            waits
+            sentences.extend(wrappers.iter().map(|at| format!("waits inside the wrapper at {at}")));
+            let replaced = "a waker from an earlier poll was woken, but only the newest one counts";
+            sentences.into_iter().chain(task.missed_a_wake.then(|| replaced.to_owned())).collect()
         })
     }
 
-    /// Gates need no clone of a waker, so a probe does not see these waits.
-    fn waits_at_gates(&self) -> Map<TaskId, Vec<String>> {
-        let mut waits = Map::<TaskId, Vec<String>>::default();
-        for lane in &self.lanes {
+    fn waits_at_gates(&self) -> Map<TaskId, AtGates> {
+        let mut waits = Map::<TaskId, AtGates>::default();
+        for lane in self.lanes.iter() {
+            let (waits, place) = (waits.entry(lane.owner).or_default(), Place::from(lane.site));
             let is_gate = !matches!(lane.action, Action::Start | Action::Wake | Action::Tokio);
             let wait = match lane.state {
                 LaneState::Sleeping => "waits for a timer at",
                 LaneState::Settling => "waits for the rest to settle at",
                 LaneState::Open if is_gate => "was woken, but has stopped polling the future at",
+                LaneState::Waiting => {
+                    waits.wrappers.insert(place);
+                    continue;
+                }
                 _ => continue,
             };
-            waits.entry(lane.owner).or_default().push(format!("{wait} {}", Place::from(lane.site)));
+            waits.sentences.insert(format!("{wait} {place}"));
         }
         waits
     }
@@ -140,7 +147,7 @@ impl Run {
         let mut groups = Vec::<(Description, u64)>::new();
         let mut unlisted = 0;
         for &id in tasks {
-            let task = &self.tasks[id.0 as usize];
+            let task = &self.tasks[id];
             let kind = match task.kind {
                 TaskKind::Body => "body",
                 TaskKind::Callback => "callback",

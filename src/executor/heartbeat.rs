@@ -5,16 +5,16 @@ use std::{
     panic::Location,
     ptr,
     sync::{
-        Arc, Mutex, MutexGuard, OnceLock, PoisonError,
+        Arc, Mutex, OnceLock, 
         atomic::{AtomicBool, AtomicPtr, AtomicU64, Ordering::Relaxed},
     },
     time::Duration,
 };
 
-use super::{RunId, RunRequest, with_run};
+use super::{config::RunRequest, ids::RunId};
 use crate::{
     model::{Choices, Place, Site},
-    strategy::Plan,
+    strategy::Plan, sync::lock,
 };
 
 /// Aligned so that two workers do not write to one cache line.
@@ -52,7 +52,6 @@ impl Heartbeat {
     /// Reading debug info is slow, and is not the test's doing.
     pub const TIME_FOR_BACKTRACES: Duration = Duration::from_secs(30);
 
-    #[inline]
     pub(super) fn start(&self, run: RunId, request: &RunRequest) {
         self.run.store(run.0, Relaxed);
         self.seed.store(request.seed, Relaxed);
@@ -60,14 +59,13 @@ impl Heartbeat {
         let script = request.recorded.as_ref().filter(|plan| !matches!(plan, Plan::Seeded));
         self.is_seeded.store(script.is_none(), Relaxed);
         if let Some(plan) = script {
-            *self.schedule() = match plan {
+            *lock(&self.schedule) = match plan {
                 Plan::Replay(choices) | Plan::Exhaustive(choices) => Some(choices.clone()),
                 _ => None,
             };
         }
     }
 
-    #[inline]
     pub(super) fn step(&self, step: u64, origin: Site, resumed_at: Site) {
         self.origin.store(origin);
         self.resumed_at.store(resumed_at);
@@ -75,26 +73,12 @@ impl Heartbeat {
     }
 
     /// The executor is about to take a time that is not the user's doing.
-    #[inline]
-    pub(super) fn rest(&self) {
+    pub fn rest(&self) {
         self.step.store(0, Relaxed);
     }
 
-    #[inline]
     pub(super) fn resume(&self, step: u64) {
         self.step.store(step, Relaxed);
-    }
-
-    /// A nested campaign is one long step of the run that it is in, and has a watchdog of its own.
-    /// This rests the heartbeat of this thread's run, if there is one, and shows it to `campaign`.
-    pub fn resting_outer<T>(campaign: impl FnOnce(Option<&Arc<Self>>) -> T) -> T {
-        let outer = with_run(|run| Arc::clone(&run.heartbeat));
-        let step = outer.as_ref().map(|outer| outer.step.swap(0, Relaxed));
-        let value = campaign(outer.as_ref());
-        if let Some((outer, step)) = outer.zip(step) {
-            outer.resume(step);
-        }
-        value
     }
 
     pub fn stamp(&self) -> Option<StepStamp> {
@@ -115,7 +99,7 @@ impl Heartbeat {
         if self.is_seeded.load(Relaxed) {
             return Some(self.seed().to_string());
         }
-        let choices = self.schedule().clone()?;
+        let choices = lock(&self.schedule).clone()?;
         Some(Choices { harness, data_seed: Some(self.seed()), ..choices }.to_string())
     }
 
@@ -129,10 +113,6 @@ impl Heartbeat {
         }
         Some(text)
     }
-
-    fn schedule(&self) -> MutexGuard<'_, Option<Choices>> {
-        self.schedule.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 /// A lock around a [`Site`] would cost every step two atomic operations.
@@ -140,7 +120,6 @@ impl Heartbeat {
 struct AtomicSite(AtomicPtr<Location<'static>>);
 
 impl AtomicSite {
-    #[inline]
     fn store(&self, site: Site) {
         self.0.store(ptr::from_ref(site).cast_mut(), Relaxed);
     }

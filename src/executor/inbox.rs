@@ -3,7 +3,7 @@
 use std::{
     collections::{BTreeMap, btree_map::Entry},
     sync::{
-        Arc, Condvar, Mutex, MutexGuard, PoisonError,
+        Arc, Condvar, Mutex, 
         atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
     },
     task::Waker,
@@ -11,7 +11,8 @@ use std::{
     time::Duration,
 };
 
-use super::waker::Token;
+use super::ids::Token;
+use crate::sync::lock;
 
 /// Each inbox takes the tokens that agree in the bits above these.
 const RANGE_BITS: u32 = usize::BITS / 2 + 8;
@@ -24,37 +25,33 @@ pub(super) struct RemoteWake {
 }
 
 #[derive(Default)]
-struct Mail {
-    letters: Vec<RemoteWake>,
-    /// Wakes the tokio runtime, which may be parked.
+struct Pending {
+    wakes: Vec<RemoteWake>,
+    /// Wakes the host, which may be parked.
     listener: Option<Waker>,
 }
 
 struct Shared {
     thread: ThreadId,
-    has_mail: AtomicBool,
-    mail: Mutex<Mail>,
+    has_wakes: AtomicBool,
+    pending: Mutex<Pending>,
     arrived: Condvar,
 }
 
-pub(super) struct Inbox {
+pub(crate) struct Inbox {
     range: usize,
     shared: Arc<Shared>,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Does nothing if the token's executor has gone.
 #[cold]
 pub(super) fn post(token: Token) {
     let Some(shared) = lock(&INBOXES).get(&(token.0 >> RANGE_BITS)).cloned() else { return };
-    let mut mail = lock(&shared.mail);
-    mail.letters.push(RemoteWake { token, is_foreign: thread::current().id() != shared.thread });
-    shared.has_mail.store(true, Relaxed);
+    let mut pending = lock(&shared.pending);
+    pending.wakes.push(RemoteWake { token, is_foreign: thread::current().id() != shared.thread });
+    shared.has_wakes.store(true, Relaxed);
     shared.arrived.notify_one();
-    mail.listener.iter().for_each(Waker::wake_by_ref);
+    pending.listener.iter().for_each(Waker::wake_by_ref);
 }
 
 impl Inbox {
@@ -62,8 +59,8 @@ impl Inbox {
         static MADE: AtomicUsize = AtomicUsize::new(0);
         let shared = Arc::new(Shared {
             thread: thread::current().id(),
-            has_mail: AtomicBool::new(false),
-            mail: Mutex::default(),
+            has_wakes: AtomicBool::new(false),
+            pending: Mutex::default(),
             arrived: Condvar::new(),
         });
         let mut inboxes = lock(&INBOXES);
@@ -77,35 +74,35 @@ impl Inbox {
         }
     }
 
-    pub fn first_token(&self) -> Token {
+    pub(super) fn first_token(&self) -> Token {
         Token(self.range << RANGE_BITS)
     }
 
     /// Whether a run that starts at `next` might not fit in this inbox's range.
-    #[inline]
-    pub fn is_running_out(&self, next: Token) -> bool {
+    pub(super) fn is_running_out(&self, next: Token) -> bool {
         next.0.wrapping_sub(self.range << RANGE_BITS) >= 1 << (RANGE_BITS - 1)
     }
 
-    #[inline]
-    pub fn has_mail(&self) -> bool {
-        self.shared.has_mail.load(Relaxed)
+    pub fn has_wakes(&self) -> bool {
+        self.shared.has_wakes.load(Relaxed)
     }
 
-    pub fn take(&self) -> Vec<RemoteWake> {
-        let mut mail = lock(&self.shared.mail);
-        self.shared.has_mail.store(false, Relaxed);
-        std::mem::take(&mut mail.letters)
+    pub(super) fn take(&self) -> Vec<RemoteWake> {
+ if !self.has_wakes() { return Vec::new(); }
+        let mut pending = lock(&self.shared.pending);
+        self.shared.has_wakes.store(false, Relaxed);
+        std::mem::take(&mut pending.wakes)
     }
 
-    pub fn wait(&self, limit: Duration) {
-        let Shared { mail, arrived, .. } = &*self.shared;
-        drop(arrived.wait_timeout_while(lock(mail), limit, |mail| mail.letters.is_empty()));
+    /// Whether a wake-up has come.
+    pub fn wait(&self, limit: Duration) -> bool {
+        let Shared { pending, arrived, .. } = &*self.shared;
+        drop(arrived.wait_timeout_while(lock(pending), limit, |pending| pending.wakes.is_empty()));
+ self.has_wakes()
     }
 
-    #[cfg(feature = "tokio")]
     pub fn set_listener(&self, listener: Option<Waker>) {
-        lock(&self.shared.mail).listener = listener;
+        lock(&self.shared.pending).listener = listener;
     }
 }
 

@@ -4,16 +4,16 @@
 //! one that its task stepped last, if that is free. So a chain of wraps stays in one lane, and
 //! wraps that are pending together, as under `join!`, get a lane each.
 
-use std::task::Waker;
+use std::{mem, ops::Index, task::Waker};
 
-use super::{Run, TaskId, waker::WakerId};
+use super::ids::{TaskId, WakerId};
 use crate::{
-    model::{Action, LaneId, LaneKey, Site, StepKey},
-    strategy::Event,
+    model::{Action, ChoiceKind, LaneId, LaneKey, Map, Site, StepKey, mix},
+    strategy::{Choice, Chooser, Event},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum LaneState {
+pub(crate) enum LaneState {
     Free,
     /// Taken, with nothing to wait for yet.
     Claimed,
@@ -29,12 +29,12 @@ pub(super) enum LaneState {
     Waiting,
 }
 
-pub(super) struct Lane {
+/// Anyone may read a lane, and only [`Lanes`] changes it.
+pub(crate) struct Lane {
     pub owner: TaskId,
     pub state: LaneState,
+    /// That of its next step.
     pub key: StepKey,
-    /// Tells its present timer from those that it has withdrawn.
-    pub ticket: u32,
     pub action: Action,
     pub site: Site,
     /// Where its task was spawned.
@@ -42,111 +42,161 @@ pub(super) struct Lane {
     /// What its gate was last polled with. `None` stands for the owner's own waker.
     pub waker: Option<Waker>,
     /// What the wrapped future is polled with.
-    pub inner_waker: Option<WakerId>,
-    pub tasks_spawned: u32,
+    pub(super) inner_waker: Option<WakerId>,
+    /// Tells its present timer from those that it has withdrawn.
+    pub(super) sleeps: u32,
+    tasks_spawned: u32,
     lanes_forked: u32,
     next_spare: Option<LaneId>,
 }
 
-impl Run {
-    #[inline]
-    pub(super) fn lane(&mut self, id: LaneId) -> &mut Lane {
-        &mut self.lanes[id.index()]
+/// The lanes of one task.
+struct Owned {
+    /// The one that stepped last, which is the first to be claimed again.
+    last: LaneId,
+    /// The head of the list of its other free lanes.
+    spare: Option<LaneId>,
+}
+
+#[derive(Default)]
+pub(crate) struct Lanes {
+    all: Vec<Lane>,
+    by_task: Vec<Owned>,
+    settlers: Vec<LaneId>,
+    /// Kept only while recording.
+    labels: Map<LaneId, String>,
+    chooser: Chooser,
+    /// The task that is stepping, once it has spawned in this step.
+    spawner: Option<TaskId>,
+    last_in_order: LaneId,
+    /// A hash of the sequence of lanes that have stepped.
+    order: u64,
+}
+
+impl Index<LaneId> for Lanes {
+    type Output = Lane;
+
+    fn index(&self, id: LaneId) -> &Lane {
+        &self.all[id.index()]
+    }
+}
+
+impl Lanes {
+    pub fn chooser(&mut self) -> &mut Chooser {
+        &mut self.chooser
     }
 
-    #[inline(always)]
-    pub(super) fn add_lane(&mut self, owner: TaskId, key: LaneKey, origin: Site) -> LaneId {
-        self.lanes.push(Lane {
+    pub(super) fn iter(&self) -> impl Iterator<Item = &Lane> {
+        self.all.iter()
+    }
+
+    /// Forgets the run, and gives the hash of its order.
+    pub(super) fn reset(&mut self) -> u64 {
+        self.all.clear();
+        self.by_task.clear();
+        self.settlers.clear();
+        self.labels.clear();
+        (self.spawner, self.last_in_order) = Default::default();
+        mem::take(&mut self.order)
+    }
+
+    pub(super) fn add(&mut self, owner: TaskId, key: LaneKey, origin: Site) -> LaneId {
+        let id = LaneId(self.all.len() as u32);
+        self.all.push(Lane {
             owner,
             state: LaneState::Free,
             key: StepKey { lane: key, progress: 0 },
-            ticket: 0,
             action: Action::Start,
             site: origin,
             origin,
             waker: None,
             inner_waker: None,
+            sleeps: 0,
             tasks_spawned: 0,
             lanes_forked: 0,
             next_spare: None,
         });
-        LaneId(self.lanes.len() as u32 - 1)
+        if owner.index() == self.by_task.len() {
+            self.by_task.push(Owned { last: id, spare: None });
+        }
+        id
     }
 
-    #[inline(always)]
-    pub(super) fn claim_lane(&mut self, owner: TaskId) -> LaneId {
-        let last = self.task(owner).lane;
-        let lane = self.lane(last);
-        if lane.state != LaneState::Free {
-            return self.claim_other_lane(owner);
-        }
-        lane.state = LaneState::Claimed;
+    /// The lane that `owner` stepped last.
+    pub fn last_of(&self, owner: TaskId) -> LaneId {
+        self.by_task[owner.index()].last
+    }
+
+    pub(super) fn last_if_free(&self, owner: TaskId) -> Option<LaneId> {
+        Some(self.last_of(owner)).filter(|&last| self[last].state == LaneState::Free)
+    }
+
+    /// The key of the next task that `parent` spawns.
+    pub(super) fn child_key(&mut self, parent: TaskId) -> LaneKey {
+        let lane = self.lane(self.last_of(parent));
+        lane.tasks_spawned = lane.tasks_spawned.wrapping_add(1);
+        lane.key.lane.child(lane.tasks_spawned.into())
+    }
+
+    pub(super) fn note_spawn_by(&mut self, stepping: TaskId) {
+        self.spawner = Some(stepping);
+    }
+
+    pub(super) fn claim(&mut self, owner: TaskId) -> LaneId {
+        let Some(last) = self.last_if_free(owner) else { return self.claim_other(owner) };
+        self.lane(last).state = LaneState::Claimed;
         last
     }
 
     /// Claims a lane other than the one that `owner` stepped last.
-    pub(super) fn claim_other_lane(&mut self, owner: TaskId) -> LaneId {
-        let id = if let Some(spare) = self.task(owner).spare {
-            self.task(owner).spare = self.lane(spare).next_spare;
+    pub(super) fn claim_other(&mut self, owner: TaskId) -> LaneId {
+        let id = if let Some(spare) = self.by_task[owner.index()].spare {
+            self.by_task[owner.index()].spare = self[spare].next_spare;
             spare
         } else {
-            let last = self.task(owner).lane;
-            let parent = self.lane(last);
+            let parent = self.lane(self.last_of(owner));
             parent.lanes_forked += 1;
             // Counted apart from spawns, so that forks do not rename the tasks.
             let key = parent.key.lane.child(u64::from(parent.lanes_forked) << 32);
             let origin = parent.origin;
-            self.add_lane(owner, key, origin)
+            self.add(owner, key, origin)
         };
         self.lane(id).state = LaneState::Claimed;
         id
     }
 
-    /// Makes `id` the lane that `owner` stepped last, in place of another.
-    pub(super) fn switch_lane(&mut self, owner: TaskId, id: LaneId) {
-        let last = std::mem::replace(&mut self.task(owner).lane, id);
-        if self.lane(last).state == LaneState::Free {
-            self.add_spare(last);
-        }
-    }
-
     /// The caller takes the lane's waker out, if it can have one.
-    #[inline(always)]
-    pub(super) fn free_lane(&mut self, id: LaneId) {
-        let lane = &mut self.lanes[id.index()];
-        // It nearly always is the lane that is stepping.
-        if id == self.stepping.lane && lane.state == LaneState::Open && lane.inner_waker.is_none() {
-            lane.state = LaneState::Free;
-        } else {
-            self.free_any_lane(id);
-        }
-    }
-
-    fn free_any_lane(&mut self, id: LaneId) {
-        let lane = self.lane(id);
-        let (owner, state) = (lane.owner, std::mem::replace(&mut lane.state, LaneState::Free));
-        if let Some(waker) = lane.inner_waker.take() {
-            self.wakers.hand_over(waker, owner);
-        }
-        match state {
-            LaneState::Ready => self.chooser.withdraw(id),
-            LaneState::Settling => self.settlers.retain(|&settler| settler != id),
-            _ => {}
-        }
-        if self.task(owner).lane != id {
+    pub(super) fn free(&mut self, id: LaneId) {
+        self.enter(id, LaneState::Free);
+        self.lane(id).inner_waker = None;
+        if self.last_of(self[id].owner) != id {
             self.add_spare(id);
         }
     }
 
-    fn add_spare(&mut self, id: LaneId) {
-        let owner = self.lane(id).owner;
-        self.lane(id).next_spare = self.task(owner).spare.replace(id);
+    /// Says what the lane's next step will do.
+    pub fn describe(&mut self, id: LaneId, action: Action, site: Site) {
+        let lane = self.lane(id);
+        (lane.action, lane.site) = (action, site);
     }
 
-    /// The one copy of the seeded strategy's inlined code.
-    #[inline(never)]
+    pub(super) fn set_label(&mut self, id: LaneId, label: Option<String>) {
+        match label {
+            Some(label) => self.labels.insert(id, label),
+            None => self.labels.remove(&id),
+        };
+    }
+
+    pub(super) fn label(&self, id: LaneId) -> Option<&String> {
+        self.labels.get(&id)
+    }
+
+    pub(super) fn swap_waker(&mut self, id: LaneId, waker: Option<Waker>) -> Option<Waker> {
+        mem::replace(&mut self.lane(id).waker, waker)
+    }
+
     pub(super) fn make_ready(&mut self, id: LaneId) {
-        let lane = &mut self.lanes[id.index()];
+        let lane = &mut self.all[id.index()];
         lane.state = LaneState::Ready;
         self.chooser.ready(|| Event {
             lane: id,
@@ -154,26 +204,107 @@ impl Run {
             action: lane.action,
             site: lane.site,
             origin: lane.origin,
-            follows_spawn: self.stepping.has_spawned && self.stepping.task == lane.owner,
+            follows_spawn: self.spawner == Some(lane.owner),
         });
     }
 
-    /// The future behind the lane's gate has woken.
-    pub(super) fn wake_lane(&mut self, id: LaneId) {
-        let lane = &mut self.lanes[id.index()];
-        if lane.state != LaneState::Waiting {
-            return;
+    pub(super) fn sleep(&mut self, id: LaneId) {
+        let lane = self.lane(id);
+        (lane.state, lane.sleeps) = (LaneState::Sleeping, lane.sleeps.wrapping_add(1));
+    }
+
+    pub(super) fn settle(&mut self, id: LaneId) {
+        self.lane(id).state = LaneState::Settling;
+        self.settlers.push(id);
+    }
+
+    /// Lets one waiting `settle` return, if there is one. The others wait for what that sets off.
+    pub(super) fn release_a_settler(&mut self) -> bool {
+        let Some(&first) = self.settlers.first() else { return false };
+        let count = self.settlers.len() as u64;
+        let chosen = self.choose(first, ChoiceKind::Settler, count, self[first].site);
+        let lane = self.settlers.remove(chosen as usize);
+        self.make_ready(lane);
+        true
+    }
+
+    /// The future behind the lane's gate is about to be polled with `waker`.
+    pub(super) fn wait_behind_gate(&mut self, id: LaneId, waker: WakerId) {
+        let lane = self.lane(id);
+        (lane.state, lane.inner_waker) = (LaneState::Waiting, Some(waker));
+    }
+
+    /// The future behind the lane's gate has finished.
+    pub(super) fn stop_waiting(&mut self, id: LaneId) {
+        self.enter(id, LaneState::Claimed);
+    }
+
+    /// Leaves `from` claimed.
+    pub(super) fn move_waiting_gate(&mut self, from: LaneId, to: LaneId) {
+        let lanes = self.all.get_disjoint_mut([from.index(), to.index()]);
+        let [old, new] = lanes.expect("they are two lanes of this run");
+        (old.state, new.state, new.site) = (LaneState::Claimed, LaneState::Waiting, old.site);
+        mem::swap(&mut old.waker, &mut new.waker);
+        new.inner_waker = old.inner_waker.take();
+        let label = self.labels.remove(&from);
+        self.set_label(to, label);
+    }
+
+    pub(super) fn open(&mut self, id: LaneId) {
+        self.lane(id).state = LaneState::Open;
+    }
+
+    /// Makes a choice in a lane. The answer is in `0..options`.
+    pub fn choose(&mut self, lane: LaneId, kind: ChoiceKind, options: u64, site: Site) -> u64 {
+        self.chooser.answer(&Choice { kind, options, lane, key: self[lane].key, site })
+    }
+
+    pub(super) fn choose_next(&mut self) -> Option<LaneId> {
+        self.chooser.next(|id| self.all[id.index()].state == LaneState::Ready)
+    }
+
+    /// Opens the lane that was chosen, and makes it the one that its task stepped last.
+    pub(super) fn begin_step(&mut self, id: LaneId) {
+        self.open(id);
+        self.spawner = None;
+        let last = mem::replace(&mut self.by_task[self.all[id.index()].owner.index()].last, id);
+        if last != id && self[last].state == LaneState::Free {
+            self.add_spare(last);
         }
-        if self.stepping.is_ringing && self.stepping.task == lane.owner {
-            // A gate inside this one has just opened. A second delay would add no order.
-            lane.state = LaneState::Open;
-            match lane.waker.take() {
-                Some(waker) => self.stepping.to_ring.push(waker),
-                None => self.stepping.is_woken = true,
-            }
-        } else {
-            lane.action = Action::Request;
-            self.make_ready(id);
+    }
+
+    pub(super) fn count_step(&mut self, id: LaneId) {
+        let lane = self.lane(id);
+        lane.key.progress = lane.key.progress.wrapping_add(1);
+        // The host's turn may find nothing to run, so the host adds it to the order afterwards.
+        if lane.action != Action::Tokio {
+            self.add_to_order(id);
         }
+    }
+
+    pub fn add_to_order(&mut self, id: LaneId) {
+        if mem::replace(&mut self.last_in_order, id) != id {
+            // A lane's progress tells how long its earlier stretches were.
+            let StepKey { lane, progress } = self[id].key;
+            self.order = mix(self.order, lane.0 ^ u64::from(progress));
+        }
+    }
+
+    /// Withdraws whatever the lane waited for.
+    fn enter(&mut self, id: LaneId, state: LaneState) {
+        match mem::replace(&mut self.lane(id).state, state) {
+            LaneState::Ready => self.chooser.withdraw(id),
+            LaneState::Settling => self.settlers.retain(|&settler| settler != id),
+            _ => {}
+        }
+    }
+
+    fn add_spare(&mut self, id: LaneId) {
+        let owner = self[id].owner;
+        self.lane(id).next_spare = self.by_task[owner.index()].spare.replace(id);
+    }
+
+    fn lane(&mut self, id: LaneId) -> &mut Lane {
+        &mut self.all[id.index()]
     }
 }

@@ -3,7 +3,7 @@
 //! A lane holds one gate. So an outer gate moves to a spare lane while an inner one needs its own,
 //! and moves back when that is free again.
 
-use super::{Run, TaskId, lanes::LaneState};
+use super::{ids::TaskId, lanes::LaneState, run::Run, wakers::Target};
 use crate::model::LaneId;
 
 /// What a gate keeps while it polls the future behind it.
@@ -13,63 +13,46 @@ pub(super) struct Nesting {
     was_last_lane_taken: bool,
 }
 
-impl Run {
-    pub(super) fn enter_gate(&mut self, lane: LaneId) -> Nesting {
-        let owner = self.lane(lane).owner;
-        Nesting {
-            enclosing: self.stepping.innermost_gate.replace(lane),
-            was_last_lane_taken: self.free_last_lane(owner).is_none(),
+impl Nesting {
+    pub fn enter(run: &mut Run, lane: LaneId) -> Self {
+        Self {
+            enclosing: run.stepping.set_innermost_gate(Some(lane)),
+            was_last_lane_taken: run.lanes.last_if_free(run.lanes[lane].owner).is_none(),
         }
     }
 
     /// Gives the lane that the gate is in now.
-    pub(super) fn leave_gate(&mut self, nesting: &Nesting) -> Option<LaneId> {
-        let lane = std::mem::replace(&mut self.stepping.innermost_gate, nesting.enclosing)?;
-        let (owner, state) = (self.lane(lane).owner, self.lane(lane).state);
-        match self.free_last_lane(owner) {
-            Some(vacated) if nesting.was_last_lane_taken && state == LaneState::Waiting => {
-                self.move_waiting_gate(lane, vacated);
-                self.free_lane(lane);
-                Some(vacated)
-            }
-            _ => Some(lane),
-        }
-    }
-
-    /// Claims a lane for a new gate of `owner`'s.
-    #[inline]
-    pub(super) fn claim_lane_for_gate(&mut self, owner: TaskId) -> LaneId {
-        let Some(outer) = self.stepping.innermost_gate else { return self.claim_lane(owner) };
-        let can_move =
-            self.lane(outer).owner == owner && self.lane(outer).state == LaneState::Waiting;
-        if !can_move || self.free_last_lane(owner).is_some() {
-            return self.claim_lane(owner);
-        }
-        let spare = self.claim_other_lane(owner);
-        self.move_waiting_gate(outer, spare);
-        self.stepping.innermost_gate = Some(spare);
-        outer
-    }
-
-    /// The lane that `owner` stepped last, if it is free.
-    fn free_last_lane(&mut self, owner: TaskId) -> Option<LaneId> {
-        let last = self.task(owner).lane;
-        (self.lane(last).state == LaneState::Free).then_some(last)
-    }
-
-    /// Leaves `from` claimed.
-    fn move_waiting_gate(&mut self, from: LaneId, to: LaneId) {
-        let lanes = self.lanes.get_disjoint_mut([from.index(), to.index()]);
-        let [old, new] = lanes.expect("they are two lanes of this run");
-        (old.state, new.state, new.site) = (LaneState::Claimed, LaneState::Waiting, old.site);
-        std::mem::swap(&mut old.waker, &mut new.waker);
-        new.inner_waker = old.inner_waker.take();
-        if let Some(waker) = new.inner_waker {
-            self.wakers.move_to_lane(waker, to);
-        }
-        match self.labels.remove(&from) {
-            Some(label) => self.labels.insert(to, label),
-            None => self.labels.remove(&to),
+    pub fn leave(&self, run: &mut Run) -> Option<LaneId> {
+        let lane = run.stepping.set_innermost_gate(self.enclosing)?;
+        let may_move = self.was_last_lane_taken && run.lanes[lane].state == LaneState::Waiting;
+        let Some(vacated) = run.lanes.last_if_free(run.lanes[lane].owner).filter(|_| may_move) else {
+            return Some(lane);
         };
+        move_gate(run, lane, vacated);
+        run.lanes.free(lane);
+        Some(vacated)
+    }
+}
+
+/// Claims a lane for a new gate of `owner`'s.
+pub(super) fn claim_lane(run: &mut Run, owner: TaskId) -> LaneId {
+    let must_move = |&outer: &LaneId| {
+        let lane = &run.lanes[outer];
+        (lane.owner, lane.state) == (owner, LaneState::Waiting)
+            && run.lanes.last_if_free(owner).is_none()
+    };
+    let Some(outer) = run.stepping.innermost_gate().filter(must_move) else {
+        return run.lanes.claim(owner);
+    };
+    let spare = run.lanes.claim_other(owner);
+    move_gate(run, outer, spare);
+    run.stepping.set_innermost_gate(Some(spare));
+    outer
+}
+
+fn move_gate(run: &mut Run, from: LaneId, to: LaneId) {
+    run.lanes.move_waiting_gate(from, to);
+    if let Some(waker) = run.lanes[to].inner_waker {
+        run.wakers.retarget(waker, Target::Lane(to));
     }
 }

@@ -1,49 +1,25 @@
-//! The state of a run, and how code inside the run reaches it.
-//!
-//! No user code may run while the state is borrowed. That includes cloning, waking and dropping
-//! another crate's waker, and dropping a future.
+//! The parts of a run, and what code inside the run can do that takes several of them.
 
-use std::{
-    cell::Cell,
-    mem::ManuallyDrop,
-    sync::{
-        Arc,
-        atomic::{AtomicU64, Ordering::Relaxed},
-    },
-    time::Duration,
-};
+use std::{mem, sync::Arc, time::Duration};
 
 use super::{
-    Heartbeat, RunConfig, RunRequest, RunResult, TaskKind, await_tracer::AwaitTracer,
-    callbacks::Callbacks, clock::Clock, lanes::Lane, step::Stepping, tasks::Task, waker::Wakers,
+    await_tracer::AwaitTracer,
+    callbacks::{Callbacks, Calls},
+    clock::Clock,
+    config::{RunConfig, RunRequest, RunResult},
+    data::TestData,
+    heartbeat::Heartbeat,
+    host::HostState,
+    ids::{RunId, TaskId, Token, WakerId},
+    lanes::{LaneState, Lanes},
+    stepping::Stepping,
+    tasks::{TaskFuture, TaskKind, Tasks},
+    wakers::{Target, Wakers},
 };
 use crate::{
-    model::{ChoiceKind, Fault, LaneId, Map, Notices, Site},
-    strategy::{Choice, Chooser, Lengths, SeededRng, Stream, TraceSink},
+    model::{Action, ChoiceKind, Fault, LaneId, LaneKey, Notices, Place, Site, Step},
+    strategy::{Lengths, TraceSink},
 };
-
-thread_local! {
-    /// Empty while the run is borrowed. It needs no destructor, which makes it quicker to reach.
-    static CURRENT: Cell<Option<ManuallyDrop<Box<Run>>>> = const { Cell::new(None) };
-}
-
-/// Unique in the process, so that whatever is left from one run does nothing in another.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct RunId(pub(super) u64);
-
-impl RunId {
-    /// Ids come in blocks, so that jobs do not contend for the counter.
-    const BLOCK: u64 = 1 << 16;
-
-    fn new_block() -> Self {
-        static NEXT: AtomicU64 = AtomicU64::new(RunId::BLOCK);
-        Self(NEXT.fetch_add(Self::BLOCK, Relaxed))
-    }
-
-    fn next(self) -> Self {
-        if self.0 % Self::BLOCK == Self::BLOCK - 1 { Self::new_block() } else { Self(self.0 + 1) }
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Phase {
@@ -58,33 +34,25 @@ pub(super) enum Phase {
 pub(crate) struct Run {
     pub id: RunId,
     pub config: RunConfig,
+    pub tasks: Tasks,
+    pub lanes: Lanes,
+    pub clock: Clock,
+    pub wakers: Wakers,
+    pub callbacks: Callbacks,
+    pub stepping: Stepping,
+    pub data: TestData,
+    pub heartbeat: Arc<Heartbeat>,
+    pub host: Option<&'static dyn HostState>,
     /// Where a wrap was last dropped with its reply undelivered.
     pub lost_reply: Option<Site>,
-    pub(super) seed: u64,
+    pub(super) tracer: Option<Box<AwaitTracer>>,
     pub(super) phase: Phase,
-    pub(super) chooser: Chooser,
-    pub(super) tasks: Vec<Task>,
-    /// Not recorded, not strict about wakers and not under tokio, so the shortcuts apply.
-    pub(super) is_ordinary: bool,
+    /// The step at which to look at limits, failure and the clock again.
+    pub(super) next_check: u64,
+    pub(super) thread_wait: Duration,
+    pub(super) result: RunResult,
     /// The harness itself was called under futures' `block_on`.
     pub(super) began_in_block_on: bool,
-    pub(super) lanes: Vec<Lane>,
-    /// Kept only while recording.
-    pub(super) labels: Map<LaneId, String>,
-    pub(super) clock: Clock,
-    pub(super) settlers: Vec<LaneId>,
-    pub(super) wakers: Wakers,
-    pub(super) callbacks: Callbacks,
-    pub(super) stepping: Stepping,
-    pub(super) patience: Duration,
-    pub(super) result: RunResult,
-    pub(super) probe: Option<AwaitTracer>,
-    pub(super) heartbeat: Arc<Heartbeat>,
-    test_data: Option<Box<SeededRng>>,
-    #[cfg(feature = "temp-dir")]
-    pub(super) scratch: Option<tempfile::TempDir>,
-    #[cfg(feature = "tokio")]
-    pub(super) tokio: Option<Box<super::tokio_host::Guests>>,
 }
 
 impl Run {
@@ -92,108 +60,81 @@ impl Run {
         Self {
             id: RunId::new_block(),
             config,
-            lost_reply: None,
-            seed: 0,
-            phase: Phase::Body,
-            chooser: Chooser::default(),
-            tasks: Vec::new(),
-            is_ordinary: false,
-            began_in_block_on: futures::executor::enter().is_err(),
-            lanes: Vec::new(),
-            labels: Map::default(),
+            tasks: Tasks::default(),
+            lanes: Lanes::default(),
             clock: Clock::default(),
-            settlers: Vec::new(),
             wakers: Wakers::new(),
             callbacks: Callbacks::default(),
             stepping: Stepping::default(),
-            patience: Duration::ZERO,
-            result: RunResult::default(),
-            probe: None,
+            data: TestData::default(),
             heartbeat,
-            test_data: None,
-            #[cfg(feature = "temp-dir")]
-            scratch: None,
-            #[cfg(feature = "tokio")]
-            tokio: None,
+            host: None,
+            lost_reply: None,
+            tracer: None,
+            phase: Phase::Body,
+            next_check: 0,
+            thread_wait: Duration::ZERO,
+            result: RunResult::default(),
+            began_in_block_on: futures::executor::enter().is_err(),
         }
     }
 
-    pub(super) fn start(&mut self, request: &RunRequest, sink: Option<TraceSink>) {
-        self.id = self.id.next();
-        self.seed = request.seed;
-        self.phase = Phase::Body;
-        self.patience = request.patience;
+    pub(super) fn start(&mut self, request: &RunRequest, max_steps: u64, sink: Option<TraceSink>) {
+        (self.id, self.phase, self.next_check) = (self.id.next(), Phase::Body, 0);
+        (self.config.max_steps, self.thread_wait) = (max_steps, request.thread_wait);
+        self.data = TestData::new(request.seed);
         self.heartbeat.start(self.id, request);
-        self.chooser.start(request.seed, self.config.search, self.config.max_steps);
+        self.lanes.chooser().start(request.seed, self.config.search, max_steps);
         if let Some(plan) = &request.recorded {
-            self.chooser.record(plan, self.config.max_steps, sink);
+            self.lanes.chooser().record(plan, max_steps, sink);
         }
         if let Some(steps) = &request.traced_polls {
-            self.probe = Some(AwaitTracer::new(steps, self.config.site));
+            self.tracer = Some(Box::new(AwaitTracer::new(steps, self.config.site)));
         }
-        self.is_ordinary =
-            request.recorded.is_none() && !self.config.strict_wakers && !self.config.is_hosted();
-        self.add_task(TaskKind::Body, None, self.config.site);
+        let body = self.add_idle_task(TaskKind::Body, LaneKey::default(), self.config.site);
+        self.queue_task(body, Action::Start);
     }
 
     /// Gives the result, and leaves nothing of this run behind.
     pub(super) fn finish(&mut self, request: &RunRequest) -> RunResult {
         self.heartbeat.rest();
-        #[cfg(feature = "temp-dir")]
-        self.scratch.take();
-        let mut result = std::mem::take(&mut self.result);
-        result.order = self.stepping.order;
+        let mut result = mem::take(&mut self.result);
+        result.notices.seeded_data |= mem::take(&mut self.data).was_drawn_on();
         if request.measures_lengths {
             result.lengths = Lengths::measure(self.lanes.iter().map(|lane| lane.key.progress));
         }
-        result.trace = self.chooser.finish();
-        if let Some(trace) = &mut result.trace {
-            self.labels.clear();
-            if let Some(probe) = self.probe.take() {
-                probe.point_at_awaits(trace);
-            }
+        result.trace = self.lanes.chooser().finish();
+        if let (Some(trace), Some(tracer)) = (&mut result.trace, self.tracer.take()) {
+            tracer.point_at_awaits(trace);
         }
         self.wakers.retire();
         self.tasks.clear();
-        self.lanes.clear();
+        result.order = self.lanes.reset();
         self.clock.reset();
-        self.settlers.clear();
         self.callbacks.clear();
-        self.stepping = Stepping::default();
-        (self.lost_reply, self.test_data) = (None, None);
+        (self.stepping, self.lost_reply, self.host) = Default::default();
         result
     }
 
-    /// Makes a choice in the caller's lane. The answer is in `0..options`.
-    pub fn choose(&mut self, kind: ChoiceKind, options: u64, site: Site) -> u64 {
-        let caller = self.caller();
-        let lane = self.task(caller).lane;
-        self.choose_in(lane, kind, options, site)
+    pub fn steps(&self) -> u64 {
+        self.result.steps
     }
 
-    #[inline]
-    pub(super) fn choose_in(
-        &mut self,
-        lane: LaneId,
-        kind: ChoiceKind,
-        options: u64,
-        site: Site,
-    ) -> u64 {
-        let key = self.lane(lane).key;
-        self.chooser.answer(&Choice { kind, options, lane, key, site })
+    pub fn now(&self) -> Duration {
+        self.host.map_or(self.clock.now(), HostState::now)
     }
 
-    pub fn test_data(&mut self) -> &mut SeededRng {
-        self.result.notices.seeded_data = true;
-        self.test_data.get_or_insert_with(|| Box::new(SeededRng::new(self.seed, Stream::TestData)))
+    pub fn notices(&mut self) -> &mut Notices {
+        &mut self.result.notices
+    }
+
+    pub fn fault(&mut self) -> Option<&mut Fault> {
+        self.result.fault.as_deref_mut()
     }
 
     /// Ends the run after this step. The first failure stands: later ones follow from it.
     #[cold]
     pub fn fail(&mut self, mut fault: Fault) {
-        if self.has_failed() {
-            return;
-        }
         let when = match self.phase {
             Phase::Body => None,
             Phase::Draining { .. } => Some("this happened after the body had returned"),
@@ -202,73 +143,161 @@ impl Run {
             ),
         };
         fault.notes.extend(when.map(str::to_owned));
-        fault.notes.extend(self.lost_reply.map(|site| {
+        fault.notes.extend(self.lost_reply.map(Place::from).map(|place| {
             format!(
-                "the `async_wrap` at {}:{} was dropped while it held a reply, which was lost, as a \
-                 remote call's would be. If that call loses nothing when cancelled, add \
-                 `.cancel_safe()`.",
-                site.file(),
-                site.line(),
+                "the `async_wrap` at {place} was dropped while it held a reply, which was lost, as \
+                 a remote call's would be. If that call loses nothing when cancelled, add \
+                 `.cancel_safe()`."
             )
         }));
-        self.result.fault = Some(Box::new(fault));
-        self.stepping.next_check = 0;
+        self.result.fault.get_or_insert(Box::new(fault));
+        self.next_check = 0;
     }
 
-    #[inline]
-    pub(super) fn has_failed(&self) -> bool {
-        self.result.fault.is_some()
+    /// The task whose code is running.
+    pub fn caller(&mut self) -> TaskId {
+        let Some(host) = self.host else { return self.stepping.task() };
+        let kind = TaskKind::Unshuffled { is_tracked: false };
+        let hosted = host.caller(&mut |key| self.add_idle_task(kind, key, self.config.site));
+        hosted.unwrap_or(self.stepping.task())
     }
 
-    pub(super) fn notices(&mut self) -> &mut Notices {
-        &mut self.result.notices
+    /// Makes a choice in the caller's lane. The answer is in `0..options`.
+    pub fn choose(&mut self, kind: ChoiceKind, options: u64, site: Site) -> u64 {
+        let caller = self.caller();
+        self.lanes.choose(self.lanes.last_of(caller), kind, options, site)
     }
-}
 
-/// Makes `run` this thread's run during `work`. A run that it is nested in is put aside.
-#[inline]
-pub(super) fn lend(run: Box<Run>, work: impl FnOnce()) -> Box<Run> {
-    struct Outer(Option<ManuallyDrop<Box<Run>>>);
+    /// Makes a choice about a task, in its lane and at its line.
+    pub fn choose_for(&mut self, task: TaskId, kind: ChoiceKind, options: u64) -> u64 {
+        self.lanes.choose(self.lanes.last_of(task), kind, options, self.tasks[task].site)
+    }
 
-    impl Drop for Outer {
-        fn drop(&mut self) {
-            CURRENT.set(self.0.take());
+    /// Adds a child of the caller's, which is ready to start.
+    pub fn spawn(&mut self, kind: TaskKind, future: Option<TaskFuture>, site: Site) -> TaskId {
+        let parent = self.caller();
+        let key = self.lanes.child_key(parent);
+        let id = self.add_idle_task(kind, key, site);
+        self.tasks.put_future(id, future);
+        self.queue_task(id, if kind == TaskKind::Callback { Action::Callback } else { Action::Start });
+        self.lanes.note_spawn_by(self.stepping.task());
+        id
+    }
+
+    pub fn add_idle_task(&mut self, kind: TaskKind, key: LaneKey, site: Site) -> TaskId {
+        let id = self.tasks.next_id();
+        self.lanes.add(id, key, site);
+        self.tasks.add(kind, site, self.wakers.issue(Target::Task(id)), self.result.steps);
+        id
+    }
+
+    pub fn queue_task(&mut self, id: TaskId, action: Action) {
+        let task = &self.tasks[id];
+        if !task.is_done && task.queued.is_none() {
+            let lane = self.lanes.claim(id);
+            self.lanes.describe(lane, action, task.site);
+            self.tasks.queue(id, lane);
+            self.lanes.make_ready(lane);
         }
     }
 
-    let _outer = Outer(CURRENT.replace(Some(ManuallyDrop::new(run))));
-    work();
-    ManuallyDrop::into_inner(CURRENT.take().expect("nested runs put the outer one back"))
-}
-
-/// `None` outside a run.
-#[inline(always)]
-pub(crate) fn with_run<T>(work: impl FnOnce(&mut Run) -> T) -> Option<T> {
-    let mut run = CURRENT.take()?;
-    let value = work(&mut run);
-    CURRENT.replace(Some(run));
-    Some(value)
-}
-
-pub(crate) fn in_run() -> bool {
-    with_run(|_| ()).is_some()
-}
-
-/// For the public function `name`, which has no meaning outside a run.
-#[inline]
-#[track_caller]
-pub(crate) fn require_run<T>(name: &str, work: impl FnOnce(&mut Run) -> T) -> T {
-    match with_run(work) {
-        Some(value) => value,
-        None => panic!(
-            "`interleavings::{name}` was used outside a run: it works only in the body of \
-             `interleavings::test` or of a `Harness`, on the thread that runs that body"
-        ),
+    /// The task is dropped in place of its next poll.
+    pub fn abort(&mut self, id: TaskId) {
+        self.tasks.abort(id);
+        self.wake_task(id);
     }
-}
 
-/// For the executor itself, which only works while there is a run.
-#[inline(always)]
-pub(super) fn current<T>(work: impl FnOnce(&mut Run) -> T) -> T {
-    with_run(work).expect("the executor has lent its run to this thread")
+    pub fn finish_task(&mut self, id: TaskId) {
+        if let Some(lane) = self.tasks.dequeue(id) {
+            self.lanes.free(lane);
+        }
+        if self.tasks.finish(id) && self.tasks[id].kind == TaskKind::Callback {
+            self.callbacks.note_delivered();
+        }
+    }
+
+    /// False if the waker is another run's.
+    pub(super) fn wake(&mut self, token: Token) -> bool {
+        let Some(waker) = self.wakers.find(token) else { return false };
+        match self.wakers.target(waker) {
+            Target::Task(task) => self.wake_task(task),
+            Target::Lane(id) if self.lanes[id].inner_waker == Some(waker) => self.wake_gate(id),
+            Target::Lane(id) => self.wake_task(self.lanes[id].owner),
+            Target::Dead(task) => self.tasks.note_missed_wake(task),
+        }
+        true
+    }
+
+    pub fn wake_task(&mut self, id: TaskId) {
+        if !self.stepping.absorbs_wake(id) && !self.tasks[id].kind.is_unshuffled() {
+            self.queue_task(id, Action::Wake);
+        }
+    }
+
+    /// The future behind the lane's gate has woken.
+    fn wake_gate(&mut self, id: LaneId) {
+        let lane = &self.lanes[id];
+        if lane.state == LaneState::Waiting && self.stepping.is_waking(lane.owner) {
+            // A gate inside this one has just opened. A second delay would add no order.
+            self.lanes.open(id);
+            self.stepping.wake_next(self.lanes.swap_waker(id, None));
+        } else if lane.state == LaneState::Waiting {
+            self.lanes.describe(id, Action::Request, lane.site);
+            self.lanes.make_ready(id);
+        }
+    }
+
+    /// For `strict_wakers`: gives `old` back, or kills it and gives a new one.
+    pub(super) fn maybe_replace_waker(&mut self, old: WakerId, id: LaneId, site: Site) -> WakerId {
+        if self.lanes.choose(id, ChoiceKind::NewWaker, 2, site) == 0 {
+            return old;
+        }
+        let target = self.wakers.retarget(old, Target::Dead(self.lanes[id].owner));
+        self.wakers.issue(target)
+    }
+
+    pub fn add_must_call(&mut self, site: Site) -> Calls {
+        let waker = self.wakers.issue(Target::Task(TaskId::BODY));
+        self.callbacks.add_must_call(site, self.wakers.token(waker))
+    }
+
+    pub fn defer(&mut self, callback: impl FnOnce() + 'static, site: Site) {
+        self.callbacks.note_deferred();
+        self.spawn(TaskKind::Callback, Some(Box::pin(async move { callback() })), site);
+    }
+
+    /// Chooses whether a callback is called now. If so, that is a step in a lane of its own, as it
+    /// would have been later.
+    pub fn calls_back_at_once(&mut self, site: Site) -> bool {
+        let at_once = self.choose(ChoiceKind::CallbackAtOnce, 2, site) == 1;
+        if at_once {
+            let caller = self.caller();
+            let key = self.lanes.child_key(caller);
+            let lane = self.lanes.add(caller, key, site);
+            self.lanes.describe(lane, Action::Callback, site);
+            self.note_step(lane, true);
+        }
+        at_once
+    }
+
+    /// Counts a step of `id`. One that is inline goes ahead within the present step.
+    pub fn note_step(&mut self, id: LaneId, is_inline: bool) {
+        if self.lanes.chooser().is_recording() {
+            self.record_step(id, is_inline);
+        }
+        self.lanes.count_step(id);
+    }
+
+    #[cold]
+    fn record_step(&mut self, id: LaneId, is_inline: bool) {
+        let lane = &self.lanes[id];
+        let (key, action, place) = (lane.key, lane.action, lane.site.into());
+        if let Some(tracer) = self.tracer.as_mut().filter(|_| action == Action::Wake) {
+            tracer.note_wake(lane.owner, key);
+        }
+        let is_wrapped = matches!(action, Action::Request | Action::Reply);
+        let label = self.lanes.label(id).filter(|_| is_wrapped).cloned();
+        let step = Step { lane: id, key, action, place, label, time: self.clock.now(), is_inline };
+        self.lanes.chooser().step(id, key, || step);
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Passage, Run, lanes::LaneState};
+use super::run::Run;
 use crate::{
     model::{Action, ChoiceKind, LaneId, Site},
     strategy::LATENCY_LEVELS,
@@ -20,6 +20,14 @@ pub(crate) enum Wait {
     Settled,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Passage {
+    Through,
+    Held,
+    /// There is no run on this thread, or it is blocked and could never open the gate.
+    Outside,
+}
+
 /// Why a future stops at a gate.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Stop<'a> {
@@ -32,56 +40,41 @@ pub(crate) struct Stop<'a> {
 }
 
 impl Stop<'_> {
-    #[inline]
     pub fn new(action: Action, wait: Wait, site: Site) -> Self {
         Self { action, wait, site, label: None, is_aside: false }
     }
-}
 
-impl Run {
-    #[inline(always)]
-    pub(super) fn begin_stop(&mut self, id: LaneId, stop: &Stop<'_>) -> Passage {
-        let lane = self.lane(id);
-        (lane.action, lane.site) = (stop.action, stop.site);
-        if self.chooser.is_recording() {
-            self.set_label(id, stop.label);
+    /// Has `lane` begin to wait.
+    pub(super) fn begin(&self, run: &mut Run, lane: LaneId) -> Passage {
+        run.lanes.describe(lane, self.action, self.site);
+        if run.lanes.chooser().is_recording() {
+            run.lanes.set_label(lane, self.label.map(str::to_owned));
         }
-        match stop.wait {
-            Wait::Turn => self.make_ready(id),
-            Wait::Remote => return self.begin_remote(id, stop),
-            Wait::Until(deadline) => self.set_timer(id, deadline),
-            Wait::Settled => {
-                self.lane(id).state = LaneState::Settling;
-                self.settlers.push(id);
-            }
+        match self.wait {
+            Wait::Turn => run.lanes.make_ready(lane),
+            Wait::Remote => return self.begin_remote(run, lane),
+            Wait::Until(deadline) => run.clock.set_timer(lane, deadline, &mut run.lanes),
+            Wait::Settled => run.lanes.settle(lane),
         }
         Passage::Held
     }
 
-    fn begin_remote(&mut self, id: LaneId, stop: &Stop<'_>) -> Passage {
-        if !self.config.latency.is_zero() {
-            let options = u64::from(LATENCY_LEVELS) + 1;
-            let level = self.choose_in(id, ChoiceKind::Latency, options, stop.site) as u32;
-            if level > 0 {
-                let deadline = self.now().saturating_add(self.latency_at(level));
-                self.set_timer(id, deadline);
-                return Passage::Held;
-            }
+    fn begin_remote(&self, run: &mut Run, lane: LaneId) -> Passage {
+        let max = run.config.latency;
+        let options = if max.is_zero() { 1 } else { u64::from(LATENCY_LEVELS) + 1 };
+        if let level @ 1.. = run.lanes.choose(lane, ChoiceKind::Latency, options, self.site) as u32 {
+            let latency = if level == LATENCY_LEVELS { max } else { max / LATENCY_LEVELS * level };
+            let latency = run.host.map_or(latency, |host| host.round_down(latency));
+            run.clock.set_timer(lane, run.now().saturating_add(latency), &mut run.lanes);
+            return Passage::Held;
         }
-        let is_reply = stop.action == Action::Reply;
+        let is_reply = self.action == Action::Reply;
         let kind = if is_reply { ChoiceKind::ReplyAtOnce } else { ChoiceKind::RequestAtOnce };
-        if self.choose_in(id, kind, 2, stop.site) == 1 {
-            self.note_inline_step(id);
+        if run.lanes.choose(lane, kind, 2, self.site) == 1 {
+            run.note_step(lane, true);
             return Passage::Through;
         }
-        self.make_ready(id);
+        run.lanes.make_ready(lane);
         Passage::Held
-    }
-
-    fn set_label(&mut self, id: LaneId, label: Option<&str>) {
-        match label {
-            Some(label) => self.labels.insert(id, label.to_owned()),
-            None => self.labels.remove(&id),
-        };
     }
 }

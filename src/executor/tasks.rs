@@ -1,47 +1,44 @@
-//! Tasks: spawning, waking and finishing them.
+//! The tasks of a run.
+
+use std::ops::Index;
 
 use futures::future::LocalBoxFuture;
 
-use super::{Join, Run, lanes::LaneState, waker::WakerId};
-use crate::model::{Action, LaneId, LaneKey, Site};
+use super::{
+    ids::{TaskId, WakerId},
+    join::Join,
+};
+use crate::model::{LaneId, Site};
 
 pub(super) type TaskFuture = LocalBoxFuture<'static, ()>;
 
-/// A task's number within one run. The body is the first.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct TaskId(pub(super) u32);
-
-impl TaskId {
-    pub(super) const BODY: Self = Self(0);
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(not(feature = "tokio"), allow(dead_code))]
 pub(crate) enum TaskKind {
     Body,
     Spawned,
     /// A deferred callback.
     Callback,
-    /// From `spawn_tokio`: tokio polls it, when we say so.
-    Shuffled,
-    /// From `tokio::spawn`: tokio polls it when it likes.
-    Unshuffled,
-    /// Stands for tokio's queue of tasks.
-    Runtime,
+    /// The host polls it, when we say so.
+    Hosted,
+    /// The host polls it when it likes, and may not tell us when it ends.
+    Unshuffled {
+        is_tracked: bool,
+    },
+    /// Stands for a queue of the host's own work.
+    HostQueue,
 }
 
-pub(super) struct Task {
+impl TaskKind {
+    pub fn is_unshuffled(self) -> bool {
+        matches!(self, Self::Unshuffled { .. })
+    }
+}
+
+/// Anyone may read a task, and only [`Tasks`] changes it.
+pub(crate) struct Task {
     pub kind: TaskKind,
     /// Where it was spawned.
     pub site: Site,
-    /// `None` while it is polled, and always for the kinds whose future is kept elsewhere.
-    pub future: Option<TaskFuture>,
-    pub waker: WakerId,
-    pub join: Join,
-    /// The lane that stepped last, which is the first to be claimed again.
-    pub lane: LaneId,
-    /// The head of the list of its other free lanes.
-    pub spare: Option<LaneId>,
     /// The lane in which it is ready to be polled.
     pub queued: Option<LaneId>,
     pub born: u64,
@@ -49,127 +46,100 @@ pub(super) struct Task {
     pub is_done: bool,
     pub is_aborted: bool,
     /// A waker that a newer one had replaced was woken since the last poll.
-    pub dead_waker_rang: bool,
+    pub missed_a_wake: bool,
+    pub(super) waker: WakerId,
+    /// `None` while it is polled, and always for the kinds whose future is kept elsewhere.
+    future: Option<TaskFuture>,
+    join: Join,
 }
 
-impl Run {
-    #[inline]
-    pub(super) fn task(&mut self, id: TaskId) -> &mut Task {
-        &mut self.tasks[id.0 as usize]
+#[derive(Default)]
+pub(crate) struct Tasks(Vec<Task>);
+
+impl Index<TaskId> for Tasks {
+    type Output = Task;
+
+    fn index(&self, id: TaskId) -> &Task {
+        &self.0[id.index()]
+    }
+}
+
+impl Tasks {
+    pub(super) fn next_id(&self) -> TaskId {
+        TaskId(self.0.len() as u32)
     }
 
-    /// The task whose code is running.
-    #[inline]
-    pub(super) fn caller(&mut self) -> TaskId {
-        #[cfg(feature = "tokio")]
-        if self.tokio.is_some()
-            && let Some(guest) = self.calling_guest()
-        {
-            return guest;
-        }
-        self.stepping.task
-    }
-
-    /// Adds a task that is ready to start.
-    #[inline]
-    pub fn add_task(&mut self, kind: TaskKind, future: Option<TaskFuture>, site: Site) -> TaskId {
-        let key = if kind == TaskKind::Body { LaneKey::default() } else { self.child_key() };
-        let id = self.add_idle_task(kind, key, site);
-        let task = self.task(id);
-        (task.future, task.queued) = (future, Some(task.lane));
-        let lane = task.lane;
-        if kind == TaskKind::Callback {
-            self.lane(lane).action = Action::Callback;
-            self.callbacks.deferred += 1;
-        }
-        self.make_ready(lane);
-        self.stepping.has_spawned = kind != TaskKind::Body;
-        id
-    }
-
-    #[inline(always)]
-    pub(super) fn add_idle_task(&mut self, kind: TaskKind, key: LaneKey, site: Site) -> TaskId {
-        let id = TaskId(self.tasks.len() as u32);
-        let lane = self.add_lane(id, key, site);
-        let (waker, born) = (self.wakers.for_task(id), self.result.steps);
-        // Unlike `push`, this builds it in place, and does not copy it from the stack.
-        self.tasks.extend(std::iter::once_with(|| Task {
+    pub(super) fn add(&mut self, kind: TaskKind, site: Site, waker: WakerId, born: u64) {
+        self.0.push(Task {
             kind,
             site,
-            future: None,
-            waker,
-            lane,
-            join: Join::Detached,
-            spare: None,
             queued: None,
             born,
             last_poll: 0,
             is_done: false,
             is_aborted: false,
-            dead_waker_rang: false,
-        }));
-        id
+            missed_a_wake: false,
+            waker,
+            future: None,
+            join: Join::Detached,
+        });
     }
 
-    /// The key of the next task that the caller spawns.
-    #[inline]
-    pub(super) fn child_key(&mut self) -> LaneKey {
-        let caller = self.caller();
-        let lane = self.task(caller).lane;
-        let parent = self.lane(lane);
-        parent.tasks_spawned = parent.tasks_spawned.wrapping_add(1);
-        parent.key.lane.child(parent.tasks_spawned.into())
+    pub(super) fn clear(&mut self) {
+        self.0.clear();
     }
 
-    #[inline]
-    pub(super) fn wake_task(&mut self, id: TaskId) {
-        if self.stepping.absorbs_wakes && self.stepping.task == id {
-            self.stepping.is_woken = true;
-        } else if self.task(id).kind != TaskKind::Unshuffled {
-            self.queue_task(id, Action::Wake);
-        }
+    /// Those that have not finished.
+    pub(super) fn live(&self) -> impl Iterator<Item = (TaskId, &Task)> {
+        (0..).map(TaskId).zip(&self.0).filter(|(_, task)| !task.is_done)
     }
 
-    #[inline]
-    pub(super) fn queue_task(&mut self, id: TaskId, action: Action) {
-        let task = self.task(id);
-        if task.is_done || task.queued.is_some() {
-            return;
-        }
-        let site = task.site;
-        let lane = self.claim_lane(id);
-        self.task(id).queued = Some(lane);
-        let claimed = self.lane(lane);
-        (claimed.action, claimed.site) = (action, site);
-        self.make_ready(lane);
+    /// Whether there is no future and no result left to drop.
+    pub(super) fn are_spent(&self) -> bool {
+        self.0.iter().all(|task| task.is_done && matches!(task.join, Join::Detached))
     }
 
-    /// The task is dropped in place of its next poll.
-    pub fn abort(&mut self, id: TaskId) {
-        self.task(id).is_aborted = true;
-        self.wake_task(id);
+    pub fn join(&mut self, id: TaskId) -> &mut Join {
+        &mut self.0[id.index()].join
     }
 
-    #[inline]
-    pub(super) fn finish_task(&mut self, id: TaskId) {
-        if let Some(lane) = self.task(id).queued.take() {
-            self.free_lane(lane);
-        }
-        let task = self.task(id);
-        let was_deferred =
-            !std::mem::replace(&mut task.is_done, true) && task.kind == TaskKind::Callback;
-        self.callbacks.deferred -= u64::from(was_deferred);
+    pub(super) fn queue(&mut self, id: TaskId, lane: LaneId) {
+        self.0[id.index()].queued = Some(lane);
     }
 
-    /// The tasks that have not finished.
-    pub(super) fn live_tasks(&self) -> impl Iterator<Item = (TaskId, &Task)> {
-        let numbered = (0..).map(TaskId).zip(&self.tasks);
-        numbered.filter(|(_, task)| !task.is_done && task.kind != TaskKind::Runtime)
+    pub(super) fn dequeue(&mut self, id: TaskId) -> Option<LaneId> {
+        self.0[id.index()].queued.take()
     }
 
-    /// The wrappers that wait for what they wrap, and the tasks that they are in.
-    pub(super) fn waiting_wraps(&self) -> impl Iterator<Item = (TaskId, Site)> {
-        let waiting = self.lanes.iter().filter(|lane| lane.state == LaneState::Waiting);
-        waiting.map(|lane| (lane.owner, lane.site))
+    /// Whether it has been polled before.
+    pub fn note_poll(&mut self, id: TaskId, step: u64) -> bool {
+        let task = &mut self.0[id.index()];
+        task.missed_a_wake = false;
+        std::mem::replace(&mut task.last_poll, step) > 0
+    }
+
+    pub(super) fn take_future(&mut self, id: TaskId) -> Option<TaskFuture> {
+        self.0[id.index()].future.take()
+    }
+
+    pub(super) fn put_future(&mut self, id: TaskId, future: Option<TaskFuture>) {
+        self.0[id.index()].future = future;
+    }
+
+    pub(super) fn replace_waker(&mut self, id: TaskId, waker: WakerId) {
+        self.0[id.index()].waker = waker;
+    }
+
+    pub(super) fn note_missed_wake(&mut self, id: TaskId) {
+        self.0[id.index()].missed_a_wake = true;
+    }
+
+    pub(super) fn abort(&mut self, id: TaskId) {
+        self.0[id.index()].is_aborted = true;
+    }
+
+    /// False if it had finished already.
+    pub(super) fn finish(&mut self, id: TaskId) -> bool {
+        !std::mem::replace(&mut self.0[id.index()].is_done, true)
     }
 }

@@ -8,7 +8,7 @@ use std::{
 
 use crate::sync::lock;
 use crate::{
-    executor::{in_run, require_run, with_run},
+    executor::{CallbackId, RunId, in_run, require_run, with_run},
     model::Site,
 };
 
@@ -58,9 +58,9 @@ pub fn defer(f: impl FnOnce() + 'static) {
 #[track_caller]
 pub fn async_callback<A: 'static>(f: impl FnOnce(A) + 'static) -> impl FnOnce(A) {
     let site = Location::caller();
-    let id = with_run(|run| run.add_callback(site));
+    let registration = Registration::new(site);
     move |argument| {
-        with_run(|run| run.mark_invoked(id));
+        registration.note_invoked();
         if calls_at_once(site) {
             f(argument);
         } else {
@@ -86,11 +86,27 @@ pub fn async_callback<A: 'static>(f: impl FnOnce(A) + 'static) -> impl FnOnce(A)
 #[track_caller]
 pub fn async_callback_mut<A: 'static>(f: impl FnMut(A) + 'static) -> impl Fn(A) + Clone {
     let site = Location::caller();
-    let id = with_run(|run| run.add_callback(site));
+    let registration = Registration::new(site);
     let shared = Arc::new(Repeatable { f: Mutex::new(f), calls: Mutex::new(Calls::new()), site });
     move |argument| {
-        with_run(|run| run.mark_invoked(id));
+        registration.note_invoked();
         shared.call(argument);
+    }
+}
+
+/// Lets the run that made a callback list it, if it is never invoked.
+#[derive(Clone, Copy)]
+struct Registration(Option<(RunId, CallbackId)>);
+
+impl Registration {
+    fn new(site: Site) -> Self {
+        Self(with_run(|run| (run.id, run.callbacks.add(site))))
+    }
+
+    fn note_invoked(self) {
+        if let Some((made_in, id)) = self.0 {
+            with_run(|run| (run.id == made_in).then(|| run.callbacks.note_invoked(id)));
+        }
     }
 }
 

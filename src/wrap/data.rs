@@ -3,7 +3,7 @@
 use std::{convert::Infallible, panic::Location};
 
 use crate::{
-    executor::{Run, require_run},
+    executor::require_run,
     model::ChoiceKind,
     strategy::SeededRng,
 };
@@ -96,7 +96,7 @@ impl TestRng {
 
 #[track_caller]
 fn draw<T>(draw: impl FnOnce(&mut SeededRng) -> T) -> T {
-    require_run("rng", |run: &mut Run| draw(run.test_data()))
+    require_run("rng", |run| draw(run.data.rng()))
 }
 
 impl rand::TryRng for TestRng {
@@ -131,5 +131,5 @@ impl rand::TryRng for TestRng {
 #[cfg(feature = "temp-dir")]
 #[track_caller]
 pub fn temp_dir() -> std::path::PathBuf {
-    require_run("temp_dir", Run::temp_dir).expect("`temp_dir` could not make a folder")
+    require_run("temp_dir", |run| run.data.temp_dir()).expect("`temp_dir` could not make a folder")
 }

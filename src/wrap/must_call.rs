@@ -7,7 +7,7 @@ use std::{
 
 use crate::sync::lock;
 use crate::{
-    executor::{Calls, with_run},
+    executor::{in_run, with_run},
     model::{FailureKind, Fault, Place},
 };
 
@@ -34,7 +34,7 @@ pub fn must_call<A>(f: impl FnOnce(A)) -> impl Fn(A) + Clone {
     let calls = with_run(|run| run.add_must_call(site));
     let uncalled = Arc::new(Mutex::new(Some(f)));
     move |argument| {
-        calls.iter().for_each(Calls::record);
+        calls.iter().for_each(|calls| calls.record(in_run()));
         let first = lock(&uncalled).take();
         if let Some(f) = first {
             return f(argument);

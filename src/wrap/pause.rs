@@ -25,7 +25,6 @@ use crate::{
 ///     }
 /// });
 /// ```
-#[inline]
 #[track_caller]
 pub fn yield_now() -> YieldNow {
     YieldNow(Pause::new())
@@ -67,13 +66,11 @@ struct Pause {
 }
 
 impl Pause {
-    #[inline]
     #[track_caller]
     fn new() -> Self {
         Self { gate: Gate::default(), site: Location::caller(), has_yielded: false }
     }
 
-    #[inline(never)]
     fn poll(&mut self, cx: &Context<'_>, action: Action, wait: Wait) -> Poll<()> {
         let had_yielded = std::mem::replace(&mut self.has_yielded, true);
         match self.gate.pass_and_release(cx, &Stop::new(action, wait, self.site)) {
@@ -91,14 +88,8 @@ impl Pause {
 impl Future for YieldNow {
     type Output = ();
 
-    #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        let pause = &mut self.0;
-        match pause.gate.try_yield(cx, pause.site) {
-            Some(Passage::Through) => Poll::Ready(()),
-            Some(_) => Poll::Pending,
-            None => pause.poll(cx, Action::Yield, Wait::Turn),
-        }
+self.0.poll(cx, Action::Yield, Wait::Turn)
     }
 }
 

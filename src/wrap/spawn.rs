@@ -45,8 +45,8 @@ pub fn spawn<F: Future + 'static>(future: F) -> JoinHandle<F::Output> {
     let site = Location::caller();
     let future = Box::pin(Joinable(future));
     require_run("spawn", |run| {
-        let task = run.add_task(TaskKind::Spawned, Some(future), site);
-        run.open_join(task);
+        let task = run.spawn(TaskKind::Spawned, Some(future), site);
+        run.tasks.join(task).open();
         let unbox = |output: Box<dyn Any>| *output.downcast().expect("it is this task's output");
         JoinHandle { run: run.id, task, unbox: Some(unbox), output: PhantomData }
     })
@@ -60,7 +60,7 @@ impl<F: Future + 'static> Future for Joinable<F> {
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
         let ending = Ending::Returned(Box::new(ready!(self.project().0.poll(cx))));
-        require_run("spawn", |run| run.end_stepping_task(ending)).dispose();
+        require_run("spawn", |run| run.tasks.join(run.stepping.task()).end(ending)).dispose();
         Poll::Ready(())
     }
 }
@@ -99,11 +99,10 @@ impl<T> JoinHandle<T> {
 
     /// Whether the task has returned, panicked or been dropped.
     pub fn is_finished(&self) -> bool {
-        self.with_run(|run| run.is_finished(self.task)).unwrap_or(true)
+        self.with_run(|run| run.tasks[self.task].is_done).unwrap_or(true)
     }
 
     /// What `work` returns is dropped outside the borrow of the run.
-    #[inline(always)]
     fn with_run<R>(&self, work: impl FnOnce(&mut Run) -> R) -> Option<R> {
         with_run(|run| (run.id == self.run).then(|| work(run)))?
     }
@@ -114,12 +113,12 @@ impl<T> Future for JoinHandle<T> {
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let unbox = self.unbox.expect("a `JoinHandle` was polled after it had given its result");
-        let ending = match self.with_run(|run| run.take_ending(self.task)) {
+        let ending = match self.with_run(|run| run.tasks.join(self.task).take_ending()) {
             Some(Some(ending)) => ending,
             None => Ending::Cancelled,
             Some(None) => {
                 let waker = cx.waker().clone();
-                self.with_run(|run| run.await_ending(self.task, waker));
+                self.with_run(|run| run.tasks.join(self.task).await_with(waker));
                 return Poll::Pending;
             }
         };
@@ -135,7 +134,7 @@ impl<T> Future for JoinHandle<T> {
 impl<T> Drop for JoinHandle<T> {
     fn drop(&mut self) {
         if self.unbox.is_some() {
-            self.with_run(|run| run.detach(self.task));
+            self.with_run(|run| run.tasks.join(self.task).detach());
         }
     }
 }
@@ -225,7 +224,7 @@ impl Default for Spawner {
 impl LocalSpawn for Spawner {
     fn spawn_local_obj(&self, future: LocalFutureObj<'static, ()>) -> Result<(), SpawnError> {
         require_run("Spawner", |run| {
-            run.add_task(TaskKind::Spawned, Some(Box::pin(future)), self.0)
+            run.spawn(TaskKind::Spawned, Some(Box::pin(future)), self.0)
         });
         Ok(())
     }

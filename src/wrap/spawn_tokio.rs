@@ -8,7 +8,7 @@ use std::{
 
 use pin_project::pin_project;
 
-use crate::executor::{in_run, tokio_host::Guest};
+use crate::{executor::in_run, tokio_host::ShuffledTask};
 
 /// [`tokio::spawn`], except that under [`Harness::tokio`](crate::Harness::tokio) the task is
 /// shuffled like one of ours, and not run first-in first-out.
@@ -39,15 +39,15 @@ where
         !in_run() || tokio::runtime::Handle::try_current().is_ok(),
         "`spawn_tokio` needs a tokio runtime: add `.tokio()` to the `Harness`"
     );
-    let Some(guest) = Guest::new(Location::caller()) else { return tokio::spawn(future) };
-    guest.spawn(|guest| tokio::spawn(Shuffled { future, guest }))
+    let Some(task) = ShuffledTask::new(Location::caller()) else { return tokio::spawn(future) };
+    task.spawn(|task| tokio::spawn(Shuffled { future, task }))
 }
 
 #[pin_project]
 struct Shuffled<F> {
     #[pin]
     future: F,
-    guest: Guest,
+    task: ShuffledTask,
 }
 
 impl<F: Future> Future for Shuffled<F> {
@@ -55,6 +55,6 @@ impl<F: Future> Future for Shuffled<F> {
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
         let this = self.project();
-        this.guest.poll(cx, |cx| this.future.poll(cx))
+        this.task.poll(cx, |cx| this.future.poll(cx))
     }
 }

@@ -18,10 +18,7 @@ const OPTIONS: u64 = 5;
 
 /// Chooses how much budget the coming poll of `task` keeps, and spends the rest.
 pub(super) fn ration(task: TaskId) {
-    let answer = with_run(|run| {
-        let (lane, site) = (run.task(task).lane, run.task(task).site);
-        run.choose_in(lane, ChoiceKind::Budget, OPTIONS, site)
-    });
+    let answer = with_run(|run| run.choose_for(task, ChoiceKind::Budget, OPTIONS));
     let Some(left) = answer.and_then(|answer| answer.checked_sub(1)) else { return };
     let mut cx = Context::from_waker(Waker::noop());
     for _ in (left..FULL).take_while(|_| has_budget_remaining()) {

@@ -1,7 +1,7 @@
 //! Lets the runtime run one task at a time.
 
 use std::{
-    future::poll_fn,
+cell::OnceCell, future::poll_fn,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering::Relaxed},
@@ -10,9 +10,17 @@ use std::{
 };
 
 use futures::task::AtomicWaker;
-use tokio::{runtime::Runtime, task};
+use tokio::runtime::Runtime;
 
-use crate::executor::run::current;
+use super::tasks::{TOKIO, tasks};
+use crate::{executor::{Run, TaskId, TaskKind, current}, model::Action};
+
+/// Work that tokio does in its own order. Each is one lane to us.
+#[derive(Clone, Copy)]
+pub(super) enum Queue {
+    Tasks,
+    BlockingJobs,
+}
 
 /// Stable tokio cannot say whether its queue is empty. So a task of ours joins the back of the
 /// queue, and if it is the next to run, it was alone there.
@@ -24,19 +32,20 @@ struct Sentinel {
 pub(super) struct Turns<'a> {
     runtime: &'a Runtime,
     sentinel: Arc<Sentinel>,
-    pub sentinel_id: task::Id,
+    /// The task that stands for each [`Queue`].
+    queues: [OnceCell<TaskId>; 2],
 }
 
 impl<'a> Turns<'a> {
     pub fn new(runtime: &'a Runtime) -> Self {
         let sentinel = Arc::new(Sentinel { waker: AtomicWaker::new(), is_queued: true.into() });
         let shared = Arc::clone(&sentinel);
-        let spawned = runtime.spawn(poll_fn(move |cx| {
+        runtime.spawn(poll_fn(move |cx| {
             shared.waker.register(cx.waker());
             shared.is_queued.store(false, Relaxed);
             Poll::<()>::Pending
         }));
-        let turns = Self { runtime, sentinel, sentinel_id: spawned.id() };
+        let turns = Self { runtime, sentinel, queues: Default::default() };
         turns.run_one();
         turns
     }
@@ -62,11 +71,6 @@ impl<'a> Turns<'a> {
         }))
     }
 
-    /// How many tasks were spawned or woken from outside a turn, and wait for one.
-    pub fn injected(&self) -> usize {
-        self.runtime.metrics().global_queue_depth()
-    }
-
     /// False only if no task that was spawned or woken in a turn waits for one.
     pub fn may_have_local(&self) -> bool {
         #[cfg(tokio_unstable)]
@@ -77,12 +81,37 @@ impl<'a> Turns<'a> {
     }
 
     pub fn in_runtime<T>(&self, root: impl Future<Output = T>) -> T {
-        let set_in_turn = |is_in_turn| {
-            current(|run| run.tokio.iter_mut().for_each(|guests| guests.is_in_turn = is_in_turn));
-        };
-        set_in_turn(true);
+        tasks(|tasks| tasks.set_in_turn(true));
         let output = self.runtime.block_on(root);
-        set_in_turn(false);
+        tasks(|tasks| tasks.set_in_turn(false));
         output
+    }
+
+    /// Makes a turn of `queue` an event.
+    pub fn queue(&self, queue: Queue) {
+        current(|run| {
+            let task = self.task_of(queue, run);
+            run.queue_task(task, Action::Tokio);
+        });
+    }
+
+    /// The queue that `task` stands for.
+    pub fn queue_of(&self, task: TaskId) -> Option<Queue> {
+        let all = [Queue::Tasks, Queue::BlockingJobs];
+        all.into_iter().find(|&queue| self.queues[queue as usize].get() == Some(&task))
+    }
+
+    /// Records a turn that was taken without a choice.
+    pub fn note_lone_turn(&self, run: &mut Run) {
+        let task = self.task_of(Queue::Tasks, run);
+        let lane = run.lanes.last_of(task);
+        run.lanes.describe(lane, Action::Tokio, run.config.site);
+        run.note_step(lane, true);
+        run.lanes.add_to_order(lane);
+    }
+
+    fn task_of(&self, queue: Queue, run: &mut Run) -> TaskId {
+        let (key, site) = (TOKIO.child(1 + queue as u64), run.config.site);
+        *self.queues[queue as usize].get_or_init(|| run.add_idle_task(TaskKind::HostQueue, key, site))
     }
 }

@@ -12,18 +12,13 @@ use std::{
 
 use tokio::runtime::Builder;
 
-use crate::{
-    executor::{
-        panics::{Watch, take_tokio_panic},
-        run::current,
-    },
-    model::Fault,
-};
+use super::panics;
+use crate::{executor::{Watch, current, take_host_panic}, model::Fault, sync::lock};
 
 /// How long a turn waits for its jobs.
-const PATIENCE: Duration = Duration::from_secs(1);
+const LONGEST_TURN: Duration = Duration::from_secs(1);
 /// The same, after a run that waited in vain, since the next is likely to as well.
-const SHORT_PATIENCE: Duration = Duration::from_millis(5);
+const SHORT_TURN: Duration = Duration::from_millis(5);
 /// How long a thread waits for its turn, in case a poll is blocked on its job.
 const LONGEST_HOLD: Duration = Duration::from_secs(5);
 
@@ -47,30 +42,30 @@ struct Threads {
 pub(super) struct Pool {
     threads: Mutex<Threads>,
     changed: Condvar,
-    patience: Duration,
+    longest_turn: Duration,
 }
 
 impl Pool {
     pub fn new() -> Self {
-        let patience = if LAST_RUN_LET_GO.take() { SHORT_PATIENCE } else { PATIENCE };
-        Self { threads: Mutex::default(), changed: Condvar::new(), patience }
+        let longest_turn = if LAST_RUN_LET_GO.take() { SHORT_TURN } else { LONGEST_TURN };
+        Self { threads: Mutex::default(), changed: Condvar::new(), longest_turn }
     }
 
     pub fn install(self: &Arc<Self>, builder: &mut Builder) {
-        let (shows_panics, seed) = current(|run| (run.config.shows_panics, run.seed));
+let watch = panics::watcher();
         let [named, started, stopped] = [(); 3].map(|()| Arc::clone(self));
         builder.thread_keep_alive(Duration::ZERO);
         // This is the one hook that runs inside `spawn_blocking`, and so at a moment that we know.
         builder.thread_name_fn(move || {
-            named.lock().held += 1;
+            lock(&named.threads).held += 1;
             "tokio-blocking".to_owned()
         });
         builder.on_thread_start(move || {
-            WATCH.set(Some(Watch::begin(shows_panics, seed)));
+            WATCH.set(Some(watch()));
             started.wait_for_turn();
         });
         builder.on_thread_stop(move || {
-            let panics: Vec<_> = std::iter::from_fn(take_tokio_panic).collect();
+            let panics: Vec<_> = std::iter::from_fn(take_host_panic).collect();
             WATCH.take();
             stopped.update(|threads| {
                 threads.running -= 1;
@@ -80,7 +75,7 @@ impl Pool {
     }
 
     pub fn has_held_thread(&self) -> bool {
-        let threads = self.lock();
+        let threads = lock(&self.threads);
         if threads.is_open {
             current(|run| run.notices().foreign_wake = true);
         }
@@ -90,32 +85,32 @@ impl Pool {
     /// Runs the jobs that are queued. What they wake is then as good as woken by this step.
     pub fn take_turn(&self) {
         current(|run| {
-            run.deliver_mail();
+            run.receive_remote_wakes();
             run.heartbeat.rest();
         });
         if self.run_held_threads() {
             current(|run| {
                 let was_foreign = run.notices().foreign_wake;
-                run.deliver_mail();
+                run.receive_remote_wakes();
                 run.notices().foreign_wake = was_foreign;
             });
         }
-        current(|run| run.add_to_order(run.stepping.lane));
+        current(|run| run.lanes.add_to_order(run.stepping.lane()));
     }
 
     /// One at a time. False if they have been left to themselves.
     fn run_held_threads(&self) -> bool {
-        let mut threads = self.lock();
+        let mut threads = lock(&self.threads);
         while threads.held > 0 && !threads.is_open {
             threads.permits = 1;
             self.changed.notify_all();
-            threads = self.wait(threads, self.patience, |now| now.permits + now.running == 0);
+            threads = self.wait(threads, self.longest_turn, |now| now.permits + now.running == 0);
         }
         !threads.is_open
     }
 
     fn wait_for_turn(&self) {
-        let mut threads = self.wait(self.lock(), LONGEST_HOLD, |now| now.permits > 0);
+        let mut threads = self.wait(lock(&self.threads), LONGEST_HOLD, |now| now.permits > 0);
         threads.permits = 0;
         threads.held -= 1;
         threads.running += 1;
@@ -144,15 +139,11 @@ impl Pool {
     }
 
     pub fn take_panics(&self) -> Vec<Fault> {
-        std::mem::take(&mut self.lock().panics)
+        std::mem::take(&mut lock(&self.threads).panics)
     }
 
     fn update(&self, change: impl FnOnce(&mut Threads)) {
-        change(&mut self.lock());
+        change(&mut lock(&self.threads));
         self.changed.notify_all();
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Threads> {
-        self.threads.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -1,4 +1,4 @@
-//! Catches panics in a run, and keeps their messages off the terminal.
+//! Notes where a run panics, and keeps the messages off the terminal.
 //!
 //! The process has one panic hook. Ours hands every panic outside a run to the one it replaced.
 
@@ -6,12 +6,12 @@ use std::{
     any::Any,
     cell::{Cell, RefCell},
     io::{self, Write},
-    panic::{self, AssertUnwindSafe, PanicHookInfo},
+    panic::{self, PanicHookInfo},
     sync::atomic::{AtomicBool, Ordering::SeqCst},
     thread,
 };
 
-use super::{Ending, Join, Run, TaskKind, run::current};
+use super::ids::HostTaskId;
 use crate::model::{FailureKind, Fault, Place};
 
 /// A payload can be caught and thrown again, so the panic that reaches us may not be the last.
@@ -21,24 +21,18 @@ const PANICS_KEPT: usize = 16;
 const ABORT_MESSAGES: [&str; 2] =
     ["panic in a destructor during cleanup", "panic in a function that cannot unwind"];
 
-const NO_PLACE: &str = "the line given is where its task began. The panic's own is not known: it \
-    came from `resume_unwind`, or another panic hook had replaced the harness's.";
-
-const TOKIO_IS_MISSING: &str = "there is no reactor running";
-const TURN_ON_TOKIO: &str = "this code needs a tokio runtime: turn on the `tokio` feature of \
-    interleavings, and add `.tokio()` to the `Harness`";
-
 #[derive(Clone, Copy)]
 struct Watched {
     shows_panics: bool,
     seed: u64,
+    /// The host's task whose code is running.
+    host_task: fn() -> Option<HostTaskId>,
 }
 
-pub(super) struct Seen {
+struct Seen {
     message: String,
     place: Option<Place>,
-    #[cfg(feature = "tokio")]
-    tokio_task: Option<tokio::task::Id>,
+    host_task: Option<HostTaskId>,
 }
 
 thread_local! {
@@ -88,8 +82,7 @@ fn note(info: &PanicHookInfo<'_>, watched: Watched) -> bool {
         seen.push(Seen {
             message,
             place,
-            #[cfg(feature = "tokio")]
-            tokio_task: tokio::task::try_id(),
+host_task: (watched.host_task)(),
         });
     });
     watched.shows_panics || will_abort
@@ -113,95 +106,49 @@ pub(crate) fn panic_message(payload: &(dyn Any + Send)) -> String {
 }
 
 /// While it lives, this thread's panics are a run's.
-pub(super) struct Watch {
+pub(crate) struct Watch {
     outer: Option<Watched>,
     outer_seen: Vec<Seen>,
 }
 
 impl Watch {
-    #[inline]
-    pub fn begin(shows_panics: bool, seed: u64) -> Self {
+    pub fn begin(shows_panics: bool, seed: u64, host_task: fn() -> Option<HostTaskId>) -> Self {
         // Another test may have set a hook since the last run.
         if !IS_INSTALLED.load(SeqCst) {
             install_hook();
         }
         Self {
-            outer: WATCHED.replace(Some(Watched { shows_panics, seed })),
+            outer: WATCHED.replace(Some(Watched { shows_panics, seed, host_task })),
             outer_seen: SEEN.take(),
         }
     }
 }
 
 impl Drop for Watch {
-    #[inline]
     fn drop(&mut self) {
         WATCHED.replace(self.outer);
         SEEN.with_borrow_mut(|seen| std::mem::swap(seen, &mut self.outer_seen));
     }
 }
 
-/// Runs the user's code. A panic fails the run, and gives `None`.
-#[inline]
-pub(super) fn guarded<T>(work: impl FnOnce() -> T) -> Option<T> {
-    panic::catch_unwind(AssertUnwindSafe(work)).map_err(fail_with).ok()
+/// Where this run last panicked with `message`.
+pub(super) fn place_of_panic(message: &str) -> Option<Place> {
+    SEEN.with_borrow(|seen| seen.iter().rfind(|seen| seen.message == message)?.place.clone())
 }
 
-#[cold]
-fn fail_with(payload: Box<dyn Any + Send>) {
-    let message = panic_message(&*payload);
-    let place =
-        SEEN.with_borrow(|seen| seen.iter().rfind(|seen| seen.message == message)?.place.clone());
-    let unwanted = current(|run| {
-        if run.config.allow_task_panics && run.task(run.stepping.task).kind == TaskKind::Spawned {
-            return run.end_stepping_task(Ending::Panicked(payload));
-        }
-        run.fail_with_panic(message, place);
-        Join::Ended(Ending::Panicked(payload))
-    });
-    // Even a payload's destructor can panic.
-    if let Err(second) = panic::catch_unwind(AssertUnwindSafe(|| unwanted.dispose())) {
-        std::mem::forget(second);
-    }
-}
-
-impl Run {
-    fn fail_with_panic(&mut self, message: String, place: Option<Place>) {
-        let task = self.task(self.stepping.task);
-        let origin = Place::from(task.site);
-        let note = match task.kind {
-            TaskKind::Spawned => Some(format!("in the task spawned at {origin}")),
-            TaskKind::Callback => Some(format!("in the callback from {origin}")),
-            _ => None,
-        };
-        let unplaced = place.is_none().then_some(NO_PLACE);
-        let advice = message.contains(TOKIO_IS_MISSING).then_some(TURN_ON_TOKIO);
-        let mut fault = Fault::at(FailureKind::Panic, [place.unwrap_or(origin)], message);
-        fault.notes.extend(note);
-        fault.notes.extend(unplaced.into_iter().chain(advice).map(str::to_owned));
-        self.fail(fault);
-    }
-}
-
-/// Tokio catches its tasks' panics, so only the hook has seen them.
-#[cfg(feature = "tokio")]
-pub(super) fn take_tokio_panic() -> Option<Fault> {
+/// The host catches its tasks' panics, so only the hook has seen them.
+pub(crate) fn take_host_panic() -> Option<Fault> {
     SEEN.with_borrow_mut(|seen| {
         let Seen { message, place, .. } =
-            seen.remove(seen.iter().position(|seen| seen.tokio_task.is_some())?);
-        let mut fault = Fault::at(FailureKind::Panic, place, message);
-        let note =
-            "in one of tokio's tasks. If the code handles this panic, use `allow_task_panics`.";
-        fault.notes.push(note.to_owned());
-        Some(fault)
+            seen.remove(seen.iter().position(|seen| seen.host_task.is_some())?);
+        Some(Fault::at(FailureKind::Panic, place, message))
     })
 }
 
-/// The task's poll has returned, so its own code caught whatever panics it had.
-#[cfg(feature = "tokio")]
-pub(super) fn forgive_tokio_task(task: Option<tokio::task::Id>) {
+/// The running task's poll has returned, so its own code caught whatever panics it had.
+pub(crate) fn forgive_host_task() {
+    let task = WATCHED.get().and_then(|watched| (watched.host_task)());
     SEEN.with_borrow_mut(|seen| {
-        seen.iter_mut()
-            .filter(|seen| seen.tokio_task == task)
-            .for_each(|seen| seen.tokio_task = None);
+        seen.iter_mut().filter(|seen| seen.host_task == task).for_each(|seen| seen.host_task = None);
     });
 }

@@ -1,6 +1,7 @@
 //! Lets tokio move its clock when nothing can run, and tells when no timer is left.
 
 use std::{
+    cell::RefCell,
     future::poll_fn,
     pin::pin,
     task::{Poll, Waker},
@@ -9,8 +10,8 @@ use std::{
 
 use tokio::{runtime::Builder, time::sleep};
 
-use super::turns::Turns;
-use crate::executor::{Run, run::current, with_run};
+use super::{tasks::tasks, turns::Turns};
+use crate::executor::{Run, current, with_run};
 
 /// With no timer this near, the run is stuck. Tokio puts a sleep "for ever" 30 years away.
 const HORIZON: Duration = Duration::from_secs(10 * 365 * 24 * 60 * 60);
@@ -24,26 +25,36 @@ pub(super) const STEPS_PER_TICK: u64 = 8;
 const LOOK_EVERY: Duration = Duration::from_micros(200);
 
 /// The runtime is waiting for a timer.
-pub(super) struct Idling {
+#[derive(Clone)]
+struct Idling {
     since: Duration,
     root: Waker,
 }
 
+thread_local!(static IDLING: RefCell<Option<Idling>> = const { RefCell::new(None) });
+
 /// Moves the clock to the next timer that wakes something, tokio's or ours. False if there is none.
 pub(super) fn pass_time(turns: &Turns<'_>) -> bool {
     let horizon = current(|run| {
-        run.chooser.has_news = false;
+        run.lanes.chooser().has_news = false;
         run.now() + HORIZON
     });
     // Tokio stops at each level of its wheel on the way to a timer.
-    while let Some(wait) = current(|run| run.wait_towards(horizon)) {
+    while let Some(wait) = current(|run| wait_towards(run, horizon)) {
         park(turns, wait);
-        if current(|run| run.has_news()) || run_lone_task(turns) {
-            current(Run::count_tick);
+        if current(has_news) || run_lone_task(turns) {
+            current(|run| run.spend_steps(STEPS_PER_TICK));
             return true;
         }
     }
-    wait_for_a_thread(turns)
+    false
+}
+
+/// `None` once the clock has come to `horizon`.
+fn wait_towards(run: &mut Run, horizon: Duration) -> Option<Duration> {
+    let target = run.clock.next_deadline(&run.lanes).map_or(horizon, |time| time.min(horizon));
+    let now = run.now();
+    (now < target).then(|| alarm_for(now, target))
 }
 
 /// How far away to set an alarm that stops the clock at `target`, or on the way there.
@@ -59,42 +70,44 @@ fn alarm_for(now: Duration, target: Duration) -> Duration {
 
 /// Sets an alarm, since with no timer at all the runtime would block for good.
 fn park(turns: &Turns<'_>, wait: Duration) {
-    let mut alarm = pin!(sleep(wait));
+    let (since, mut alarm) = (current(|run| run.now()), pin!(sleep(wait)));
     turns.in_runtime(poll_fn(|cx| {
-        let goes_on = current(|run| run.goes_on_idling(cx.waker()));
-        if goes_on { alarm.as_mut().poll(cx) } else { Poll::Ready(()) }
+        if IDLING.replace(Some(Idling { since, root: cx.waker().clone() })).is_none() {
+            current(|run| run.wakers.inbox().set_listener(Some(cx.waker().clone())));
+        }
+        if current(|run| has_stirred(run, since)) { Poll::Ready(()) } else { alarm.as_mut().poll(cx) }
     }));
-    current(Run::end_idling);
+    IDLING.take();
+    current(|run| {
+        run.wakers.inbox().set_listener(None);
+        run.clock.jump_to(run.now(), run.steps(), &mut run.lanes);
+    });
 }
 
 /// Nothing of ours is ready, so there is no choice to make, and an empty turn leaves no step.
 fn run_lone_task(turns: &Turns<'_>) -> bool {
-    current(|run| run.notices().foreign_wake |= turns.injected() > 0);
+    current(|run| run.notices().foreign_wake |= has_injected());
     let has_run = turns.may_have_local() && turns.run_one();
-    if has_run {
-        current(Run::note_lone_turn);
+    if has_run && !cfg!(tokio_unstable) {
+        current(|run| turns.note_lone_turn(run));
     }
-    has_run || turns.injected() > 0
+    has_run || has_injected()
 }
 
 /// Takes the place of the executor's own wait, if a thread could wake one of tokio's own tasks.
-fn wait_for_a_thread(turns: &Turns<'_>) -> bool {
-    current(|run| {
-        if run.patience.is_zero() || run.guests().unshuffled() == 0 {
-            return false;
-        }
-        run.heartbeat.rest();
+pub(super) fn wait_for_a_thread() -> bool {
+    let wait = |run: &mut Run, limit: Duration| {
         let started = Instant::now();
-        while !run.has_news() && turns.injected() == 0 {
-            if started.elapsed() >= run.patience {
-                (run.patience, run.result.waited_in_vain) = (Duration::ZERO, true);
-                return false;
+        while started.elapsed() < limit {
+            if has_news(run) || has_injected() {
+                run.notices().foreign_wake |= has_injected();
+                return true;
             }
-            run.wakers.inbox.wait(LOOK_EVERY);
+            run.wakers.inbox().wait(LOOK_EVERY);
         }
-        run.notices().foreign_wake |= turns.injected() > 0;
-        true
-    })
+        false
+    };
+    tasks(|tasks| tasks.unshuffled()) > 0 && current(|run| run.wait_for_thread(wait))
 }
 
 pub(super) fn install(builder: &mut Builder) {
@@ -104,50 +117,21 @@ pub(super) fn install(builder: &mut Builder) {
 /// Returns to us before the runtime runs a task that a timer has woken, and before it moves the
 /// clock past something of ours that is ready.
 fn end_idling_if_due() {
-    let root = with_run(|run| {
-        let Idling { since, root } = run.tokio.as_ref()?.idling.as_ref()?;
-        run.has_stirred(*since).then(|| root.clone())
-    });
-    if let Some(root) = root.flatten() {
+    if let Some(Idling { since, root }) = IDLING.with_borrow(Clone::clone)
+        && with_run(|run| has_stirred(run, since)) == Some(true)
+    {
         root.wake();
     }
 }
 
-impl Run {
-    /// `None` once the clock has come to `horizon`.
-    fn wait_towards(&mut self, horizon: Duration) -> Option<Duration> {
-        let target = self.next_deadline().map_or(horizon, |deadline| deadline.min(horizon));
-        let now = self.now();
-        (now < target).then(|| alarm_for(now, target))
-    }
+fn has_injected() -> bool {
+    tasks(|tasks| tasks.injected()) > 0
+}
 
-    fn has_news(&self) -> bool {
-        self.wakers.inbox.has_mail() || self.chooser.has_news
-    }
+fn has_news(run: &mut Run) -> bool {
+    run.wakers.inbox().has_wakes() || run.lanes.chooser().has_news
+}
 
-    fn has_stirred(&self, since: Duration) -> bool {
-        let has_injected = self.tokio.as_ref().is_some_and(|guests| guests.has_injected());
-        self.has_news() || has_injected || self.now() != since
-    }
-
-    fn goes_on_idling(&mut self, root: &Waker) -> bool {
-        let idling = self.guests().idling.take().unwrap_or_else(|| {
-            self.wakers.inbox.set_listener(Some(root.clone()));
-            Idling { since: self.now(), root: root.clone() }
-        });
-        let since = self.guests().idling.insert(idling).since;
-        !self.has_stirred(since)
-    }
-
-    fn end_idling(&mut self) {
-        self.wakers.inbox.set_listener(None);
-        self.guests().idling = None;
-        self.jump_to(self.now());
-    }
-
-    fn count_tick(&mut self) {
-        self.result.steps += STEPS_PER_TICK;
-        self.guests().ticks += 1;
-        self.heartbeat.resume(self.result.steps);
-    }
+fn has_stirred(run: &mut Run, since: Duration) -> bool {
+    has_news(run) || has_injected() || run.now() != since
 }

@@ -1,0 +1,83 @@
+//! What goes into a run, and what comes out.
+
+use std::time::Duration;
+
+use futures::future::LocalBoxFuture;
+
+use crate::{
+    model::{Choices, Fault, Notices, Site, Trace},
+    strategy::{Lengths, Plan, Search},
+};
+
+/// The test body. Its `Err` is already text.
+pub(crate) trait Body: Sync {
+    fn start(&self) -> LocalBoxFuture<'_, Result<(), String>>;
+}
+
+/// The settings that all the runs of a harness share.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct RunConfig {
+    /// Where the harness was called.
+    pub site: Site,
+    /// Sets the host up, and drives the thread's run in it.
+    pub host: fn(&dyn Body),
+    pub search: Search,
+    pub max_steps: u64,
+    pub allow_task_panics: bool,
+    pub strict_wakers: bool,
+    pub latency: Duration,
+    /// Panics reach the panic hook, as they would with no harness.
+    pub shows_panics: bool,
+}
+
+/// What is particular to one run.
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "process", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct RunRequest {
+    pub seed: u64,
+    /// `None` follows the seed and keeps no trace.
+    pub recorded: Option<Plan>,
+    /// Finds the awaits at which the polls of these steps stop.
+    pub traced_polls: Option<Vec<u64>>,
+    /// In place of the harness's, so that a run that spins is quick to repeat.
+    pub max_steps: Option<u64>,
+    pub measures_lengths: bool,
+    /// How long to wait for another thread before calling a stall a deadlock.
+    pub thread_wait: Duration,
+}
+
+impl RunRequest {
+    pub fn seeded(seed: u64) -> Self {
+        Self { seed, ..Self::default() }
+    }
+
+    pub fn recorded(seed: u64, plan: Plan) -> Self {
+        Self { recorded: Some(plan), ..Self::seeded(seed) }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "process", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct RunResult {
+    pub fault: Option<Box<Fault>>,
+    /// A hash of the sequence of lanes that stepped.
+    pub order: u64,
+    pub steps: u64,
+    pub lengths: Lengths,
+    pub notices: Notices,
+    /// The run waited for another thread, and none came.
+    pub waited_in_vain: bool,
+    pub trace: Option<Box<Trace>>,
+}
+
+impl RunResult {
+    /// The schedule of a recorded run that had `seed`.
+    pub fn choices(&self, seed: u64) -> Option<Choices> {
+        self.trace.as_ref()?.choices(self.notices.seeded_data.then_some(seed))
+    }
+}
+
+/// Anything that can make a run, wherever it makes it.
+pub(crate) trait Runner {
+    fn run(&mut self, request: RunRequest) -> RunResult;
+}

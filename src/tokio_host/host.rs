@@ -1,0 +1,156 @@
+//! What the executor's loop asks of the runtime.
+
+use std::{cell::Cell, future::poll_fn, task::Poll, time::Duration};
+
+use futures::FutureExt;
+use tokio::runtime::Runtime;
+
+use super::{
+    advice,
+    blocking::Pool,
+    budget, idle, panics,
+    tasks::{TokioTasks, tasks},
+    turns::{Queue, Turns},
+};
+use crate::executor::{Host, LaneState, TaskKind, current, guarded};
+
+/// After this many steps, a turn also reaches past the tasks that our steps keep waking.
+const FAIR_AFTER: u64 = 1_000;
+
+pub(super) struct Tokio<'a> {
+    runtime: &'a Runtime,
+    pool: &'a Pool,
+    turns: Turns<'a>,
+    /// The runtime has run since its queue was last seen to be empty.
+    may_have_work: Cell<bool>,
+    /// How often the clock has jumped to a timer.
+    ticks: Cell<u64>,
+}
+
+impl<'a> Tokio<'a> {
+    pub fn new(runtime: &'a Runtime, pool: &'a Pool) -> Self {
+        TokioTasks::install(runtime.handle().clone());
+        let turns = Turns::new(runtime);
+        Self { runtime, pool, turns, may_have_work: false.into(), ticks: 0.into() }
+    }
+
+    pub fn into_ticks(self) -> u64 {
+        self.ticks.get()
+    }
+
+    fn run_one(&self) -> bool {
+        let has_run = self.turns.run_one();
+        self.may_have_work.set(has_run);
+        has_run
+    }
+
+    /// The step of tokio's queue.
+    fn take_turn(&self) {
+        let is_fair = current(|run| run.steps() > FAIR_AFTER);
+        let extra = if is_fair { tasks(|tasks| tasks.injected()) } else { 0 };
+        // With the hooks, each poll was already a step in its task's own lane.
+        if (0..=extra).take_while(|_| self.run_one()).count() > 0 && !cfg!(tokio_unstable) {
+            current(|run| run.lanes.add_to_order(run.stepping.lane()));
+        }
+    }
+
+    /// Runs tokio's tasks, up to the one whose step this is. None is in the queue twice.
+    fn run_while(&self, is_ahead: impl Fn() -> bool) {
+        for _ in 0..self.runtime.metrics().num_alive_tasks() {
+            if !is_ahead() || !self.run_one() {
+                return;
+            }
+        }
+    }
+
+    /// Follows `advance`, after which code expects the timers that it passed to have fired.
+    fn follow_clock(&self) {
+        let now = current(|run| run.now());
+        if now != current(|run| run.clock.now()) {
+            current(|run| {
+                run.clock.move_to(now, &mut run.lanes);
+                if run.now() != now {
+                    run.fail(advice::clock_is_running(run.config.site));
+                }
+            });
+            self.run_one();
+            self.may_have_work.set(true);
+        }
+    }
+
+    /// Makes an event of whatever tokio has to do.
+    fn queue_work(&self) {
+        // A shuffled task's first turn only hands its waker over, which is not worth a choice.
+        if !has_unshuffled() && (tasks(|tasks| tasks.has_unpolled()) || self.may_have_work.get()) {
+            while !has_unshuffled() && self.run_one() {}
+        }
+        let may_have_local = self.may_have_work.take() && self.turns.may_have_local();
+        if may_have_local || tasks(|tasks| tasks.injected()) > 0 {
+            self.turns.queue(Queue::Tasks);
+        }
+        if self.pool.has_held_thread() {
+            self.turns.queue(Queue::BlockingJobs);
+        }
+    }
+}
+
+/// Whether any task from `tokio::spawn` is alive. Without the hooks, the report says so.
+fn has_unshuffled() -> bool {
+    let is_alive = tasks(|tasks| tasks.unshuffled()) > 0;
+    current(|run| run.notices().unshuffled_tasks |= is_alive && !cfg!(tokio_unstable));
+    is_alive
+}
+
+/// Whether a gate in one of tokio's own tasks has opened, so that its step is that task's poll.
+fn awaits_unshuffled_poll() -> bool {
+    current(|run| {
+        let lane = &run.lanes[run.stepping.lane()];
+        lane.state == LaneState::Open && run.tasks[lane.owner].kind.is_unshuffled()
+    })
+}
+
+impl Host for Tokio<'_> {
+    fn poll(&self, poll: impl FnOnce() -> Poll<()>) -> Poll<()> {
+        let mut poll = Some(poll);
+        self.runtime.handle().block_on(poll_fn(|_| {
+            budget::ration(current(|run| run.stepping.task()));
+            Poll::Ready(poll.take().map_or(Poll::Pending, |poll| poll()))
+        }))
+    }
+
+    fn poll_hosted(&self) -> Poll<()> {
+        let task = current(|run| run.stepping.task());
+        match self.turns.queue_of(task) {
+            Some(Queue::Tasks) => self.take_turn(),
+            Some(Queue::BlockingJobs) => self.pool.take_turn(),
+            None if current(|run| run.tasks[task].kind) == TaskKind::Hosted => {
+                if let Some(tokio_waker) = tasks(|tasks| tasks.admit(Some(task))) {
+                    tokio_waker.wake();
+                }
+                self.run_while(|| tasks(|tasks| tasks.is_admitting()));
+                tasks(|tasks| tasks.admit(None));
+            }
+            None => {}
+        }
+        if current(|run| run.tasks[task].is_done) { Poll::Ready(()) } else { Poll::Pending }
+    }
+
+    fn after_step(&self) {
+        self.run_while(awaits_unshuffled_poll);
+        self.follow_clock();
+        self.queue_work();
+        panics::fail_with(self.pool.take_panics());
+    }
+
+    fn creep(&self, by: Duration) {
+        // The clock moves in the first poll. The rest of `advance` only yields.
+        guarded(|| tokio::time::advance(by).now_or_never());
+    }
+
+    fn pass_time(&self) -> bool {
+        let has_ticked = idle::pass_time(&self.turns);
+        self.ticks.update(|ticks| ticks + u64::from(has_ticked));
+        self.may_have_work.set(has_ticked || idle::wait_for_a_thread());
+        self.may_have_work.get()
+    }
+}

@@ -1,0 +1,21 @@
+//! Hosts a run in a current-thread tokio runtime with a paused clock.
+//!
+//! Our loop stays in charge. It polls our tasks under `Handle::block_on`, which gives them tokio's
+//! context and budget but runs none of tokio's tasks. Those run only in *turns*, one task a turn,
+//! and a turn is an event that the strategy chooses like any other.
+
+mod advice;
+mod blocking;
+mod budget;
+#[cfg(tokio_unstable)]
+mod hooks;
+mod host;
+mod idle;
+mod panics;
+mod runtime;
+mod shuffled;
+mod tasks;
+mod turns;
+
+pub(crate) use runtime::run;
+pub(crate) use shuffled::ShuffledTask;
