@@ -4,14 +4,15 @@
 //! That is slow, so it is done for some polls of one repeat of a failing run, and nowhere else.
 
 use std::{
-    backtrace::Backtrace, fmt,
+    backtrace::Backtrace,
+    fmt,
     sync::{Arc, Mutex, Weak},
     task::{RawWaker, RawWakerVTable, Waker},
 };
 
 use super::{ids::TaskId, user_frames::UserFrames};
-use crate::sync::lock;
 use crate::model::{Map, Place, Set, Site, StepKey, Trace};
+use crate::sync::lock;
 
 /// Of one poll's clones, and of the earlier ones that are still held.
 const MAX_CLONES: usize = 32;
@@ -153,9 +154,8 @@ impl AwaitTracer {
     pub fn earlier_await(&self, task: TaskId) -> Option<Waiting> {
         Some(match lock(self.logs.get(&task)?).earlier.iter().rfind(|clone| clone.is_held()) {
             Some(clone) => self.waiting(&clone.at, "only the waker of an earlier poll is held"),
-            None => {
-                self.waiting(&None, "its waker was dropped: nothing kept it when it was last polled")
-            }
+            None => self
+                .waiting(&None, "its waker was dropped: nothing kept it when it was last polled"),
         })
     }
 
@@ -175,7 +175,8 @@ struct TracingWaker {
 
 impl TracingWaker {
     fn duplicate(&self) -> Self {
-        let cloned_at = Some(self.cloned_at.clone().unwrap_or_else(|| lock(&self.log).note_clone()));
+        let cloned_at =
+            Some(self.cloned_at.clone().unwrap_or_else(|| lock(&self.log).note_clone()));
         Self { inner: self.inner.clone(), log: self.log.clone(), cloned_at }
     }
 

@@ -42,6 +42,7 @@ pub(crate) fn in_run() -> bool {
 
 /// For the public function `name`, which has no meaning outside a run.
 #[track_caller]
+#[inline]
 pub(crate) fn require_run<T>(name: &str, work: impl FnOnce(&mut Run) -> T) -> T {
     match with_run(work) {
         Some(value) => value,

@@ -62,7 +62,10 @@ pub(crate) fn drive(body: &dyn Body, host: &impl Host) {
             Work::Idle | Work::Over => break,
         }
         host.after_step();
-        work = current(Run::begin_step);
+        work = current(
+            #[inline(always)]
+            |run| run.begin_step(),
+        );
     }
     current(Run::begin_teardown);
     if !current(|run| run.tasks.are_spent()) {

@@ -31,15 +31,20 @@ impl Gate {
     }
 
     /// Stops here, and gives the lane up once it is through.
+    #[inline(always)]
     pub fn pass_and_release(&mut self, cx: &Context<'_>, stop: &Stop<'_>) -> Passage {
-        self.visit(cx, |gate, run| {
-            let (lane, passage) = gate.arrive(run, stop);
-            if passage == Passage::Through {
-                gate.0 = None;
-                run.lanes.free(lane);
-            }
-            (lane, passage)
-        })
+        self.visit(
+            cx,
+            #[inline(always)]
+            |gate, run| {
+                let (lane, passage) = gate.arrive(run, stop);
+                if passage == Passage::Through {
+                    gate.0 = None;
+                    run.lanes.free(lane);
+                }
+                (lane, passage)
+            },
+        )
     }
 
     /// Polls what the gate guards, having just passed. Its wake-up becomes an event of this lane.
@@ -84,6 +89,7 @@ impl Gate {
         self.0.filter(|claim| claim.run == run.id).map(|claim| claim.lane)
     }
 
+    #[inline(always)]
     fn arrive(&mut self, run: &mut Run, stop: &Stop<'_>) -> (LaneId, Passage) {
         let lane = match self.lane_in(run) {
             Some(lane) => match run.lanes[lane].state {
@@ -107,27 +113,31 @@ impl Gate {
     }
 
     /// Runs `decide`, and if that holds the gate, has it remember the waker.
+    #[inline(always)]
     fn visit(
         &mut self,
         cx: &Context<'_>,
         decide: impl FnOnce(&mut Self, &mut Run) -> (LaneId, Passage),
     ) -> Passage {
         let mut stale = None;
-        let passage = with_run(|run| {
-            let is_own_waker = run.stepping.is_own_waker(cx.waker());
-            if !is_own_waker && is_in_block_on(run) {
-                return Passage::Outside;
-            }
-            let (id, passage) = decide(self, run);
-            let lane = &run.lanes[id];
-            // The executor polls a lane's owner itself, which saves cloning and waking its waker.
-            let is_direct = is_own_waker && lane.owner == run.stepping.task();
-            let wanted = (passage == Passage::Held && !is_direct).then(|| cx.waker());
-            if wanted.is_some() || lane.waker.is_some() {
-                stale = Some((id, wanted));
-            }
-            passage
-        });
+        let passage = with_run(
+            #[inline(always)]
+            |run| {
+                let is_own_waker = run.stepping.is_own_waker(cx.waker());
+                if !is_own_waker && is_in_block_on(run) {
+                    return Passage::Outside;
+                }
+                let (id, passage) = decide(self, run);
+                let lane = &run.lanes[id];
+                // The executor polls a lane's owner itself, which saves cloning and waking its waker.
+                let is_direct = is_own_waker && lane.owner == run.stepping.task();
+                let wanted = (passage == Passage::Held && !is_direct).then(|| cx.waker());
+                if wanted.is_some() || lane.waker.is_some() {
+                    stale = Some((id, wanted));
+                }
+                passage
+            },
+        );
         if let Some((lane, wanted)) = stale {
             set_waker(lane, wanted);
         }
@@ -139,8 +149,11 @@ impl Gate {
 }
 
 impl Drop for Gate {
+    #[inline]
     fn drop(&mut self) {
-        self.release();
+        if self.0.is_some() {
+            self.release();
+        }
     }
 }
 

@@ -47,9 +47,11 @@ impl RunView<'_> {
         let stuck = self.tasks_that(|_| true);
         let message = format!("nothing can run, and these are stuck:{}", self.describe(&stuck));
         let mut fault = self.hang(FailureKind::Deadlock, &stuck, message);
-        fault.notes.extend((self.callbacks.uncalled()).map(|place| {
-            format!("the `must_call` callback made at {place} has not been called")
-        }));
+        fault.notes.extend(
+            (self.callbacks.uncalled()).map(|place| {
+                format!("the `must_call` callback made at {place} has not been called")
+            }),
+        );
         fault.notes.extend(self.callbacks.describe_never_invoked());
         fault.notes.extend(self.unlisted_tasks.clone());
         let advice = "a wait for real I/O or a real timer looks like this too, and must be mocked";

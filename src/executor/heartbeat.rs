@@ -5,7 +5,7 @@ use std::{
     panic::Location,
     ptr,
     sync::{
-        Arc, Mutex, OnceLock, 
+        Arc, Mutex, OnceLock,
         atomic::{AtomicBool, AtomicPtr, AtomicU64, Ordering::Relaxed},
     },
     time::Duration,
@@ -14,7 +14,8 @@ use std::{
 use super::{config::RunRequest, ids::RunId};
 use crate::{
     model::{Choices, Place, Site},
-    strategy::Plan, sync::lock,
+    strategy::Plan,
+    sync::lock,
 };
 
 /// Aligned so that two workers do not write to one cache line.

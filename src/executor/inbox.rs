@@ -3,7 +3,7 @@
 use std::{
     collections::{BTreeMap, btree_map::Entry},
     sync::{
-        Arc, Condvar, Mutex, 
+        Arc, Condvar, Mutex,
         atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
     },
     task::Waker,
@@ -88,7 +88,9 @@ impl Inbox {
     }
 
     pub(super) fn take(&self) -> Vec<RemoteWake> {
- if !self.has_wakes() { return Vec::new(); }
+        if !self.has_wakes() {
+            return Vec::new();
+        }
         let mut pending = lock(&self.shared.pending);
         self.shared.has_wakes.store(false, Relaxed);
         std::mem::take(&mut pending.wakes)
@@ -98,7 +100,7 @@ impl Inbox {
     pub fn wait(&self, limit: Duration) -> bool {
         let Shared { pending, arrived, .. } = &*self.shared;
         drop(arrived.wait_timeout_while(lock(pending), limit, |pending| pending.wakes.is_empty()));
- self.has_wakes()
+        self.has_wakes()
     }
 
     pub fn set_listener(&self, listener: Option<Waker>) {

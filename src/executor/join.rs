@@ -26,6 +26,7 @@ impl Join {
     }
 
     /// Gives back the ending if it is not wanted, or else what it replaces.
+    #[inline]
     pub fn end(&mut self, ending: Ending) -> Self {
         match self {
             Self::Detached | Self::Ended(_) => Self::Ended(ending),
@@ -34,6 +35,7 @@ impl Join {
     }
 
     /// `None` while the task goes on.
+    #[inline]
     pub fn take_ending(&mut self) -> Option<Ending> {
         match self {
             Self::Open | Self::Awaited(_) => None,
@@ -54,6 +56,7 @@ impl Join {
     }
 
     /// Wakes the handle that waited, or drops the ending that nobody wants.
+    #[inline]
     pub fn dispose(self) {
         if let Self::Awaited(waker) = self {
             waker.wake();

@@ -100,6 +100,7 @@ impl Lanes {
         mem::take(&mut self.order)
     }
 
+    #[inline(always)]
     pub(super) fn add(&mut self, owner: TaskId, key: LaneKey, origin: Site) -> LaneId {
         let id = LaneId(self.all.len() as u32);
         self.all.push(Lane {
@@ -142,6 +143,7 @@ impl Lanes {
         self.spawner = Some(stepping);
     }
 
+    #[inline(always)]
     pub(super) fn claim(&mut self, owner: TaskId) -> LaneId {
         let Some(last) = self.last_if_free(owner) else { return self.claim_other(owner) };
         self.lane(last).state = LaneState::Claimed;
@@ -166,6 +168,7 @@ impl Lanes {
     }
 
     /// The caller takes the lane's waker out, if it can have one.
+    #[inline(always)]
     pub(super) fn free(&mut self, id: LaneId) {
         self.enter(id, LaneState::Free);
         self.lane(id).inner_waker = None;
@@ -259,11 +262,13 @@ impl Lanes {
         self.chooser.answer(&Choice { kind, options, lane, key: self[lane].key, site })
     }
 
+    #[inline(always)]
     pub(super) fn choose_next(&mut self) -> Option<LaneId> {
         self.chooser.next(|id| self.all[id.index()].state == LaneState::Ready)
     }
 
     /// Opens the lane that was chosen, and makes it the one that its task stepped last.
+    #[inline]
     pub(super) fn begin_step(&mut self, id: LaneId) {
         self.open(id);
         self.spawner = None;

@@ -37,7 +37,7 @@ mod user_frames;
 mod waker;
 mod wakers;
 
-pub(crate) use callbacks::{CallbackId, Calls};
+pub(crate) use callbacks::CallbackId;
 pub(crate) use config::{Body, RunConfig, RunRequest, RunResult, Runner};
 pub(crate) use current::{current, in_run, require_run, with_run};
 #[cfg(all(feature = "temp-dir", feature = "process", target_os = "linux"))]

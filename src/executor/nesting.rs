@@ -25,7 +25,8 @@ impl Nesting {
     pub fn leave(&self, run: &mut Run) -> Option<LaneId> {
         let lane = run.stepping.set_innermost_gate(self.enclosing)?;
         let may_move = self.was_last_lane_taken && run.lanes[lane].state == LaneState::Waiting;
-        let Some(vacated) = run.lanes.last_if_free(run.lanes[lane].owner).filter(|_| may_move) else {
+        let Some(vacated) = run.lanes.last_if_free(run.lanes[lane].owner).filter(|_| may_move)
+        else {
             return Some(lane);
         };
         move_gate(run, lane, vacated);
@@ -35,6 +36,7 @@ impl Nesting {
 }
 
 /// Claims a lane for a new gate of `owner`'s.
+#[inline(always)]
 pub(super) fn claim_lane(run: &mut Run, owner: TaskId) -> LaneId {
     let must_move = |&outer: &LaneId| {
         let lane = &run.lanes[outer];

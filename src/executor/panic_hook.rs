@@ -79,11 +79,7 @@ fn note(info: &PanicHookInfo<'_>, watched: Watched) -> bool {
         if seen.len() == PANICS_KEPT {
             seen.remove(0);
         }
-        seen.push(Seen {
-            message,
-            place,
-host_task: (watched.host_task)(),
-        });
+        seen.push(Seen { message, place, host_task: (watched.host_task)() });
     });
     watched.shows_panics || will_abort
 }
@@ -149,6 +145,8 @@ pub(crate) fn take_host_panic() -> Option<Fault> {
 pub(crate) fn forgive_host_task() {
     let task = WATCHED.get().and_then(|watched| (watched.host_task)());
     SEEN.with_borrow_mut(|seen| {
-        seen.iter_mut().filter(|seen| seen.host_task == task).for_each(|seen| seen.host_task = None);
+        seen.iter_mut()
+            .filter(|seen| seen.host_task == task)
+            .for_each(|seen| seen.host_task = None);
     });
 }

@@ -179,11 +179,15 @@ impl Run {
         let key = self.lanes.child_key(parent);
         let id = self.add_idle_task(kind, key, site);
         self.tasks.put_future(id, future);
-        self.queue_task(id, if kind == TaskKind::Callback { Action::Callback } else { Action::Start });
+        self.queue_task(
+            id,
+            if kind == TaskKind::Callback { Action::Callback } else { Action::Start },
+        );
         self.lanes.note_spawn_by(self.stepping.task());
         id
     }
 
+    #[inline(always)]
     pub fn add_idle_task(&mut self, kind: TaskKind, key: LaneKey, site: Site) -> TaskId {
         let id = self.tasks.next_id();
         self.lanes.add(id, key, site);

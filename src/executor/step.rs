@@ -36,6 +36,7 @@ pub(super) enum Work {
 
 impl Run {
     /// Chooses the next step, and begins it.
+    #[inline(always)]
     pub(super) fn begin_step(&mut self) -> Work {
         if (self.result.steps >= self.next_check || self.wakers.inbox().has_wakes())
             && let Some(work) = self.check()
@@ -62,6 +63,7 @@ impl Run {
         if self.stepping.end_activity() { self.begin_poll() } else { Work::Nothing }
     }
 
+    #[inline(always)]
     fn begin_poll(&mut self) -> Work {
         let id = self.stepping.task();
         // Only a gate that it gave away was left in its lane.
@@ -88,6 +90,7 @@ impl Run {
         Work::Poll(Polling { future: self.tasks.take_future(id), waker })
     }
 
+    #[inline(always)]
     pub(super) fn end_pending_poll(&mut self, future: Option<TaskFuture>) {
         let id = self.stepping.task();
         self.tasks.put_future(id, future);

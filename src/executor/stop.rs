@@ -45,6 +45,7 @@ impl Stop<'_> {
     }
 
     /// Has `lane` begin to wait.
+    #[inline(always)]
     pub(super) fn begin(&self, run: &mut Run, lane: LaneId) -> Passage {
         run.lanes.describe(lane, self.action, self.site);
         if run.lanes.chooser().is_recording() {
@@ -62,7 +63,8 @@ impl Stop<'_> {
     fn begin_remote(&self, run: &mut Run, lane: LaneId) -> Passage {
         let max = run.config.latency;
         let options = if max.is_zero() { 1 } else { u64::from(LATENCY_LEVELS) + 1 };
-        if let level @ 1.. = run.lanes.choose(lane, ChoiceKind::Latency, options, self.site) as u32 {
+        if let level @ 1.. = run.lanes.choose(lane, ChoiceKind::Latency, options, self.site) as u32
+        {
             let latency = if level == LATENCY_LEVELS { max } else { max / LATENCY_LEVELS * level };
             let latency = run.host.map_or(latency, |host| host.round_down(latency));
             run.clock.set_timer(lane, run.now().saturating_add(latency), &mut run.lanes);

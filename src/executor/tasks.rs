@@ -69,6 +69,7 @@ impl Tasks {
         TaskId(self.0.len() as u32)
     }
 
+    #[inline(always)]
     pub(super) fn add(&mut self, kind: TaskKind, site: Site, waker: WakerId, born: u64) {
         self.0.push(Task {
             kind,
@@ -122,6 +123,7 @@ impl Tasks {
         self.0[id.index()].future.take()
     }
 
+    #[inline]
     pub(super) fn put_future(&mut self, id: TaskId, future: Option<TaskFuture>) {
         self.0[id.index()].future = future;
     }

@@ -14,7 +14,7 @@ const FOREIGN_FOLDERS: [&str; 5] =
 /// `cargo vendor` puts this in each crate that it copies.
 const VENDOR_MARK: &str = ".cargo-checksum.json";
 /// The frames beyond this one are the harness and the test that called it.
-const OUTERMOST: &str = "interleavings::executor::drive";
+const OUTERMOST: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/executor/drive.rs");
 
 pub(super) struct UserFrames {
     /// What the paths in panics and call sites are relative to.

@@ -2,7 +2,12 @@
 
 use std::time::Duration;
 
-use crate::{isolate::Isolation, model::Schedule, strategy::Search};
+use crate::{
+    executor::{Body, run_unhosted},
+    isolate::Isolation,
+    model::Schedule,
+    strategy::Search,
+};
 
 /// Runs a test body many times, with settings.
 ///
@@ -32,8 +37,7 @@ pub struct Harness {
     pub(super) diagnose: bool,
     pub(super) strict_wakers: bool,
     pub(super) latency: Duration,
-    #[cfg(feature = "tokio")]
-    pub(super) tokio: bool,
+    pub(super) host: fn(&dyn Body),
     pub(super) isolation: Isolation,
     pub(super) timeout: Duration,
 }
@@ -53,8 +57,7 @@ impl Default for Harness {
             diagnose: true,
             strict_wakers: false,
             latency: Duration::ZERO,
-            #[cfg(feature = "tokio")]
-            tokio: false,
+            host: run_unhosted,
             isolation: Isolation::default(),
             timeout: Duration::from_secs(60),
         }
@@ -170,7 +173,7 @@ impl Harness {
     /// ```
     #[cfg(feature = "tokio")]
     pub fn tokio(mut self) -> Self {
-        self.tokio = true;
+        self.host = crate::tokio_host::run;
         self
     }
 

@@ -74,8 +74,7 @@ impl Settings {
             allow_task_panics: harness.allow_task_panics,
             strict_wakers: harness.strict_wakers,
             latency: harness.latency,
-            #[cfg(feature = "tokio")]
-            tokio: harness.tokio,
+            host: harness.host,
             shows_panics: self.is_single,
         };
         let thread_name = caller.thread_name.as_ref().unwrap_or(&caller.invocation.test);

@@ -32,7 +32,7 @@ pub(super) struct Watchdog<'a> {
 
 impl Watchdog<'_> {
     pub fn watch<T>(&self, work: impl FnOnce() -> T) -> T {
-        Heartbeat::resting_outer(|outer| {
+        crate::executor::resting_outer_run(|outer| {
             let Some(limit) = self.limit(outer) else { return work() };
             for heartbeat in self.heartbeats {
                 heartbeat.limit.get_or_init(|| limit);

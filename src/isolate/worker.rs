@@ -60,7 +60,7 @@ impl<'a> Worker<'a> {
 
 impl Runner for Worker<'_> {
     fn run(&mut self, mut request: RunRequest) -> RunResult {
-        request.patience = self.wake_timeout.get();
+        request.thread_wait = self.wake_timeout.get();
         let result = match &mut self.backend {
             Backend::InProcess(executor) => executor.run(&request),
             Backend::Thread(spec) => on_new_thread(spec.thread_name, || {

@@ -79,11 +79,6 @@ impl Chooser {
         }
     }
 
-    /// A guess at the lanes that step soon.
-    pub fn upcoming(&self) -> impl Iterator<Item = LaneId> + Clone {
-        self.seeded.upcoming()
-    }
-
     pub fn answer(&mut self, choice: &Choice) -> u64 {
         match &mut self.recorder {
             _ if choice.options < 2 => 0,

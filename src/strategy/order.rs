@@ -84,6 +84,7 @@ impl Ranker {
         }
     }
 
+    #[inline]
     fn priority(&mut self, event: &Event, rng: &mut SeededRng) -> &mut u32 {
         let lane = event.lane.index();
         while self.priorities.len() <= lane {
@@ -94,6 +95,7 @@ impl Ranker {
 }
 
 /// About `-log2(uniform)`, in 2^-16ths. It uses no floats, whose logarithm varies by platform.
+#[inline]
 fn exponential(rng: &mut SeededRng) -> u32 {
     let word = rng.word() | 1;
     let whole = word.leading_zeros();

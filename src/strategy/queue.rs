@@ -92,11 +92,6 @@ impl Queue {
         Some(best.lane())
     }
 
-    /// The ranked lanes, with those that come up soon near the start.
-    pub fn upcoming(&self) -> impl Iterator<Item = LaneId> + Clone {
-        self.ranked.as_slice().iter().map(|ranked| ranked.0.lane())
-    }
-
     /// Makes every lane a loose one.
     pub fn loosen(&mut self) {
         self.loose.extend(self.line.drain(..));

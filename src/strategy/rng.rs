@@ -69,6 +69,7 @@ impl SeededRng {
         ((wide + carry) >> 64) as u64
     }
 
+    #[inline]
     pub fn one_in(&mut self, odds: u64) -> bool {
         self.below(odds) == 0
     }

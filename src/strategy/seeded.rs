@@ -53,7 +53,10 @@ impl Seeded {
         if spawners_first && event.follows_spawn {
             return self.queue.add_first(lane);
         }
-        let tier = hold.map_or(Tier::FREE, |hold| self.sites.tier(event, hold, &mut self.rng));
+        let tier = match hold {
+            Some(hold) => self.sites.tier(event, hold, &mut self.rng),
+            None => Tier::FREE,
+        };
         match order {
             // These two have no need of the heap.
             Order::Walk if tier == Tier::FREE => self.queue.add_loose(lane),
@@ -80,10 +83,6 @@ impl Seeded {
                 return Some(lane);
             }
         }
-    }
-
-    pub fn upcoming(&self) -> impl Iterator<Item = LaneId> + Clone {
-        self.queue.upcoming()
     }
 
     pub fn roll(&mut self, choice: &Choice) -> u64 {

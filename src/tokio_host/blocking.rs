@@ -13,7 +13,11 @@ use std::{
 use tokio::runtime::Builder;
 
 use super::panics;
-use crate::{executor::{Watch, current, take_host_panic}, model::Fault, sync::lock};
+use crate::{
+    executor::{Watch, current, take_host_panic},
+    model::Fault,
+    sync::lock,
+};
 
 /// How long a turn waits for its jobs.
 const LONGEST_TURN: Duration = Duration::from_secs(1);
@@ -52,7 +56,7 @@ impl Pool {
     }
 
     pub fn install(self: &Arc<Self>, builder: &mut Builder) {
-let watch = panics::watcher();
+        let watch = panics::watcher();
         let [named, started, stopped] = [(); 3].map(|()| Arc::clone(self));
         builder.thread_keep_alive(Duration::ZERO);
         // This is the one hook that runs inside `spawn_blocking`, and so at a moment that we know.

@@ -75,7 +75,11 @@ fn park(turns: &Turns<'_>, wait: Duration) {
         if IDLING.replace(Some(Idling { since, root: cx.waker().clone() })).is_none() {
             current(|run| run.wakers.inbox().set_listener(Some(cx.waker().clone())));
         }
-        if current(|run| has_stirred(run, since)) { Poll::Ready(()) } else { alarm.as_mut().poll(cx) }
+        if current(|run| has_stirred(run, since)) {
+            Poll::Ready(())
+        } else {
+            alarm.as_mut().poll(cx)
+        }
     }));
     IDLING.take();
     current(|run| {

@@ -1,7 +1,8 @@
 //! Lets the runtime run one task at a time.
 
 use std::{
-cell::OnceCell, future::poll_fn,
+    cell::OnceCell,
+    future::poll_fn,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering::Relaxed},
@@ -13,7 +14,10 @@ use futures::task::AtomicWaker;
 use tokio::runtime::Runtime;
 
 use super::tasks::{TOKIO, tasks};
-use crate::{executor::{Run, TaskId, TaskKind, current}, model::Action};
+use crate::{
+    executor::{Run, TaskId, TaskKind, current},
+    model::Action,
+};
 
 /// Work that tokio does in its own order. Each is one lane to us.
 #[derive(Clone, Copy)]
@@ -112,6 +116,7 @@ impl<'a> Turns<'a> {
 
     fn task_of(&self, queue: Queue, run: &mut Run) -> TaskId {
         let (key, site) = (TOKIO.child(1 + queue as u64), run.config.site);
-        *self.queues[queue as usize].get_or_init(|| run.add_idle_task(TaskKind::HostQueue, key, site))
+        *self.queues[queue as usize]
+            .get_or_init(|| run.add_idle_task(TaskKind::HostQueue, key, site))
     }
 }

@@ -26,6 +26,7 @@ use crate::{
 /// });
 /// ```
 #[track_caller]
+#[inline]
 pub fn yield_now() -> YieldNow {
     YieldNow(Pause::new())
 }
@@ -67,10 +68,12 @@ struct Pause {
 
 impl Pause {
     #[track_caller]
+    #[inline]
     fn new() -> Self {
         Self { gate: Gate::default(), site: Location::caller(), has_yielded: false }
     }
 
+    #[inline(always)]
     fn poll(&mut self, cx: &Context<'_>, action: Action, wait: Wait) -> Poll<()> {
         let had_yielded = std::mem::replace(&mut self.has_yielded, true);
         match self.gate.pass_and_release(cx, &Stop::new(action, wait, self.site)) {
@@ -89,7 +92,7 @@ impl Future for YieldNow {
     type Output = ();
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-self.0.poll(cx, Action::Yield, Wait::Turn)
+        self.0.poll(cx, Action::Yield, Wait::Turn)
     }
 }
 

@@ -103,6 +103,7 @@ impl<T> JoinHandle<T> {
     }
 
     /// What `work` returns is dropped outside the borrow of the run.
+    #[inline(always)]
     fn with_run<R>(&self, work: impl FnOnce(&mut Run) -> R) -> Option<R> {
         with_run(|run| (run.id == self.run).then(|| work(run)))?
     }
@@ -223,9 +224,7 @@ impl Default for Spawner {
 
 impl LocalSpawn for Spawner {
     fn spawn_local_obj(&self, future: LocalFutureObj<'static, ()>) -> Result<(), SpawnError> {
-        require_run("Spawner", |run| {
-            run.spawn(TaskKind::Spawned, Some(Box::pin(future)), self.0)
-        });
+        require_run("Spawner", |run| run.spawn(TaskKind::Spawned, Some(Box::pin(future)), self.0));
         Ok(())
     }
 }

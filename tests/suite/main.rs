@@ -3,6 +3,7 @@
 mod diagnosis;
 mod harness;
 mod isolation;
+mod layout;
 mod running;
 mod search;
 mod support;

@@ -50,7 +50,7 @@ impl<'a> ForkedRunner<'a> {
         std::fs::create_dir(&scratch)?;
         let lost_threads = os::wait_for_other_threads_to_idle();
         #[cfg(feature = "temp-dir")]
-        crate::executor::scratch::keep_temp_dirs_in(&scratch);
+        crate::executor::keep_temp_dirs_in(&scratch);
         install_hook();
         time_the_panic_hook();
         // An empty run does what is done once in a process, such as asking the CPU for its features.
@@ -97,8 +97,8 @@ impl<'a> ForkedRunner<'a> {
         socket: &Socket,
     ) -> io::Result<()> {
         // A deadlock must be called one before the time is up.
-        let patience = request.patience.min(self.spec.timeout / 2);
-        let request = &RunRequest { patience, ..request.clone() };
+        let patience = request.thread_wait.min(self.spec.timeout / 2);
+        let request = &RunRequest { thread_wait: patience, ..request.clone() };
         let for_entries = Arc::clone(socket);
         let sink: TraceSink = Box::new(move |entry| drop(send(&for_entries, tag::ENTRY, entry)));
 

@@ -12,7 +12,7 @@ use interleavings::{async_wrap, spawn, time, yield_now};
 use super::{has_debug_info, programs::busy};
 use crate::support::{assert_contains, harness, only_failure};
 
-const HELD: &str = "its waker is held, and never rung";
+const HELD: &str = "its waker is held, and never woken";
 
 fn message_of(body: impl AsyncFn() + Sync) -> String {
     let report = harness().runs(1).max_steps(4_000).explore(body).unwrap();

@@ -1,0 +1,113 @@
+//! The rules of `ARCHITECTURE.md`: imports point down its list of folders, and never in a circle.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+    path::Path,
+};
+
+use syn::{Item, UseTree};
+
+const FOLDERS_FROM_THE_TOP: &str =
+    "harness isolate diagnose wrap command_host tokio_host executor strategy report model sync";
+
+/// A path from the crate's root.
+type Name = Vec<String>;
+
+#[derive(Default)]
+struct Crate {
+    /// What each module imports, by the name that it gives to each thing.
+    imports: BTreeMap<Name, BTreeMap<String, Name>>,
+}
+
+impl Crate {
+    fn read() -> Self {
+        let mut this = Self::default();
+        this.read_module(Name::new());
+        this
+    }
+
+    fn read_module(&mut self, module: Name) {
+        let stem = Path::new(env!("CARGO_MANIFEST_DIR")).join("src").join(module.join("/"));
+        let files = [stem.join("lib.rs"), stem.join("mod.rs"), stem.with_extension("rs")];
+        let source = files.iter().find_map(|file| fs::read_to_string(file).ok()).unwrap();
+        let mut imports = BTreeMap::new();
+        for item in syn::parse_file(&source).unwrap().items {
+            match item {
+                Item::Mod(child) if child.content.is_none() => {
+                    self.read_module([module.clone(), vec![child.ident.to_string()]].concat());
+                }
+                Item::Use(item) => flatten(&item.tree, module.clone(), &mut imports),
+                _ => {}
+            }
+        }
+        self.imports.insert(module, imports);
+    }
+
+    /// The module that defines `name`, past any re-exports.
+    fn home_of(&self, name: &[String]) -> Name {
+        let depth = (0..=name.len()).rfind(|&depth| self.imports.contains_key(&name[..depth]));
+        let (module, rest) = name.split_at(depth.unwrap());
+        match rest.first().and_then(|item| self.imports[module].get(item)) {
+            Some(source) if source != name => self.home_of(source),
+            _ => module.to_vec(),
+        }
+    }
+
+    fn imported_by(&self, module: &Name) -> BTreeSet<Name> {
+        let homes = self.imports[module].values().map(|name| self.home_of(name));
+        homes.filter(|home| home != module).collect()
+    }
+}
+
+/// Another crate's item comes out as a name in the importing module, and so as no import.
+fn flatten(tree: &UseTree, mut path: Name, imports: &mut BTreeMap<String, Name>) {
+    let (ident, alias) = match tree {
+        UseTree::Path(step) => {
+            match step.ident.to_string().as_str() {
+                "crate" => path.clear(),
+                "super" => drop(path.pop()),
+                segment => path.push(segment.to_owned()),
+            }
+            return flatten(&step.tree, path, imports);
+        }
+        UseTree::Group(group) => {
+            return group.items.iter().for_each(|tree| flatten(tree, path.clone(), imports));
+        }
+        UseTree::Glob(_) => return,
+        UseTree::Name(leaf) => (&leaf.ident, &leaf.ident),
+        UseTree::Rename(leaf) => (&leaf.ident, &leaf.rename),
+    };
+    path.extend((ident != "self").then(|| ident.to_string()));
+    let alias = if alias == "self" { path.join("::") } else { alias.to_string() };
+    imports.insert(alias, path);
+}
+
+#[test]
+fn no_files_import_each_other_in_a_circle() {
+    let source = Crate::read();
+    let mut left: BTreeMap<_, _> =
+        source.imports.keys().map(|module| (module.clone(), source.imported_by(module))).collect();
+    assert!(left.values().map(BTreeSet::len).sum::<usize>() > left.len());
+    let is_loose = |module: &Name, left: &BTreeMap<Name, BTreeSet<Name>>| {
+        left[module].iter().all(|other| !left.contains_key(other))
+            || left.values().all(|imports| !imports.contains(module))
+    };
+    while let Some(module) = left.keys().find(|module| is_loose(module, &left)).cloned() {
+        left.remove(&module);
+    }
+    assert!(left.is_empty(), "these are in circles: {:?}", left.keys());
+}
+
+#[test]
+fn imports_point_down_the_list_of_folders() {
+    let source = Crate::read();
+    let level = |module: &Name| {
+        FOLDERS_FROM_THE_TOP.split(' ').position(|folder| folder == module[0]).unwrap()
+    };
+    for module in source.imports.keys().filter(|module| !module.is_empty()) {
+        for imported in source.imported_by(module) {
+            assert!(level(&imported) >= level(module), "{module:?} imports {imported:?}");
+        }
+    }
+}
