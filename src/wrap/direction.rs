@@ -1,11 +1,14 @@
-//! When the operations of an [`AsyncWrapStream`](super::AsyncWrapStream) are delayed.
+//! When the operations of an [`AsyncWrapStream`](super::AsyncWrapStream) are delayed or cut short.
 //!
 //! A question that has been answered is not delayed again until data has moved. Callers rely on
 //! that: a `poll_close` that starts with `poll_flush` each time would otherwise never get past it.
 
 use std::task::{Context, Poll, ready};
 
-use crate::executor::{Gate, Passage, Stop};
+use crate::{
+    executor::{Gate, Passage, Stop, with_run},
+    model::{ChoiceKind, Site},
+};
 
 /// Items and reads.
 #[derive(Debug, Default)]
@@ -58,5 +61,29 @@ impl Outgoing {
 
     pub fn note_sent(&mut self) {
         self.is_admitted = Default::default();
+    }
+}
+
+/// How many bytes the operation under way may move. It is chosen once, however often that is polled.
+#[derive(Default)]
+pub(super) struct Allowance(Option<usize>);
+
+impl Allowance {
+    pub fn spend<T>(
+        &mut self,
+        wanted: usize,
+        site: Site,
+        operation: impl FnOnce(usize) -> Poll<T>,
+    ) -> Poll<T> {
+        let most = *self.0.get_or_insert_with(|| {
+            match with_run(|run| run.choose(ChoiceKind::ShortIo, wanted as u64, site)) {
+                // Never no bytes, which would mean the end.
+                None | Some(0) => usize::MAX,
+                Some(short) => short as usize,
+            }
+        });
+        let outcome = operation(wanted.min(most));
+        self.0.take_if(|_| outcome.is_ready());
+        outcome
     }
 }

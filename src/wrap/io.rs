@@ -9,34 +9,6 @@ use std::{
 use futures::{AsyncRead, AsyncWrite};
 
 use super::{AsyncWrapStream, direction::Request};
-use crate::{
-    executor::with_run,
-    model::{ChoiceKind, Site},
-};
-
-/// How many bytes the operation under way may move. It is chosen once, however often that is polled.
-#[derive(Default)]
-pub(super) struct Allowance(Option<usize>);
-
-impl Allowance {
-    pub fn spend<T>(
-        &mut self,
-        wanted: usize,
-        site: Site,
-        operation: impl FnOnce(usize) -> Poll<T>,
-    ) -> Poll<T> {
-        let most = *self.0.get_or_insert_with(|| {
-            match with_run(|run| run.choose(ChoiceKind::ShortIo, wanted as u64, site)) {
-                // Never no bytes, which would mean the end.
-                None | Some(0) => usize::MAX,
-                Some(short) => short as usize,
-            }
-        });
-        let outcome = operation(wanted.min(most));
-        self.0.take_if(|_| outcome.is_ready());
-        outcome
-    }
-}
 
 impl<S: AsyncRead> AsyncRead for AsyncWrapStream<S> {
     fn poll_read(

@@ -10,10 +10,7 @@ use std::{
 use futures::{Sink, Stream, stream::FusedStream};
 use pin_project::pin_project;
 
-use super::{
-    direction::{Incoming, Outgoing, Request},
-    io::Allowance,
-};
+use super::direction::{Allowance, Incoming, Outgoing, Request};
 use crate::{
     executor::{Stop, Wait},
     model::{Action, Site},
