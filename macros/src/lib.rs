@@ -24,7 +24,7 @@ enum Takes {
     Flag,
 }
 
-const SETTINGS: [(&str, Takes); 15] = [
+const SETTINGS: [(&str, Takes); 16] = [
     ("runs", Takes::Value("1000")),
     ("seed", Takes::Value("7")),
     ("max_steps", Takes::Value("5_000_000")),
@@ -36,6 +36,7 @@ const SETTINGS: [(&str, Takes); 15] = [
     ("isolation", Takes::Value("Isolation::Process")),
     ("timeout", Takes::Value("Duration::from_secs(10)")),
     ("allow_task_panics", Takes::Switch),
+    ("deny_warnings", Takes::Switch),
     ("diagnose", Takes::Switch),
     ("strict_wakers", Takes::Switch),
     ("ignore_env", Takes::Flag),

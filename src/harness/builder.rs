@@ -40,6 +40,7 @@ pub struct Harness {
     pub(super) host: fn(&dyn Body),
     pub(super) isolation: Isolation,
     pub(super) timeout: Duration,
+    pub(super) deny_warnings: bool,
 }
 
 impl Default for Harness {
@@ -60,6 +61,7 @@ impl Default for Harness {
             host: run_unhosted,
             isolation: Isolation::default(),
             timeout: Duration::from_secs(60),
+            deny_warnings: false,
         }
     }
 }
@@ -190,6 +192,17 @@ impl Harness {
     /// stopped, so the harness prints the seed and **ends the process**, except under `INTLVS`.
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.timeout = timeout;
+        self
+    }
+
+    /// Makes [`test`](Self::test) fail where it would warn that a pass proves little.
+    ///
+    /// ```should_panic
+    /// // Nothing here is concurrent, so all the runs have one order.
+    /// interleavings::Harness::new().ignore_env().deny_warnings(true).test(async || {});
+    /// ```
+    pub fn deny_warnings(mut self, deny: bool) -> Self {
+        self.deny_warnings = deny;
         self
     }
 }

@@ -1,9 +1,9 @@
 //! Which test called the harness.
 
-use std::thread;
+use std::{backtrace::Backtrace, sync::Arc, thread};
 
-use super::{memory::TestMemory, program::Program};
-use crate::{model::Site, report::Invocation};
+use super::{memory::TestMemory, replay::Program};
+use crate::{executor::in_run, model::Site, report::Invocation};
 
 pub(super) struct Caller {
     pub site: Site,
@@ -11,7 +11,10 @@ pub(super) struct Caller {
     pub thread_name: Option<String>,
     /// Which of its test's harnesses it is, among those that obey the environment.
     pub number: Option<u64>,
+    /// It has no command, which only a failure needs.
     pub invocation: Invocation,
+    /// `None` inside a run, whose polls have no time to spare for reading symbols.
+    stack: Option<Arc<Backtrace>>,
 }
 
 impl Caller {
@@ -19,13 +22,38 @@ impl Caller {
         let thread_name = thread::current().name().map(str::to_owned);
         let program = Program::current();
         let test_name = thread_name.as_deref().filter(|&name| program.could_have_test(name));
-        let command = program.command(test_name);
         let test = test_name.unwrap_or(&program.name).to_owned();
-        Self {
-            site,
-            number: obeys_env.then(|| TestMemory::with(|memory| memory.number_harness(site))),
-            invocation: Invocation { test, command, obeys_env },
-            thread_name,
-        }
+        let invocation = Invocation { test, obeys_env, ..Invocation::default() };
+        TestMemory::with(|memory| {
+            let number = obeys_env.then(|| memory.number_harness(site));
+            Self {
+                site,
+                thread_name,
+                number,
+                invocation,
+                stack: (!in_run()).then(|| memory.stack()),
+            }
+        })
     }
+
+    /// Slow at first, since it reads the program's symbols.
+    pub fn invocation_with_command(&self) -> Invocation {
+        let program = Program::current();
+        let test = self.thread_name.as_deref().filter(|&name| match &self.stack {
+            Some(stack) => is_of_a_test(stack),
+            None => program.could_have_test(name),
+        });
+        let (command, is_unsure) = (program.command(test), program.is_command_unsure);
+        Invocation { command, is_unsure, ..self.invocation.clone() }
+    }
+}
+
+/// Whether libtest started the thread. A user's own may have any name, which as a filter would match
+/// no test, or a wrong one.
+fn is_of_a_test(stack: &Backtrace) -> bool {
+    stack.to_string().split_whitespace().any(|symbol| {
+        let path = symbol.split_once("::__rust_begin_short_backtrace").map(|(path, _)| path);
+        // Newer compilers may print a hash after the name of a crate.
+        path.is_some_and(|path| path.split('[').next() == Some("test"))
+    })
 }

@@ -1,6 +1,6 @@
 //! All the runs of one harness, and then the diagnosis of what failed.
 
-use std::sync::Arc;
+use std::{io, sync::Arc};
 
 use super::{
     builder::Harness,
@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     diagnose::diagnose,
-    executor::{Body, Heartbeat, RunRequest, RunResult, Runner, install_hook},
+    executor::{Body, Heartbeat, RunRequest, RunResult, install_hook},
     isolate::{CallHistory, Unavailable, Worker, WorkerConfig},
     model::{Choices, Coverage, FailureKind, Trace},
     report::Findings,
@@ -48,17 +48,17 @@ pub(super) fn run(settings: &Settings, body: &dyn Body) -> Result<Findings, Unav
     let watchdog = Watchdog { caller, heartbeats, budget, timeout, is_single };
     let findings = watchdog.watch(|| outside_tokio(&caller.invocation.test, work));
     TestMemory::with(|memory| *memory.wake_timeout(caller.site, body) = wake_timeout);
-    findings
+    findings.map_err(Unavailable::thread)?
 }
 
 /// A runtime cannot start inside another, and the outer one's budget would stall our tasks.
 #[cfg_attr(not(feature = "tokio"), expect(unused_variables))]
-fn outside_tokio<T: Send>(test: &str, work: impl FnOnce() -> T + Send) -> T {
+fn outside_tokio<T: Send>(test: &str, work: impl FnOnce() -> T + Send) -> io::Result<T> {
     #[cfg(feature = "tokio")]
     if tokio::runtime::Handle::try_current().is_ok() {
         return crate::isolate::on_new_thread(test, work);
     }
-    work()
+    Ok(work())
 }
 
 impl Campaign<'_> {
@@ -66,9 +66,9 @@ impl Campaign<'_> {
         let settings = self.settings;
         let mut tally = Tally::new(settings);
         match &settings.harness.replay {
-            Some(schedule) => replay(&schedule.0, worker, &mut tally),
+            Some(schedule) => replay(&schedule.0, worker, &mut tally)?,
             None if settings.harness.search == Search::Exhaustive && !settings.is_single => {
-                self.enumerate(worker, &mut tally);
+                self.enumerate(worker, &mut tally)?;
             }
             None => self.sample(worker, &mut tally)?,
         }
@@ -80,7 +80,7 @@ impl Campaign<'_> {
             }
             bug.choices.iter_mut().for_each(|choices| choices.harness = settings.caller.number);
         }
-        Ok(tally.finish())
+        worker.error.take().map_or_else(|| Ok(tally.finish()), Err)
     }
 
     fn sample(&self, worker: &mut Worker<'_>, tally: &mut Tally) -> Result<(), Unavailable> {
@@ -92,8 +92,8 @@ impl Campaign<'_> {
                     return Ok(());
                 }
                 let seed = source.seed(run);
-                let result =
-                    worker.run(RunRequest { measures_lengths: true, ..RunRequest::seeded(seed) });
+                let result = worker
+                    .try_run(RunRequest { measures_lengths: true, ..RunRequest::seeded(seed) })?;
                 source.learn_from(&result);
                 // Every shard makes this run, and one counts it.
                 if run % shard.count == shard.index {
@@ -108,7 +108,7 @@ impl Campaign<'_> {
         Jobs { workers, heartbeats: &heartbeats[1..], budget, seed_of }.run(worker, tally)
     }
 
-    fn enumerate(&self, worker: &mut Worker<'_>, tally: &mut Tally) {
+    fn enumerate(&self, worker: &mut Worker<'_>, tally: &mut Tally) -> Result<(), Unavailable> {
         let seed = self.settings.harness.seed;
         let mut frontier = Frontier::new();
         while let Some(prefix) = frontier.next() {
@@ -118,18 +118,23 @@ impl Campaign<'_> {
                 break;
             }
             let plan = Plan::Exhaustive(prefix.clone());
-            let result = worker.run(RunRequest::recorded(seed, plan.clone()));
+            let result = worker.try_run(RunRequest::recorded(seed, plan.clone()))?;
             worker.count(&result);
             frontier.visit(trace_of(&result));
             tally.add_scripted(seed, plan, result);
         }
         tally.summary.coverage = frontier.coverage();
+        Ok(())
     }
 }
 
-fn replay(choices: &Choices, worker: &mut Worker<'_>, tally: &mut Tally) {
+fn replay(
+    choices: &Choices,
+    worker: &mut Worker<'_>,
+    tally: &mut Tally,
+) -> Result<(), Unavailable> {
     let (seed, plan) = (choices.data_seed.unwrap_or(0), Plan::Replay(choices.clone()));
-    let result = worker.run(RunRequest::recorded(seed, plan.clone()));
+    let result = worker.try_run(RunRequest::recorded(seed, plan.clone()))?;
     let trace = trace_of(&result);
     tally.summary.coverage = if !trace.follows(choices) {
         Coverage::Misfit
@@ -139,6 +144,7 @@ fn replay(choices: &Choices, worker: &mut Worker<'_>, tally: &mut Tally) {
         Coverage::Drifted
     };
     tally.add_scripted(seed, plan, result);
+    Ok(())
 }
 
 fn trace_of(result: &RunResult) -> &Trace {

@@ -1,6 +1,10 @@
 //! The environment variables. They are read here and nowhere else.
 
-use std::{env, path::PathBuf, time::Duration};
+use std::{
+    env,
+    path::{self, PathBuf},
+    time::Duration,
+};
 
 use super::error::Error;
 use crate::model::Schedule;
@@ -36,6 +40,7 @@ pub(super) struct Variables {
     pub time: Option<Duration>,
     pub shard: Option<Shard>,
     pub out: Option<PathBuf>,
+    pub deny_warnings: Option<bool>,
 }
 
 impl Variables {
@@ -48,6 +53,7 @@ impl Variables {
             time: read("INTLV_TIME", time)?,
             shard: read("INTLV_SHARD", shard)?,
             out: read("INTLV_OUT", folder)?,
+            deny_warnings: read("INTLV_DENY_WARNINGS", switch)?,
         })
     }
 }
@@ -112,10 +118,24 @@ fn time(text: &str) -> Result<Duration, String> {
     if text.split(|c: char| !c.is_alphabetic()).any(|unit| unit == "M") {
         return Err(format!("{expected}: minutes are `m`"));
     }
-    match humantime::parse_duration(&without_separators(text)) {
-        Ok(Duration::ZERO) => Err("it must be more than no time".to_owned()),
-        Ok(time) => Ok(time),
-        Err(error) => Err(format!("{expected}: {error}")),
+    // It panics on one sum that overflows, so it gets a term at a time, such as `1h` and ` 30m`.
+    let text = without_separators(text);
+    let ends_term =
+        |last: &u8, next: &u8| last.is_ascii_alphabetic() && !next.is_ascii_alphabetic();
+    let mut time = Duration::ZERO;
+    for term in text.as_bytes().chunk_by(|last, next| !ends_term(last, next)) {
+        let term = humantime::parse_duration(&String::from_utf8_lossy(term));
+        let term = term.map_err(|error| format!("{expected}: {error}"))?;
+        time = time.checked_add(term).ok_or_else(|| format!("{expected}: it is too long"))?;
+    }
+    if time.is_zero() { Err("it must be more than no time".to_owned()) } else { Ok(time) }
+}
+
+fn switch(text: &str) -> Result<bool, String> {
+    match &*text.to_ascii_lowercase() {
+        "1" | "true" | "yes" | "on" => Ok(true),
+        "0" | "false" | "no" | "off" => Ok(false),
+        _ => Err("expected `1` or `0`".to_owned()),
     }
 }
 
@@ -134,6 +154,15 @@ fn folder(text: &str) -> Result<PathBuf, String> {
     if !cfg!(feature = "files") {
         return Err("report files need the `files` feature of interleavings".to_owned());
     }
-    std::fs::create_dir_all(text).map_err(|error| format!("cannot make this folder: {error}"))?;
-    Ok(text.into())
+    // No shell has seen a value that is in quotes or in a CI file.
+    let folder = match path::Path::new(text).strip_prefix("~") {
+        Ok(rest) => env::home_dir().ok_or("there is no home folder for `~`")?.join(rest),
+        Err(_) if text.starts_with(['~', '$']) => {
+            return Err("only `~/` is expanded here, so give the path itself".to_owned());
+        }
+        Err(_) => text.into(),
+    };
+    // Absolute, since a run may change the working directory.
+    let made = std::fs::create_dir_all(&folder).and_then(|()| path::absolute(folder));
+    made.map_err(|error| format!("cannot make this folder: {error}"))
 }

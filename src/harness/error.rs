@@ -2,7 +2,8 @@
 
 use crate::isolate::Unavailable;
 
-/// The settings were bad. A failing run is never an `Error`: it is in the report.
+/// The settings were bad, or the runs could not be made. A failing run is never an `Error`: it is in
+/// the report.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -41,10 +42,20 @@ pub enum Error {
         /// What stands in the way.
         reason: String,
     },
+    /// The system would not start a thread, for a job or for an isolated run.
+    #[error("cannot start a thread: {reason}. Use fewer jobs, or raise the system's limits.")]
+    #[non_exhaustive]
+    Thread {
+        /// The system's error.
+        reason: String,
+    },
 }
 
 impl From<Unavailable> for Error {
-    fn from(Unavailable(reason): Unavailable) -> Self {
-        Self::Isolation { reason }
+    fn from(unavailable: Unavailable) -> Self {
+        match unavailable {
+            Unavailable::Thread(reason) => Self::Thread { reason },
+            Unavailable::Process(reason) => Self::Isolation { reason },
+        }
     }
 }

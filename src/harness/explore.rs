@@ -3,8 +3,8 @@
 use std::{panic::Location, sync::Arc};
 
 use super::{
-    builder::Harness, caller::Caller, campaign, env::Variables, error::Error, memory::TestMemory,
-    outcome::Outcome, settings::Settings, stderr::tell_user,
+    builder::Harness, campaign, error::Error, memory::TestMemory, outcome::Outcome,
+    settings::Settings, stderr::tell_user,
 };
 use crate::{
     executor::{Body, in_run},
@@ -44,10 +44,14 @@ impl Harness {
     ///
     /// # Panics
     ///
-    /// With the report if any run fails, or with the error if the settings are bad.
+    /// With the report if any run fails, with a warning under [`deny_warnings`](Self::deny_warnings),
+    /// or with the error if the settings are bad.
     #[track_caller]
     pub fn test<T: Outcome>(&self, body: impl AsyncFn() -> T + Sync) -> Report {
-        expect_pass(self.explore(body))
+        match expect_pass(self, &body, Location::caller()) {
+            Ok(report) => report,
+            Err(message) => panic!("{message}"),
+        }
     }
 
     /// Makes the runs, and reports on them whether they pass or fail.
@@ -65,18 +69,20 @@ impl Harness {
     /// ```
     #[track_caller]
     pub fn explore<T: Outcome>(&self, body: impl AsyncFn() -> T + Sync) -> Result<Report, Error> {
-        explore(self, &body, Location::caller())
+        explore(&Settings::resolve(self, Location::caller())?, &body)
     }
 }
 
-#[track_caller]
-fn expect_pass(result: Result<Report, Error>) -> Report {
-    let report = match result {
-        Ok(report) => report,
-        Err(error) => panic!("{error}"),
-    };
-    assert!(report.failed() == 0, "{report}");
+/// Gives the message to panic with, unless the test passes.
+fn expect_pass(harness: &Harness, body: &dyn Body, site: Site) -> Result<Report, String> {
+    let settings = Settings::resolve(harness, site).map_err(|error| error.to_string())?;
+    let report = explore(&settings, body).map_err(|error| error.to_string())?;
     let warnings = report.summary.warnings();
+    if report.failed() > 0 {
+        return Err(report.to_string());
+    } else if !warnings.is_empty() && settings.harness.deny_warnings {
+        return Err(format!("warnings are denied, and this pass proves little:\n{report}"));
+    }
     // A nested harness would repeat itself in each run of the outer one.
     if !warnings.is_empty() && !in_run() {
         let line = format!("warning: {}: {}", report.summary.invocation.test, warnings.join(" "));
@@ -84,21 +90,21 @@ fn expect_pass(result: Result<Report, Error>) -> Report {
             tell_user(&line);
         }
     }
-    report
+    Ok(report)
 }
 
 /// Not generic, so that it is compiled once and not for each test.
-fn explore(harness: &Harness, body: &dyn Body, site: Site) -> Result<Report, Error> {
-    let obeys_env = !harness.ignores_env && harness.replay.is_none() && !in_run();
-    let caller = Caller::identify(site, obeys_env);
-    let variables = if obeys_env { Variables::read()? } else { Variables::default() };
-    let settings = Settings::resolve(harness, variables, caller)?;
-    let findings = match harness.isolation {
-        Isolation::Process => run_in_processes(&settings, body)?,
-        _ => campaign::run(&settings, body)?,
+fn explore(settings: &Settings, body: &dyn Body) -> Result<Report, Error> {
+    let Settings { harness, caller, .. } = settings;
+    let mut findings = match harness.isolation {
+        Isolation::Process => run_in_processes(settings, body)?,
+        _ => campaign::run(settings, body)?,
     };
-    if findings.summary.failed > 0 && obeys_env {
-        TestMemory::with(|memory| memory.note_failure(site));
+    if findings.summary.failed > 0 {
+        findings.summary.invocation = caller.invocation_with_command();
+        if caller.number.is_some() {
+            TestMemory::with(|memory| memory.note_failure(caller.site));
+        }
     }
     #[cfg(feature = "files")]
     let findings = super::files::write(settings.out.as_deref(), findings);
@@ -110,7 +116,7 @@ fn explore(harness: &Harness, body: &dyn Body, site: Site) -> Result<Report, Err
 
 fn run_in_processes(settings: &Settings, body: &dyn Body) -> Result<Findings, Unavailable> {
     if in_run() {
-        return Err(Unavailable("this harness is inside another one's run".to_owned()));
+        return Err(Unavailable::process("this harness is inside another one's run"));
     }
     let result = serve_if_copy(settings.spec(body));
     let result = result.unwrap_or_else(|| Arc::new(campaign::run(settings, body)));

@@ -4,7 +4,7 @@ use std::{
     collections::BTreeMap,
     fs::{self, File},
     io::{self, Write},
-    path::{self, Path, PathBuf},
+    path::{Path, PathBuf},
     sync::Mutex,
 };
 
@@ -35,7 +35,7 @@ pub(super) fn write(folder: Option<&Path>, mut findings: Findings) -> Findings {
 
 /// Gives the path of the page, if there is one.
 fn write_into(folder: &Path, report: &Report) -> io::Result<Option<PathBuf>> {
-    let (path, mut file) = claim_name(&path::absolute(folder)?, &report.summary.invocation.test)?;
+    let (path, mut file) = claim_name(folder, &report.summary.invocation.test)?;
     file.write_all(json::render(report).as_bytes())?;
     let page = (report.failed() > 0).then(|| path.with_extension("html"));
     page.iter().try_for_each(|page| fs::write(page, html::render(report)))?;

@@ -2,8 +2,8 @@
 //! same with any number of jobs.
 
 use std::{
+    collections::VecDeque,
     ops::Range,
-    panic::resume_unwind,
     sync::{
         Arc,
         mpsc::{self, SyncSender},
@@ -13,7 +13,7 @@ use std::{
 
 use super::{settings::Budget, tally::Tally};
 use crate::{
-    executor::{Heartbeat, RunRequest, RunResult, Runner},
+    executor::{Heartbeat, RunRequest, RunResult},
     isolate::{Unavailable, Worker, WorkerConfig, thread_builder},
 };
 
@@ -42,32 +42,31 @@ impl Jobs<'_> {
         let mut add = |sample: Sample| tally.add_seeded(sample.seed, sample.result);
         let jobs = (self.heartbeats.len() as u64).min(end - first);
         if jobs <= 1 {
-            self.samples(worker, first..end).for_each(add);
-            return Ok(());
+            return self.sample(worker, first..end, add);
         }
         // With a time budget the runs may be slow, and the last blocks are left part done.
         let largest = if self.budget.time.is_some() { 64 } else { LARGEST_BLOCK };
         let size = ((end - first) / (jobs * 64)).clamp(1, largest);
         thread::scope(|scope| {
-            let (mut threads, mut receivers) = (Vec::new(), Vec::new());
+            let mut receivers = VecDeque::new();
             for (job, heartbeat) in (0..jobs).zip(self.heartbeats) {
                 let starts = (first + job * size..end).step_by((jobs * size) as usize);
                 let blocks = starts.map(move |start| start..start.saturating_add(size).min(end));
                 let (sender, receiver) = mpsc::sync_channel(BLOCKS_AHEAD);
-                let work = move || self.work(heartbeat, blocks, &sender);
-                let thread =
-                    thread_builder(self.workers.spec.thread_name).spawn_scoped(scope, work);
-                threads.push(thread.expect("the system would not start a thread for a job"));
-                receivers.push(receiver);
+                let work = move || {
+                    self.work(heartbeat, blocks, &sender).or_else(|error| sender.send(Err(error)))
+                };
+                let thread = thread_builder(self.workers.spec.thread_name);
+                thread.spawn_scoped(scope, work).map_err(Unavailable::thread)?;
+                receivers.push_back(receiver);
             }
-            while !receivers.is_empty() {
-                receivers.retain(|receiver| {
-                    receiver.recv().map(|block| block.into_iter().for_each(&mut add)).is_ok()
-                });
+            // An error drops the receivers, which stops the other jobs.
+            while let Some(receiver) = receivers.pop_front() {
+                let Ok(block) = receiver.recv() else { continue };
+                block?.into_iter().for_each(&mut add);
+                receivers.push_back(receiver);
             }
-            threads
-                .into_iter()
-                .try_for_each(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic)))
+            Ok(())
         })
     }
 
@@ -75,13 +74,13 @@ impl Jobs<'_> {
         &self,
         heartbeat: &Arc<Heartbeat>,
         blocks: impl Iterator<Item = Range<u64>>,
-        results: &SyncSender<Vec<Sample>>,
+        results: &SyncSender<Result<Vec<Sample>, Unavailable>>,
     ) -> Result<(), Unavailable> {
         let mut worker = Worker::new(self.workers, heartbeat)?;
         for runs in blocks {
             let mut block = Vec::with_capacity((runs.end - runs.start) as usize);
-            block.extend(self.samples(&mut worker, runs));
-            if block.is_empty() || results.send(block).is_err() {
+            self.sample(&mut worker, runs, |sample| block.push(sample))?;
+            if block.is_empty() || results.send(Ok(block)).is_err() {
                 break;
             }
         }
@@ -89,12 +88,18 @@ impl Jobs<'_> {
     }
 
     /// Stops when the time is up, but makes a shard's first run in any case.
-    fn samples(&self, worker: &mut Worker<'_>, runs: Range<u64>) -> impl Iterator<Item = Sample> {
-        runs.take_while(|&run| run == 0 || !self.budget.is_out_of_time()).map(move |run| {
+    fn sample(
+        &self,
+        worker: &mut Worker<'_>,
+        runs: Range<u64>,
+        mut add: impl FnMut(Sample),
+    ) -> Result<(), Unavailable> {
+        for run in runs.take_while(|&run| run == 0 || !self.budget.is_out_of_time()) {
             let seed = (self.seed_of)(run);
-            let result = worker.run(RunRequest::seeded(seed));
+            let result = worker.try_run(RunRequest::seeded(seed))?;
             worker.count(&result);
-            Sample { seed, result }
-        })
+            add(Sample { seed, result });
+        }
+        Ok(())
     }
 }

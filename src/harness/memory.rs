@@ -1,6 +1,6 @@
 //! What one call of a harness leaves for the next in the same test.
 
-use std::{cell::RefCell, mem, ptr};
+use std::{backtrace::Backtrace, cell::RefCell, mem, ptr, sync::Arc};
 
 use crate::{
     executor::Body,
@@ -14,6 +14,7 @@ pub(super) struct TestMemory {
     harnesses: u64,
     last_to_fail: Option<Site>,
     last_warning: String,
+    stack: Option<Arc<Backtrace>>,
     /// Kept so that proptest, as it shrinks a deadlock, does not wait for threads in each call.
     wake_timeouts: Map<(Site, String), WakeTimeout>,
     pub process_results: Vec<EarlierResult>,
@@ -30,6 +31,11 @@ impl TestMemory {
     pub fn number_harness(&mut self, site: Site) -> u64 {
         self.harnesses += u64::from(self.last_to_fail.take() != Some(site));
         self.harnesses
+    }
+
+    /// This thread's stack at its first harness, which shows who started the thread.
+    pub fn stack(&mut self) -> Arc<Backtrace> {
+        Arc::clone(self.stack.get_or_insert_with(|| Arc::new(Backtrace::force_capture())))
     }
 
     pub fn note_failure(&mut self, site: Site) {

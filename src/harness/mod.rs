@@ -8,13 +8,12 @@ mod error;
 mod explore;
 #[cfg(feature = "files")]
 mod files;
-mod fingerprint;
 mod jobs;
 mod memory;
 mod outcome;
-mod program;
 #[cfg(feature = "progress")]
 mod progress;
+mod replay;
 mod seeds;
 mod settings;
 mod stderr;

@@ -14,8 +14,9 @@ use super::{
     stderr::tell_user,
 };
 use crate::{
-    executor::{Body, RunConfig},
-    isolate::RunSpec,
+    executor::{Body, RunConfig, in_run},
+    isolate::{RunSpec, is_copy},
+    model::Site,
 };
 
 const DEFAULT_RUNS: u64 = 100;
@@ -33,17 +34,22 @@ pub(super) struct Settings {
 }
 
 impl Settings {
-    pub fn resolve(harness: &Harness, mut env: Variables, caller: Caller) -> Result<Self, Error> {
+    pub fn resolve(harness: &Harness, site: Site) -> Result<Self, Error> {
+        let obeys_env = !harness.ignores_env && harness.replay.is_none() && !in_run();
+        let caller = Caller::identify(site, obeys_env);
+        let mut env = if obeys_env { Variables::read()? } else { Variables::default() };
         check(harness)?;
         let single = env.single.take().filter(|single| reaches(single, &caller));
         let is_single = single.is_some();
         if is_single {
             env = Variables { out: env.out, ..Variables::default() };
         }
-        let time_budget = env.time.or(harness.time_budget);
-        let runs_in_code = harness.runs.filter(|_| env.time.is_none());
+        // A copy of the test only passes through its earlier harnesses, so there `INTLV_TIME` may
+        // cut their runs short, but adds none.
+        let runs_in_code = harness.runs.or(harness.time_budget.is_none().then_some(DEFAULT_RUNS));
+        let runs_in_code = runs_in_code.filter(|_| env.time.is_none() || is_copy());
         let mut harness = Harness {
-            runs: env.runs.or(runs_in_code).or(time_budget.is_none().then_some(DEFAULT_RUNS)),
+            runs: env.runs.or(runs_in_code),
             seed: match env.base {
                 Some(Base::Seed(seed)) => seed,
                 // Small, so that it is easy to read and is never a reserved seed.
@@ -51,7 +57,8 @@ impl Settings {
                 None => harness.seed,
             },
             jobs: env.jobs.unwrap_or(harness.jobs),
-            time_budget,
+            time_budget: env.time.or(harness.time_budget),
+            deny_warnings: env.deny_warnings.unwrap_or(harness.deny_warnings),
             diagnose: harness.diagnose && !is_single,
             ..harness.clone()
         };

@@ -133,6 +133,8 @@ fn describe_block(heartbeat: &Arc<Heartbeat>, limit: Duration, caller: &Caller) 
         lines.push("This harness ignores INTLVS: give it the value below in its code.".to_owned());
     }
     let word = word.unwrap_or_else(|| seed.to_string());
-    lines.push(format!("replay: {}", caller.invocation.replaying(&word)));
+    let invocation = caller.invocation_with_command();
+    lines.extend(invocation.caveat().map(str::to_owned));
+    lines.push(format!("replay: {}", invocation.replaying(&word)));
     lines.join("\n")
 }

@@ -8,7 +8,7 @@ mod worker;
 
 pub use spec::Isolation;
 
-pub(crate) use process::{CallHistory, serve_if_copy};
+pub(crate) use process::{CallHistory, is_copy, serve_if_copy};
 pub(crate) use spec::{EarlierResult, RunSpec, Unavailable};
 #[cfg(feature = "tokio")]
 pub(crate) use thread::on_new_thread;

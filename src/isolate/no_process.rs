@@ -15,12 +15,16 @@ pub(super) enum Client {}
 
 impl Client {
     pub fn start(_: RunSpec<'_>, _: &CallHistory, _jobs: usize) -> Result<Self, Unavailable> {
-        Err(Unavailable("it needs Linux, and the `process` feature of interleavings".to_owned()))
+        Err(Unavailable::process("it needs Linux, and the `process` feature of interleavings"))
     }
 
-    pub fn run(&mut self, _: &RunRequest) -> RunResult {
+    pub fn run(&mut self, _: &RunRequest) -> Result<RunResult, Unavailable> {
         match *self {}
     }
+}
+
+pub(crate) fn is_copy() -> bool {
+    false
 }
 
 pub(crate) fn serve_if_copy(_: RunSpec<'_>) -> Option<EarlierResult> {

@@ -1,6 +1,6 @@
 //! The levels of isolation, and what each of them is given.
 
-use std::{sync::Arc, time::Duration};
+use std::{io, sync::Arc, time::Duration};
 
 use crate::{
     executor::{Body, RunConfig},
@@ -51,10 +51,23 @@ pub(crate) struct RunSpec<'a> {
     pub timeout: Duration,
 }
 
-/// Why runs cannot be given processes of their own.
+/// Why runs cannot be made where they should be.
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "process", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Unavailable(pub String);
+pub(crate) enum Unavailable {
+    Thread(String),
+    Process(String),
+}
+
+impl Unavailable {
+    pub fn thread(error: io::Error) -> Self {
+        Self::Thread(error.to_string())
+    }
+
+    pub fn process(reason: impl Into<String>) -> Self {
+        Self::Process(reason.into())
+    }
+}
 
 /// What came of one of the test's earlier harnesses whose runs had processes.
 pub(crate) type EarlierResult = Arc<Result<Findings, Unavailable>>;

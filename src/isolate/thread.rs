@@ -1,6 +1,6 @@
 //! A thread for each run.
 
-use std::{panic::resume_unwind, sync::Arc, thread};
+use std::{io, panic::resume_unwind, sync::Arc, thread};
 
 use super::spec::RunSpec;
 use crate::{
@@ -35,10 +35,9 @@ pub(crate) fn thread_builder(name: &str) -> thread::Builder {
     thread::Builder::new().name(name.to_owned()).stack_size(STACK_SIZE)
 }
 
-pub(crate) fn on_new_thread<T: Send>(name: &str, work: impl FnOnce() -> T + Send) -> T {
+pub(crate) fn on_new_thread<T: Send>(name: &str, work: impl FnOnce() -> T + Send) -> io::Result<T> {
     thread::scope(|scope| {
-        let thread = thread_builder(name).spawn_scoped(scope, work);
-        let joined = thread.expect("the system would not start a thread").join();
-        joined.unwrap_or_else(|panic| resume_unwind(panic))
+        let thread = thread_builder(name).spawn_scoped(scope, work)?;
+        Ok(thread.join().unwrap_or_else(|panic| resume_unwind(panic)))
     })
 }

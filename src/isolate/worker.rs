@@ -32,6 +32,8 @@ pub(crate) struct Worker<'a> {
     backend: Backend<'a>,
     heartbeat: &'a Arc<Heartbeat>,
     pub wake_timeout: WakeTimeout,
+    /// Why a run that it was asked for as a [`Runner`] could not be made.
+    pub error: Option<Unavailable>,
 }
 
 impl<'a> Worker<'a> {
@@ -47,7 +49,7 @@ impl<'a> Worker<'a> {
             Isolation::Thread => Backend::Thread(spec),
             Isolation::Process => Backend::Process(Client::start(spec, history, jobs)?),
         };
-        Ok(Self { backend, heartbeat, wake_timeout })
+        Ok(Self { backend, heartbeat, wake_timeout, error: None })
     }
 
     /// For the progress bar. Only this worker writes to its heartbeat.
@@ -56,20 +58,30 @@ impl<'a> Worker<'a> {
         runs.store(runs.load(Relaxed) + 1, Relaxed);
         failed.store(failed.load(Relaxed) + u64::from(result.fault.is_some()), Relaxed);
     }
-}
 
-impl Runner for Worker<'_> {
-    fn run(&mut self, mut request: RunRequest) -> RunResult {
+    pub fn try_run(&mut self, mut request: RunRequest) -> Result<RunResult, Unavailable> {
         request.thread_wait = self.wake_timeout.get();
         let result = match &mut self.backend {
             Backend::InProcess(executor) => executor.run(&request),
             Backend::Thread(spec) => on_new_thread(spec.thread_name, || {
                 run_on_unused_thread(*spec, self.heartbeat, &request, None)
-            }),
-            Backend::Process(client) => client.run(&request),
+            })
+            .map_err(Unavailable::thread)?,
+            Backend::Process(client) => client.run(&request)?,
         };
         self.wake_timeout.learn_from(&result);
-        result
+        Ok(result)
+    }
+}
+
+impl Runner for Worker<'_> {
+    /// After an error, every run is an empty one.
+    fn run(&mut self, request: RunRequest) -> RunResult {
+        let result = self.error.take().map_or_else(|| self.try_run(request), Err);
+        result.unwrap_or_else(|error| {
+            self.error = Some(error);
+            RunResult { trace: Some(Box::default()), ..RunResult::default() }
+        })
     }
 }
 

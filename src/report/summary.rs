@@ -11,10 +11,19 @@ use crate::model::{Coverage, Notices, counted, shell_quoted};
 pub(crate) struct Invocation {
     pub test: String,
     pub command: Vec<String>,
+    /// The command may run no test.
+    pub is_unsure: bool,
     pub obeys_env: bool,
 }
 
 impl Invocation {
+    /// What the reader must know before trusting the command.
+    pub fn caveat(&self) -> Option<&'static str> {
+        self.is_unsure.then_some(
+            "This command may run no test: add the features and other options that you gave Cargo.",
+        )
+    }
+
     pub fn replaying(&self, seed_or_schedule: &str) -> String {
         let words: Vec<_> = self.command.iter().map(|word| shell_quoted(word)).collect();
         format!("INTLVS={seed_or_schedule} {}", words.join(" "))

@@ -106,6 +106,9 @@ impl Display for Report {
                         "\nThis harness ignores INTLVS, so give it `{setting}` in place of:"
                     )?;
                 }
+                if let Some(caveat) = self.summary.invocation.caveat() {
+                    write!(f, "\n{caveat}")?;
+                }
                 write!(f, "\nreplay: {command}")?;
             }
         }

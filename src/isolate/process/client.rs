@@ -2,12 +2,17 @@
 
 use std::{
     io::{self, ErrorKind},
-    os::unix::net::UnixStream,
+    os::{fd::AsFd, unix::net::UnixStream},
     process::{Child, Stdio},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
-use rustix::process::Pid;
+use rustix::{
+    event::{PollFd, PollFlags, Timespec, poll},
+    io::retry_on_intr,
+    process::Pid,
+};
+use serde::de::DeserializeOwned;
 use tempfile::TempDir;
 
 use super::{
@@ -40,12 +45,12 @@ impl Client {
         jobs: usize,
     ) -> Result<Self, Unavailable> {
         let thread = history.thread.as_ref().ok_or_else(|| {
-            Unavailable(
-                "the harness must be called on the test's own thread, or on the main one".into(),
+            Unavailable::process(
+                "the harness must be called on the test's own thread, or on the main one",
             )
         })?;
         let mut client = Self::spawn(thread).map_err(|error| {
-            Unavailable(format!("this program could not be started again: {error}"))
+            Unavailable::process(format!("this program could not be started again: {error}"))
         })?;
         // Each job has a copy, and at worst they all share one core.
         let earlier_code = LAUNCH.time.elapsed().saturating_mul(2 * jobs as u32);
@@ -69,39 +74,63 @@ impl Client {
                 .to_owned(),
         };
         let (name, errors) = (&thread.name, last_lines(&errors));
-        Err(Unavailable(format!("when `{name}` was started again, it {problem}{errors}")))
+        Err(Unavailable::process(format!("when `{name}` was started again, it {problem}{errors}")))
     }
 
     fn spawn(thread: &CallingThread) -> io::Result<Self> {
         let folder = tempfile::Builder::new().prefix("interleavings-").tempdir()?;
-        let stdout = Output::create(&folder.path().join("stdout"))?;
-        let stderr = Output::create(&folder.path().join("stderr"))?;
+        let ((stdout, their_stdout), (stderr, their_stderr)) = (Output::new()?, Output::new()?);
         let (ours, theirs) = UnixStream::pair()?;
         let mut command = thread.command_for_copy(theirs);
-        command.stdin(Stdio::null()).stdout(stdout.writer()?).stderr(stderr.writer()?);
+        command.stdin(Stdio::null()).stdout(their_stdout).stderr(their_stderr);
         Ok(Self { server: command.spawn()?, wire: Wire::new(ours), stdout, stderr, folder })
     }
 
     /// Waits for the copy to come to a harness, and gives that one's place.
     fn greet(&mut self, history: &CallHistory, limit: Duration) -> io::Result<Place> {
-        self.wire.wait_at_most(Some(limit))?;
+        // The setup may fill the socket, so it is sent only once the copy asks for it.
+        let deadline = Instant::now().checked_add(limit);
+        self.receive::<()>(deadline)?;
         let earlier = history.earlier.clone().into();
         self.wire.send(&Setup { earlier, folder: self.folder.path().into() })?;
-        let place = self.wire.receive()?;
-        self.wire.wait_at_most(None)?;
-        Ok(place)
+        self.receive(deadline)
     }
 
-    pub fn run(&mut self, request: &RunRequest) -> RunResult {
-        let answer = self.wire.send(request).and_then(|()| self.wire.receive::<RunResult>());
+    /// Waits for the server's next message, and reads what is printed meanwhile.
+    fn receive<T: DeserializeOwned>(&mut self, deadline: Option<Instant>) -> io::Result<T> {
+        loop {
+            let socket = self.wire.as_fd();
+            // The socket is looked at first, so all that was printed before a message is seen.
+            let files = [Some(socket), self.stdout.pipe(), self.stderr.pipe()];
+            // The socket stands in for a closed pipe, which would always be ready.
+            let mut files =
+                files.map(|file| PollFd::from_borrowed_fd(file.unwrap_or(socket), PollFlags::IN));
+            let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+            let timeout = left.and_then(|left| Timespec::try_from(left).ok());
+            retry_on_intr(|| poll(&mut files, timeout.as_ref()))?;
+            let [has_message, has_stdout, has_stderr] =
+                files.map(|file| !file.revents().is_empty());
+            let has_more = (has_stdout && self.stdout.read()) | (has_stderr && self.stderr.read());
+            if has_message && !has_more {
+                return self.wire.receive();
+            } else if left == Some(Duration::ZERO) {
+                return Err(ErrorKind::WouldBlock.into());
+            }
+        }
+    }
+
+    pub fn run(&mut self, request: &RunRequest) -> Result<RunResult, Unavailable> {
+        let answer = self.wire.send(request).and_then(|()| self.receive::<RunResult>(None));
         let (printed, errors) = (self.stdout.take(), self.stderr.take());
         // Through the macros, so that the test runner captures it as it would in this process.
         print!("{printed}");
         eprint!("{errors}");
-        let mut result = answer.unwrap_or_else(|error| {
+        let mut result = answer.map_err(|_| {
             let (seed, errors) = (request.seed, last_lines(&errors));
-            panic!("the process that forks the runs has died, at seed {seed}: {error}{errors}")
-        });
+            Unavailable::Process(format!(
+                "the process that forks the runs ended at seed {seed}.{errors}"
+            ))
+        })?;
         if let Some(fault) = &mut result.fault
             && fault.key.kind == FailureKind::Crash
             && let words = last_lines(&errors)
@@ -109,7 +138,7 @@ impl Client {
         {
             fault.notes.push(format!("its last words were:{words}"));
         }
-        result
+        Ok(result)
     }
 }
 

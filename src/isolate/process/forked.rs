@@ -55,7 +55,7 @@ impl<'a> ForkedRunner<'a> {
         time_the_panic_hook();
         // An empty run does what is done once in a process, such as asking the CPU for its features.
         let (empty, request) = (RunSpec { body: &async || {}, ..spec }, RunRequest::seeded(0));
-        on_new_thread("warm-up", || run_on_unused_thread(empty, &Arc::default(), &request, None));
+        on_new_thread("warm-up", || run_on_unused_thread(empty, &Arc::default(), &request, None))?;
         Ok(Self { spec, scratch, selects: SelectSequence::sample()?, lost_threads })
     }
 
@@ -78,9 +78,12 @@ impl<'a> ForkedRunner<'a> {
         let (socket, heartbeat) = (Arc::new(Mutex::new(socket)), Arc::<Heartbeat>::default());
         thread::scope(|scope| {
             // A new thread, so that the run does not inherit the test's thread-locals.
-            thread_builder(self.spec.thread_name).spawn_scoped(scope, || {
+            let run = || {
                 os::do_and_exit(|| self.run(request, &heartbeat, &socket));
-            })?;
+            };
+            if let Err(error) = thread_builder(self.spec.thread_name).spawn_scoped(scope, run) {
+                return send(&socket, tag::NOT_STARTED, &format!("cannot start a thread: {error}"));
+            }
             thread::sleep(self.time_for(request));
             let excused = *lock(&TIME_IN_HOOK);
             thread::sleep(excused);

@@ -2,6 +2,8 @@
 
 use std::{
     env,
+    ffi::OsStr,
+    fs,
     os::unix::{net::UnixStream, prelude::*, process::parent_id},
     path::PathBuf,
     process::{self, Command},
@@ -42,6 +44,10 @@ pub(super) struct Launch {
     folder: Option<PathBuf>,
     /// `None` unless this process is a copy.
     pub server_args: Option<ServerArgs>,
+}
+
+pub(crate) fn is_copy() -> bool {
+    LAUNCH.server_args.is_some()
 }
 
 /// What a copy was started for.
@@ -91,9 +97,7 @@ impl CallingThread {
     /// Starts a copy that goes straight to this thread's work. Libtest names a test's thread after
     /// the test, with any number of threads.
     pub fn command_for_copy(&self, socket: UnixStream) -> Command {
-        // This works even when a new build has replaced the file.
-        let mut command = Command::new("/proc/self/exe");
-        command.arg0(env::args_os().next().unwrap_or_default());
+        let mut command = this_program();
         if self.is_main {
             command.args(env::args_os().skip(1));
         } else {
@@ -105,11 +109,25 @@ impl CallingThread {
         }
         let args = format!("{}:{}:{}", process::id(), socket.as_raw_fd(), self.name);
         command.env(SERVER_VARIABLE, args);
-        // The test's earlier harnesses have written their files, and had their time.
-        command.env_remove("INTLV_OUT").env_remove("INTLV_TIME");
+        // The test's earlier harnesses have written their files.
+        command.env_remove("INTLV_OUT");
         // Ctrl-C then reaches only us, and the server lives to clear up.
         command.process_group(0);
         os::bind_to_this_thread(&mut command, socket);
         command
     }
+}
+
+/// Starts this program as it was started, but with none of its arguments.
+fn this_program() -> Command {
+    // Under valgrind the link leads to valgrind, but only it works once a new build has replaced us.
+    let path = env::current_exe().ok().filter(|path| path.exists());
+    let mut command = Command::new(path.unwrap_or_else(|| "/proc/self/exe".into()));
+    // If the dynamic loader was started by name, its own arguments stand before ours.
+    let line = fs::read("/proc/self/cmdline").unwrap_or_default();
+    let words = Vec::from_iter(line.split(|&byte| byte == 0).map(OsStr::from_bytes));
+    if let [first, rest @ ..] = &words[..words.len().saturating_sub(env::args_os().len())] {
+        command.arg0(first).args(rest);
+    }
+    command
 }

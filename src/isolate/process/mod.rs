@@ -15,5 +15,5 @@ mod supervise;
 mod wire;
 
 pub(super) use client::Client;
-pub(crate) use launch::CallHistory;
+pub(crate) use launch::{CallHistory, is_copy};
 pub(crate) use server::serve_if_copy;

@@ -1,33 +1,63 @@
 //! What the copy and its runs print.
 
 use std::{
-    fs::File,
-    io::{self, Read, Seek},
-    path::Path,
+    collections::VecDeque,
+    io::{self, PipeReader, PipeWriter, Read},
+    mem,
+    os::fd::{AsFd, BorrowedFd},
 };
 
+/// How much of one stream of one run is kept: half of it from the start, and half from the end.
+const MOST_BYTES: usize = 1 << 20;
+const READ_SIZE: usize = 1 << 16;
 const LAST_LINES: usize = 8;
 const LONGEST_LINE: usize = 500;
 
-/// One of the copy's standard streams. It is a file, since a pipe could fill and block the run.
-pub(super) struct Output(File);
+/// One of the copy's standard streams. It is a pipe, so the run waits whenever it is not read.
+pub(super) struct Output {
+    /// `None` once every writer has closed it.
+    pipe: Option<PipeReader>,
+    start: Vec<u8>,
+    end: VecDeque<u8>,
+    left_out: usize,
+}
 
 impl Output {
-    pub fn create(path: &Path) -> io::Result<Self> {
-        File::options().read(true).append(true).create_new(true).open(path).map(Self)
+    pub fn new() -> io::Result<(Self, PipeWriter)> {
+        let (reader, writer) = io::pipe()?;
+        Ok((
+            Self { pipe: Some(reader), start: Vec::new(), end: VecDeque::new(), left_out: 0 },
+            writer,
+        ))
     }
 
-    pub fn writer(&self) -> io::Result<File> {
-        self.0.try_clone()
+    pub fn pipe(&self) -> Option<BorrowedFd<'_>> {
+        self.pipe.as_ref().map(AsFd::as_fd)
     }
 
-    /// What has been written since the last call.
+    /// The pipe must be ready. Says whether it may hold more.
+    pub fn read(&mut self) -> bool {
+        let mut buffer = [0; READ_SIZE];
+        let Some(Ok(length @ 1..)) = self.pipe.as_mut().map(|pipe| pipe.read(&mut buffer)) else {
+            self.pipe = None;
+            return false;
+        };
+        let (start, end) = buffer[..length].split_at(length.min(MOST_BYTES / 2 - self.start.len()));
+        self.start.extend(start);
+        self.end.extend(end);
+        let excess = self.end.len().saturating_sub(MOST_BYTES / 2);
+        self.end.drain(..excess);
+        self.left_out += excess;
+        length == READ_SIZE
+    }
+
+    /// What has been read since the last call.
     pub fn take(&mut self) -> String {
-        let mut bytes = Vec::new();
-        if self.0.metadata().is_ok_and(|file| file.len() > 0) {
-            let _ = self.0.rewind().and_then(|()| self.0.read_to_end(&mut bytes));
-            let _ = self.0.set_len(0);
+        let mut bytes = mem::take(&mut self.start);
+        if let left_out @ 1.. = mem::take(&mut self.left_out) {
+            bytes.extend(format!("\n[{left_out} bytes of output are left out]\n").bytes());
         }
+        bytes.extend(self.end.drain(..));
         String::from_utf8_lossy(&bytes).into_owned()
     }
 }

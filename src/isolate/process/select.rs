@@ -32,7 +32,7 @@ impl SelectSequence {
         let (mut ours, mut theirs) = UnixStream::pair()?;
         let count = branches.len();
         let draw = || Vec::from_iter(draw_branches().take(count));
-        let send = move || theirs.write_all(&on_new_thread("select", draw));
+        let send = move || theirs.write_all(&on_new_thread("select", draw)?);
         #[expect(unsafe_code)]
         // SAFETY: the server calls this on the test's thread, once the others are idle.
         let child = unsafe { os::fork(send) }?;

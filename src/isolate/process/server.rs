@@ -34,11 +34,12 @@ pub(crate) fn serve_if_copy(spec: RunSpec<'_>) -> Option<EarlierResult> {
     if thread::current().name() != Some(&args.thread) {
         let thread = &args.thread;
         let reason = format!("only one thread of a test may use it, and here that is `{thread}`");
-        return Some(Arc::new(Err(Unavailable(reason))));
+        return Some(Arc::new(Err(Unavailable::Process(reason))));
     }
     let mut wire = Wire::new(args.socket.try_clone().unwrap_or_else(die_of));
     let mut setup = lock(&SETUP);
-    let setup = setup.get_or_insert_with(|| wire.receive().unwrap_or_else(die_of));
+    let setup = setup
+        .get_or_insert_with(|| wire.send(&()).and_then(|()| wire.receive()).unwrap_or_else(die_of));
     if let Some(result) = setup.earlier.pop_front() {
         return Some(result);
     }

@@ -45,7 +45,7 @@ pub(super) fn supervise(
 ) -> io::Result<Vec<u8>> {
     let (ours, theirs) = UnixStream::pair()?;
     let mut listener = Listener { wire: Wire::new(ours), client, entries: Vec::new() };
-    listener.wire.wait_at_most(Some(TICK))?;
+    listener.wire.wait_at_most(TICK)?;
     #[expect(unsafe_code)]
     // SAFETY: this is the thread of the copy's one test, and libtest's is waiting for it. The
     // manual says that the test's earlier code must leave no thread at work.
@@ -101,6 +101,9 @@ impl Listener {
             let message = line[1..].to_vec();
             match line[0] {
                 tag::RESULT => return Ok(LastMessage::Result(message)),
+                tag::NOT_STARTED => {
+                    return Err(io::Error::other(serde_json::from_slice::<String>(&message)?));
+                }
                 tag::OVERDUE => {
                     return Ok(LastMessage::Overdue { notes: serde_json::from_slice(&message)? });
                 }

@@ -5,7 +5,7 @@ use std::{
     collections::VecDeque,
     ffi::OsString,
     io::{self, BufRead, BufReader, ErrorKind, Write},
-    os::unix::net::UnixStream,
+    os::unix::{net::UnixStream, prelude::*},
     time::Duration,
 };
 
@@ -27,6 +27,8 @@ pub(super) mod tag {
     pub const ENTRY: u8 = b'E';
     /// Its time is up. This has the notes on where it is.
     pub const OVERDUE: u8 = b'O';
+    /// The run could not be started, which is no failure of the test. This has the reason.
+    pub const NOT_STARTED: u8 = b'N';
     pub const RESULT: u8 = b'R';
 }
 
@@ -42,15 +44,20 @@ pub(super) struct Wire {
     partial: Vec<u8>,
 }
 
+impl AsFd for Wire {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.socket.get_ref().as_fd()
+    }
+}
+
 impl Wire {
     pub fn new(socket: UnixStream) -> Self {
         Self { socket: BufReader::new(socket), partial: Vec::new() }
     }
 
-    /// After this long, sending or receiving fails with `WouldBlock`.
-    pub fn wait_at_most(&self, limit: Option<Duration>) -> io::Result<()> {
-        self.socket.get_ref().set_read_timeout(limit)?;
-        self.socket.get_ref().set_write_timeout(limit)
+    /// After this long, receiving fails with `WouldBlock`.
+    pub fn wait_at_most(&self, limit: Duration) -> io::Result<()> {
+        self.socket.get_ref().set_read_timeout(Some(limit))
     }
 
     pub fn send(&mut self, message: &impl Serialize) -> io::Result<()> {

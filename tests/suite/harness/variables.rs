@@ -21,7 +21,7 @@ fn printed(child: &Child, variables: &[(&str, &str)]) -> String {
 #[test]
 fn variables_override_the_code() {
     let Some(child) = Child::running(|| describe(Harness::new())) else { return };
-    let cases: [(&[_], _); 13] = [
+    let cases: [(&[_], _); 14] = [
         (&[("INTLVR", "7")], "[7 from 3]"),
         (&[("INTLVR", " 1_000\r\n")], "[1000 from 3]"),
         (&[("INTLVR", "007")], "[7 from 3]"),
@@ -34,6 +34,7 @@ fn variables_override_the_code() {
         (&[("INTLV_TIME", "1.5 hours"), ("INTLVR", "20")], "[20 from 3]"),
         (&[("INTLV_TIME", "3_600s"), ("INTLVR", "20")], "[20 from 3]"),
         (&[("INTLV_TIME", " 90 min"), ("INTLVR", "20")], "[20 from 3]"),
+        (&[("INTLV_TIME", "1h30m 5µs"), ("INTLVR", "20")], "[20 from 3]"),
         (&[("INTLV_TIME", "1ns")], "[1 from 3]"),
     ];
     for (variables, expected) in cases {
@@ -83,7 +84,7 @@ fn a_random_base_is_new_each_time_and_is_printed() {
 fn a_bad_value_is_an_error_that_names_the_variable_and_the_value() {
     let Some(child) = Child::running(|| describe(Harness::new())) else { return };
     let too_large = "18446744073709551616";
-    let cases: [(_, &[_], _); 11] = [
+    let cases: [(_, &[_], _); 15] = [
         ("INTLVR", &["0", "0_0"], "at least 1"),
         ("INTLVR", &["-1", "1,000", "1.000", "1 000", "1e6", "10k", "_1", "1_", "'7'"], "number"),
         ("INTLVS", &["-1", "0x2a", "4 6", "7.", too_large], "whole number"),
@@ -92,6 +93,10 @@ fn a_bad_value_is_an_error_that_names_the_variable_and_the_value() {
         ("INTLV_JOBS", &["0", "auto", "2000"], ""),
         ("INTLV_TIME", &["90", "1:30", "-5s", "1,5h", "soon", "9999999999999999999h"], "`90s`"),
         ("INTLV_TIME", &["5M", "1h 30M"], "minutes are `m`"),
+        ("INTLV_TIME", &["18446744073709551615s 1000ms", "500ms18446744073709551615.5s"], "`90s`"),
+        ("INTLV_TIME", &["18446744073709551615s 1s"], "too long"),
+        ("INTLV_DENY_WARNINGS", &["2", "deny"], "`1` or `0`"),
+        ("INTLV_OUT", &["~ana/reports", "$HOME/reports"], ""),
         ("INTLV_TIME", &["0s"], "more than no time"),
         ("INTLV_SHARD", &["0/8", "9/8", "1/0", "2", "2 of 8", "1/2/3", "/"], "`2/8`"),
         ("INTLV_OUT", &["Cargo.toml/reports"], ""),
@@ -160,4 +165,40 @@ fn a_schedule_reaches_only_the_harness_that_printed_it() {
     let text = printed(&child, &[("INTLVS", &format!(" {schedule}\n"))]);
     assert_contains(&text, "first made 100");
     assert_contains(&text, "second began 1 and 1 failed");
+}
+
+#[cfg(all(unix, feature = "files"))]
+#[test]
+fn a_tilde_in_the_folder_is_the_home_folder() {
+    let Some(child) = Child::running(|| describe(Harness::new())) else { return };
+    let home = tempfile::tempdir().unwrap();
+    let mut command = child.command();
+    Output::of(command.current_dir(&home).env("HOME", home.path()).env("INTLV_OUT", "~/x"));
+    assert_ne!(std::fs::read_dir(home.path().join("x")).unwrap().count(), 0);
+    assert!(!home.path().join("~").exists());
+}
+
+#[test]
+fn warnings_are_failures_if_the_variable_says_so_or_else_the_code() {
+    let Some(child) = Child::running(|| {
+        let harness = Harness::new().deny_warnings(std::env::var("IN_CODE").unwrap() == "deny");
+        harness.test(async || _ = futures::join!(yield_now(), yield_now()));
+        println!("the first has passed");
+        harness.test(yield_now);
+    }) else {
+        return;
+    };
+    let cases = [
+        ("", "", true),
+        ("deny", "", false),
+        ("", "1", false),
+        ("", " True", false),
+        ("deny", "0", true),
+    ];
+    for (in_code, variable, passes) in cases {
+        let output = child.run([("IN_CODE", in_code), ("INTLV_DENY_WARNINGS", variable)]);
+        assert_eq!(output.status.success(), passes, "{}", output.text);
+        assert_eq!(output.text.contains("the first has passed"), !passes);
+        assert_contains(output.text, "nothing here was interleaved");
+    }
 }

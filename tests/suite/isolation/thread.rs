@@ -61,3 +61,25 @@ fn a_runs_thread_is_named_after_the_test() {
     let body = async || assert_eq!(thread::current().name(), test.name());
     assert_eq!(on_threads().runs(1).explore(body).unwrap().failed(), 0);
 }
+
+#[cfg(all(feature = "process", target_os = "linux"))]
+#[test]
+fn a_thread_that_cannot_be_started_is_an_error() {
+    use rustix::process::{Resource, Rlimit, setrlimit};
+
+    let Some(child) = crate::support::Child::running(|| {
+        let status = std::fs::read_to_string("/proc/self/status").unwrap();
+        let mut words = status.split_whitespace().skip_while(|&word| word != "VmSize:");
+        let size = words.nth(1).unwrap().parse::<u64>().unwrap() << 10;
+        // There is room for the watchdog's stack, and for no run's.
+        setrlimit(Resource::As, Rlimit { current: Some(size + (6 << 20)), maximum: None }).unwrap();
+        for harness in [harness().isolation(Isolation::Thread), harness().jobs(4)] {
+            let error = harness.explore(async || {}).unwrap_err();
+            assert!(matches!(error, interleavings::Error::Thread { .. }), "{error}");
+        }
+    }) else {
+        return;
+    };
+    let output = crate::support::Output::of(&mut child.command());
+    assert!(output.status.success(), "{}", output.text);
+}

@@ -37,8 +37,17 @@ impl Child {
 
     /// With none of the library's variables, and with libtest's capture on.
     pub fn command(&self) -> Command {
-        let mut command = Command::new(env::current_exe().unwrap());
-        command.args(["--exact", &self.test]).env(IS_CHILD, "1");
+        self.command_through(env::current_exe().unwrap(), [""; 0])
+    }
+
+    /// The same, with other words in place of this executable's path.
+    pub fn command_through(
+        &self,
+        program: impl AsRef<OsStr>,
+        words: impl IntoIterator<Item = impl AsRef<OsStr>>,
+    ) -> Command {
+        let mut command = Command::new(program);
+        command.args(words).args(["--exact", &self.test]).env(IS_CHILD, "1");
         command.env_remove("RUST_BACKTRACE").env_remove("RUST_TEST_NOCAPTURE");
         for (name, _) in env::vars_os() {
             if name.to_string_lossy().starts_with("INTLV") {

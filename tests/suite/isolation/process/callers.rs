@@ -180,3 +180,57 @@ fn earlier_code_that_blocks_the_second_time_is_an_error() {
     command.arg("--ignored").env("SUITE_MARK", folder.path().join("mark"));
     assert_contains(Output::of(&mut command).text, "did not come to this harness in time");
 }
+
+#[test]
+fn intlv_time_bounds_an_earlier_harness_in_the_copy_too() {
+    let Some(child) = Child::running(|| {
+        Harness::new().runs(1 << 40).test(interleaves);
+        Harness::new().time_budget(std::time::Duration::MAX).test(interleaves);
+        Harness::new().isolation(Isolation::Process).test(interleaves);
+    }) else {
+        return;
+    };
+    for runs in ["1_000_000_000", ""] {
+        let output = child.run([("INTLV_TIME", "20ms"), ("INTLVR", runs)]);
+        assert!(output.status.success(), "{}", output.text);
+    }
+}
+
+#[cfg(target_env = "gnu")]
+#[test]
+fn it_works_when_the_dynamic_loader_is_started_by_name() {
+    let Some(child) = Child::running(|| drop(forking().test(lost_update))) else { return };
+    let maps = fs::read_to_string("/proc/self/maps").unwrap();
+    let loader = maps.split_whitespace().find(|word| word.contains("/ld-")).unwrap();
+    let program = env::current_exe().unwrap();
+    let words = ["--library-path".as_ref(), "/nowhere".as_ref(), program.as_os_str()];
+    let text = Output::of(&mut child.command_through(loader, words)).text;
+    assert_contains(&text, "race: ");
+    assert_contains(&text, " --test suite ");
+}
+
+#[test]
+#[ignore = "it needs valgrind"]
+fn it_works_under_valgrind() {
+    let search = || drop(forking().runs(5).diagnose(false).test(interleaves));
+    let Some(child) = Child::running(search) else { return };
+    let program = env::current_exe().unwrap();
+    for children in ["--trace-children=no", "--trace-children=yes"] {
+        let words = ["--tool=none".as_ref(), children.as_ref(), program.as_os_str()];
+        let output = Output::of(child.command_through("valgrind", words).arg("--ignored"));
+        assert_contains(output.text, "ok. 1 passed");
+    }
+}
+
+#[test]
+fn the_death_of_the_copy_is_an_error() {
+    let kill_parent = async || {
+        let parent = rustix::process::getppid().unwrap();
+        rustix::process::kill_process(parent, rustix::process::Signal::KILL).unwrap();
+        crate::isolation::block()
+    };
+    assert_contains(
+        forking().explore(kill_parent).unwrap_err(),
+        "the process that forks the runs ended",
+    );
+}

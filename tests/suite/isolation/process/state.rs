@@ -121,3 +121,17 @@ fn a_run_may_print_more_than_a_pipe_holds() {
     let Some(child) = Child::running(|| drop(forking().runs(2).test(body))) else { return };
     assert_eq!(child.run([("RUST_TEST_NOCAPTURE", "1")]).text.matches('#').count(), 1_000_000);
 }
+
+#[test]
+fn a_flood_of_output_keeps_its_start_and_its_end() {
+    let body = async || {
+        let flood = "#".repeat(20_000_000);
+        println!("[start]{flood}[end]");
+        eprintln!("{flood}");
+    };
+    let harness = interleavings::Harness::new().isolation(interleavings::Isolation::Process);
+    let Some(child) = Child::running(|| drop(harness.test(body))) else { return };
+    let text = child.run([("RUST_TEST_NOCAPTURE", "1"), ("INTLVS", "1")]).text;
+    assert!(text.contains("[start]#") && text.contains("#[end]") && text.len() < 2_200_000);
+    assert_eq!(text.matches("bytes of output are left out").count(), 2);
+}
