@@ -208,6 +208,9 @@ mod sync;
 mod tokio_host;
 mod wrap;
 
+#[cfg(interleavings_command)]
+#[doc(hidden)]
+pub use harness::command as __command;
 pub use harness::{Error, Harness, Outcome, test};
 pub use isolate::Isolation;
 pub use model::{FailureKind, ParseScheduleError, Schedule};

@@ -93,7 +93,7 @@ impl<'a> Experimenter<'a> {
     }
 
     pub fn experiment_with_seed(&mut self, seed: u64, plan: Plan) -> Option<RecordedRun> {
-        if self.steps_left == 0 {
+        if self.steps_left == 0 || self.runner.is_out_of_time() {
             self.stopped_early = true;
             return None;
         }

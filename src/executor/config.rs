@@ -12,6 +12,33 @@ use crate::{
 /// The test body. Its `Err` is already text.
 pub(crate) trait Body: Sync {
     fn start(&self) -> LocalBoxFuture<'_, Result<(), String>>;
+
+    /// Lets it put code of its own around a run that has a new thread. `run` makes the run.
+    fn surround(&self, run: &mut dyn FnMut() -> RunResult) -> RunResult {
+        run()
+    }
+}
+
+/// The arguments of a `#[tokio::test]`.
+#[cfg(interleavings_command)]
+#[derive(Clone, Copy, Debug)]
+pub struct TokioTest {
+    /// The runtime that it asks for.
+    pub flavor: Flavor,
+    /// Whether tokio's clock starts paused.
+    pub start_paused: bool,
+}
+
+/// A kind of tokio runtime.
+#[cfg(interleavings_command)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flavor {
+    /// The default for a test.
+    CurrentThread,
+    /// `flavor = "multi_thread"`.
+    MultiThread,
+    /// `flavor = "local"`.
+    Local,
 }
 
 /// The settings that all the runs of a harness share.
@@ -28,6 +55,9 @@ pub(crate) struct RunConfig {
     pub latency: Duration,
     /// Panics reach the panic hook, as they would with no harness.
     pub shows_panics: bool,
+    /// `None` for a harness in the test's own code.
+    #[cfg(interleavings_command)]
+    pub tokio_test: Option<TokioTest>,
 }
 
 /// What is particular to one run.
@@ -80,4 +110,9 @@ impl RunResult {
 /// Anything that can make a run, wherever it makes it.
 pub(crate) trait Runner {
     fn run(&mut self, request: RunRequest) -> RunResult;
+
+    /// Whether runs that are not needed should now be left unmade.
+    fn is_out_of_time(&self) -> bool {
+        false
+    }
 }

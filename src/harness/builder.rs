@@ -38,6 +38,8 @@ pub struct Harness {
     pub(super) strict_wakers: bool,
     pub(super) latency: Duration,
     pub(super) host: fn(&dyn Body),
+    #[cfg(interleavings_command)]
+    pub(super) is_hosted: bool,
     pub(super) isolation: Isolation,
     pub(super) timeout: Duration,
     pub(super) deny_warnings: bool,
@@ -59,6 +61,8 @@ impl Default for Harness {
             strict_wakers: false,
             latency: Duration::ZERO,
             host: run_unhosted,
+            #[cfg(interleavings_command)]
+            is_hosted: false,
             isolation: Isolation::default(),
             timeout: Duration::from_secs(60),
             deny_warnings: false,
@@ -176,6 +180,10 @@ impl Harness {
     #[cfg(feature = "tokio")]
     pub fn tokio(mut self) -> Self {
         self.host = crate::tokio_host::run;
+        #[cfg(interleavings_command)]
+        {
+            self.is_hosted = true;
+        }
         self
     }
 

@@ -1,6 +1,6 @@
 //! All the runs of one harness, and then the diagnosis of what failed.
 
-use std::{io, sync::Arc};
+use std::{io, sync::Arc, time::Instant};
 
 use super::{
     builder::Harness,
@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     diagnose::diagnose,
-    executor::{Body, Heartbeat, RunRequest, RunResult, install_hook},
+    executor::{Body, Heartbeat, RunRequest, RunResult, Runner, install_hook},
     isolate::{CallHistory, Unavailable, Worker, WorkerConfig},
     model::{Choices, Coverage, FailureKind, Trace},
     report::Findings,
@@ -29,26 +29,48 @@ struct Campaign<'a> {
 }
 
 pub(super) fn run(settings: &Settings, body: &dyn Body) -> Result<Findings, Unavailable> {
+    with_campaign(settings, body, |campaign, worker| campaign.run(worker))?
+}
+
+/// For runs that are not counted.
+#[cfg(interleavings_command)]
+pub(super) fn with_runner<T: Send>(
+    settings: &Settings,
+    body: &dyn Body,
+    work: impl FnOnce(&mut dyn Runner) -> T + Send,
+) -> Result<T, Unavailable> {
+    with_campaign(settings, body, |_, worker| {
+        let value = work(worker);
+        worker.error.take().map_or(Ok(value), Err)
+    })?
+}
+
+fn with_campaign<T: Send>(
+    settings: &Settings,
+    body: &dyn Body,
+    work: impl FnOnce(&Campaign<'_>, &mut Worker<'_>) -> T + Send,
+) -> Result<T, Unavailable> {
     install_hook();
     let Settings { ref caller, is_single, .. } = *settings;
     let Harness { isolation, jobs, timeout, .. } = settings.harness;
     let mut wake_timeout = TestMemory::with(|memory| *memory.wake_timeout(caller.site, body));
     let earlier = TestMemory::with(|memory| memory.process_results.clone());
     let (spec, history) = (settings.spec(body), &CallHistory::of_this_thread(earlier));
-    let workers = WorkerConfig { spec, isolation, history, jobs, wake_timeout };
+    let amend = settings.amend.as_deref();
+    let workers = WorkerConfig { spec, isolation, history, jobs, wake_timeout, amend };
     let heartbeats = &Vec::from_iter((0..=jobs).map(|_| Arc::default()));
     let budget = settings.start_budget();
 
     let work = || {
         let mut worker = Worker::new(workers, &heartbeats[0])?;
-        let findings = Campaign { settings, workers, heartbeats, budget }.run(&mut worker);
+        let value = work(&Campaign { settings, workers, heartbeats, budget }, &mut worker);
         wake_timeout = worker.wake_timeout;
-        findings
+        Ok(value)
     };
     let watchdog = Watchdog { caller, heartbeats, budget, timeout, is_single };
-    let findings = watchdog.watch(|| outside_tokio(&caller.invocation.test, work));
+    let result = watchdog.watch(|| outside_tokio(&caller.invocation.test, work));
     TestMemory::with(|memory| *memory.wake_timeout(caller.site, body) = wake_timeout);
-    findings.map_err(Unavailable::thread)?
+    result.map_err(Unavailable::thread)?
 }
 
 /// A runtime cannot start inside another, and the outer one's budget would stall our tasks.
@@ -73,9 +95,13 @@ impl Campaign<'_> {
             None => self.sample(worker, &mut tally)?,
         }
         let passing_seed = tally.passing_seed;
+        worker.deadline = settings.time_for_diagnosis.map(|time| Instant::now() + time);
         for (bug, origin) in tally.bugs_mut() {
             // Each repeat of a timeout would take the whole time again.
-            if settings.harness.diagnose && bug.fault.key.kind != FailureKind::Timeout {
+            if settings.harness.diagnose
+                && bug.fault.key.kind != FailureKind::Timeout
+                && !worker.is_out_of_time()
+            {
                 diagnose(worker, bug, origin, passing_seed);
             }
             bug.choices.iter_mut().for_each(|choices| choices.harness = settings.caller.number);
@@ -88,7 +114,7 @@ impl Campaign<'_> {
         let mut source = SeedSource::new(harness.seed, harness.search);
         while let Some(batch) = source.next_batch().filter(|_| self.budget.runs > 0) {
             for run in batch.take_while(|&run| harness.runs.is_none_or(|runs| run < runs)) {
-                if tally.runs() > 0 && self.budget.is_out_of_time() {
+                if tally.runs() >= self.settings.least_runs && self.budget.is_out_of_time() {
                     return Ok(());
                 }
                 let seed = source.seed(run);

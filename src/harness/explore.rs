@@ -77,6 +77,8 @@ impl Harness {
 fn expect_pass(harness: &Harness, body: &dyn Body, site: Site) -> Result<Report, String> {
     let settings = Settings::resolve(harness, site).map_err(|error| error.to_string())?;
     let report = explore(&settings, body).map_err(|error| error.to_string())?;
+    #[cfg(interleavings_command)]
+    super::command::record_harness(&settings, &report, true);
     let warnings = report.summary.warnings();
     if report.failed() > 0 {
         return Err(report.to_string());
@@ -111,7 +113,10 @@ fn explore(settings: &Settings, body: &dyn Body) -> Result<Report, Error> {
     if findings.summary.coverage == Coverage::Misfit && findings.summary.failed == 0 {
         return Err(Error::ScheduleDoesNotFit);
     }
-    Ok(Report::new(findings))
+    let report = Report::new(findings);
+    #[cfg(interleavings_command)]
+    super::command::record_harness(settings, &report, false);
+    Ok(report)
 }
 
 fn run_in_processes(settings: &Settings, body: &dyn Body) -> Result<Findings, Unavailable> {

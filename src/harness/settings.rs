@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     executor::{Body, RunConfig, in_run},
-    isolate::{RunSpec, is_copy},
+    isolate::{Amend, RunSpec, is_copy},
     model::Site,
 };
 
@@ -31,6 +31,13 @@ pub(super) struct Settings {
     pub shard: Shard,
     #[cfg_attr(not(feature = "files"), expect(dead_code))]
     pub out: Option<PathBuf>,
+    /// So many of the pilot runs are made even when the time is up.
+    pub least_runs: u64,
+    /// Only the command limits it, so that elsewhere a busy machine gives the same report.
+    pub time_for_diagnosis: Option<Duration>,
+    pub amend: Option<Box<Amend>>,
+    #[cfg(interleavings_command)]
+    pub tokio_test: Option<crate::executor::TokioTest>,
 }
 
 impl Settings {
@@ -62,6 +69,10 @@ impl Settings {
             diagnose: harness.diagnose && !is_single,
             ..harness.clone()
         };
+        #[cfg(interleavings_command)]
+        if let Some(options) = super::command_env::CommandOptions::current().filter(|_| obeys_env) {
+            options.apply_to(&mut harness);
+        }
         match single {
             Some(Single::Seed(seed)) => (harness.runs, harness.seed) = (Some(1), seed),
             Some(Single::Schedule(schedule)) => harness.replay = Some(schedule),
@@ -69,7 +80,19 @@ impl Settings {
         }
         let is_seed_random = matches!(env.base, Some(Base::Random));
         let shard = env.shard.unwrap_or(Shard { index: 0, count: 1 });
-        Ok(Self { harness, caller, is_seed_random, is_single, shard, out: env.out })
+        Ok(Self {
+            harness,
+            caller,
+            is_seed_random,
+            is_single,
+            shard,
+            out: env.out,
+            least_runs: 1,
+            time_for_diagnosis: None,
+            amend: None,
+            #[cfg(interleavings_command)]
+            tokio_test: None,
+        })
     }
 
     pub fn spec<'a>(&'a self, body: &'a dyn Body) -> RunSpec<'a> {
@@ -83,6 +106,8 @@ impl Settings {
             latency: harness.latency,
             host: harness.host,
             shows_panics: self.is_single,
+            #[cfg(interleavings_command)]
+            tokio_test: self.tokio_test,
         };
         let thread_name = caller.thread_name.as_ref().unwrap_or(&caller.invocation.test);
         RunSpec { body, config, thread_name, timeout: harness.timeout }

@@ -20,15 +20,16 @@ pub(super) fn run_on_unused_thread(
 ) -> RunResult {
     let mut executor = Executor::new(spec.body, spec.config, Arc::clone(heartbeat));
     executor.sink(sink);
+    let mut run = || spec.body.surround(&mut || executor.run(request));
     #[cfg(all(feature = "seeded-entropy", target_os = "linux"))]
     {
         crate::executor::entropy::seed_thread(request.seed);
-        let mut result = executor.run(request);
+        let mut result = run();
         result.notices.seeded_data |= crate::executor::entropy::was_drawn_on();
         result
     }
     #[cfg(not(all(feature = "seeded-entropy", target_os = "linux")))]
-    executor.run(request)
+    run()
 }
 
 pub(crate) fn thread_builder(name: &str) -> thread::Builder {

@@ -2,7 +2,7 @@
 
 use std::{
     sync::{Arc, atomic::Ordering::Relaxed},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use super::{
@@ -12,6 +12,9 @@ use super::{
 };
 use crate::executor::{Executor, Heartbeat, RunRequest, RunResult, Runner};
 
+/// Adds to each request what was learned before the campaign.
+pub(crate) type Amend = dyn Fn(&mut RunRequest) + Sync;
+
 #[derive(Clone, Copy)]
 pub(crate) struct WorkerConfig<'a> {
     pub spec: RunSpec<'a>,
@@ -20,6 +23,7 @@ pub(crate) struct WorkerConfig<'a> {
     /// How many workers may start at once.
     pub jobs: usize,
     pub wake_timeout: WakeTimeout,
+    pub amend: Option<&'a Amend>,
 }
 
 enum Backend<'a> {
@@ -31,9 +35,11 @@ enum Backend<'a> {
 pub(crate) struct Worker<'a> {
     backend: Backend<'a>,
     heartbeat: &'a Arc<Heartbeat>,
+    amend: Option<&'a Amend>,
     pub wake_timeout: WakeTimeout,
     /// Why a run that it was asked for as a [`Runner`] could not be made.
     pub error: Option<Unavailable>,
+    pub deadline: Option<Instant>,
 }
 
 impl<'a> Worker<'a> {
@@ -41,7 +47,7 @@ impl<'a> Worker<'a> {
         config: WorkerConfig<'a>,
         heartbeat: &'a Arc<Heartbeat>,
     ) -> Result<Self, Unavailable> {
-        let WorkerConfig { spec, isolation, history, jobs, wake_timeout } = config;
+        let WorkerConfig { spec, isolation, history, jobs, wake_timeout, amend } = config;
         let backend = match isolation {
             Isolation::InProcess => {
                 Backend::InProcess(Executor::new(spec.body, spec.config, Arc::clone(heartbeat)))
@@ -49,7 +55,7 @@ impl<'a> Worker<'a> {
             Isolation::Thread => Backend::Thread(spec),
             Isolation::Process => Backend::Process(Client::start(spec, history, jobs)?),
         };
-        Ok(Self { backend, heartbeat, wake_timeout, error: None })
+        Ok(Self { backend, heartbeat, amend, wake_timeout, error: None, deadline: None })
     }
 
     /// For the progress bar. Only this worker writes to its heartbeat.
@@ -61,6 +67,7 @@ impl<'a> Worker<'a> {
 
     pub fn try_run(&mut self, mut request: RunRequest) -> Result<RunResult, Unavailable> {
         request.thread_wait = self.wake_timeout.get();
+        self.amend.inspect(|amend| amend(&mut request));
         let result = match &mut self.backend {
             Backend::InProcess(executor) => executor.run(&request),
             Backend::Thread(spec) => on_new_thread(spec.thread_name, || {
@@ -82,6 +89,10 @@ impl Runner for Worker<'_> {
             self.error = Some(error);
             RunResult { trace: Some(Box::default()), ..RunResult::default() }
         })
+    }
+
+    fn is_out_of_time(&self) -> bool {
+        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
     }
 }
 

@@ -37,6 +37,12 @@ impl Failure {
         }
     }
 
+    /// For the command's summary.
+    #[cfg(interleavings_command)]
+    pub(crate) fn in_one_line(&self) -> String {
+        format!("{}: {}", self.bug.fault.title(), self.gist())
+    }
+
     /// How the run that diagnosis shows ends.
     pub(super) fn ending(&self) -> String {
         let title = self.bug.fault.title();

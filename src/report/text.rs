@@ -8,7 +8,7 @@ use crate::model::{Coverage, counted};
 const FAILURES_IN_FULL: usize = 5;
 
 impl Report {
-    pub(super) fn headline(&self) -> String {
+    pub(crate) fn headline(&self) -> String {
         let Summary { runs, failed, distinct_orders, .. } = self.summary;
         let at_least = if distinct_orders == Summary::MAX_ORDERS { "at least " } else { "" };
         let orders = format!("{at_least}{}", counted(distinct_orders, "distinct order"));
@@ -48,7 +48,7 @@ impl Report {
         coverage.map(str::to_owned).into_iter().chain(base).chain(warnings).collect()
     }
 
-    pub(super) fn replay_command(&self, failure: &Failure) -> Option<String> {
+    pub(crate) fn replay_command(&self, failure: &Failure) -> Option<String> {
         Some(self.summary.invocation.replaying(&failure.bug.replay_word()?))
     }
 

@@ -1,0 +1,192 @@
+//! The command line.
+
+use std::{ffi::OsString, time::Duration};
+
+use anyhow::{Result, anyhow};
+use clap::{Args, Parser, Subcommand};
+
+use crate::cargo_arguments::{CargoArguments, Runner};
+
+const MAX_JOBS: u64 = 1_024;
+const RUN_LIMIT: Duration = Duration::from_secs(10);
+
+/// Runs your tokio tests, unchanged, in many orders.
+#[derive(Parser)]
+#[command(name = "cargo-interleavings", bin_name = "cargo interleavings", version)]
+enum Verb {
+    /// Explores the tests, through `cargo test`
+    #[command(
+        visible_alias = "t",
+        override_usage = "cargo interleavings test [OPTIONS] [ARGUMENTS OF CARGO TEST]..."
+    )]
+    Test(Options),
+    /// Explores the tests, through cargo-nextest
+    #[command(subcommand)]
+    Nextest(NextestVerb),
+}
+
+#[derive(Subcommand)]
+enum NextestVerb {
+    /// Explores the tests, through `cargo nextest run`
+    #[command(
+        visible_alias = "r",
+        override_usage = "cargo interleavings nextest run [OPTIONS] [ARGUMENTS OF NEXTEST]..."
+    )]
+    Run(Options),
+}
+
+#[derive(Args, Debug, Default, PartialEq)]
+#[command(after_help = "By default each test gets 1,000 runs or 3 seconds, whichever ends first.")]
+pub struct Options {
+    /// How many runs each test gets. Without --time, it gets exactly that many
+    #[arg(long, value_name = "N", value_parser = count, allow_hyphen_values = true)]
+    pub runs: Option<u64>,
+    /// How long each test is explored, such as `5s` or `2m`
+    #[arg(long, value_parser = time_limit, allow_hyphen_values = true)]
+    pub time: Option<Duration>,
+    /// How many runs of one test are made at once. For Cargo's build jobs, use -j
+    #[arg(long, value_name = "N", value_parser = jobs, allow_hyphen_values = true)]
+    pub jobs: Option<u64>,
+    /// Lets any task be held up for this much virtual time, such as `1s`
+    #[arg(long, value_name = "TIME", value_parser = duration, allow_hyphen_values = true)]
+    pub latency: Option<Duration>,
+    /// Switches tasks only at awaits, and not before atomic operations and locks
+    #[arg(long)]
+    pub no_preempt: bool,
+    /// Gives each run a network of its own, and discards the files that it writes
+    #[arg(long)]
+    pub sandbox: bool,
+}
+
+pub struct Arguments {
+    pub options: Options,
+    pub cargo: CargoArguments,
+}
+
+impl Arguments {
+    /// Exits with clap's message on `--help`, or if one of our own options is bad.
+    pub fn parse(words: impl Iterator<Item = OsString>) -> Result<Self> {
+        let words = words.map(|word| {
+            word.into_string().map_err(|word| anyhow!("the argument {word:?} is not valid Unicode"))
+        });
+        let words = words.collect::<Result<_>>()?;
+        Ok(Self::from_words(words).unwrap_or_else(|error| error.exit()))
+    }
+
+    fn from_words(words: Vec<String>) -> Result<Self, clap::Error> {
+        let verbs = if words.first().is_some_and(|verb| verb == "nextest") { 2 } else { 1 };
+        let mut words = words.into_iter();
+        let mut ours = vec!["cargo-interleavings".to_owned()];
+        ours.extend(words.by_ref().take(verbs));
+        let mut theirs = Vec::new();
+        while let Some(word) = words.next() {
+            let (name, has_value) = word.split_once('=').map_or((&*word, false), |x| (x.0, true));
+            // Cargo has a `--jobs` too, so only that one has to come first.
+            let takes_value = matches!(name, "--runs" | "--time" | "--latency")
+                || name == "--jobs" && theirs.is_empty();
+            if takes_value || matches!(name, "--no-preempt" | "--sandbox" | "--help" | "-h") {
+                ours.push(word);
+                ours.extend(words.by_ref().take(usize::from(takes_value && !has_value)));
+            } else if word == "--" {
+                theirs.push(word);
+                theirs.extend(words.by_ref());
+            } else {
+                theirs.push(word);
+            }
+        }
+        let (runner, options) = match Verb::try_parse_from(ours)? {
+            Verb::Test(options) => (Runner::Cargo, options),
+            Verb::Nextest(NextestVerb::Run(options)) => (Runner::Nextest, options),
+        };
+        Ok(Self { options, cargo: CargoArguments::new(runner, theirs) })
+    }
+}
+
+impl Options {
+    /// The real time that one run may take.
+    pub fn run_limit(&self) -> Duration {
+        self.time.unwrap_or_default().max(RUN_LIMIT)
+    }
+
+    /// Those that change what a seed means, or whether its run can finish.
+    pub fn for_replay(&self) -> Vec<String> {
+        let times =
+            [("--time", self.time.filter(|&time| time > RUN_LIMIT)), ("--latency", self.latency)];
+        let times = times.into_iter().filter_map(|(name, time)| {
+            Some(format!("{name}={}", humantime::format_duration(time?)).replace(' ', ""))
+        });
+        let switches = [("--no-preempt", self.no_preempt), ("--sandbox", self.sandbox)];
+        let switches = switches.into_iter().filter(|&(_, is_on)| is_on);
+        times.chain(switches.map(|(name, _)| name.to_owned())).collect()
+    }
+}
+
+fn count(text: &str) -> Result<u64, String> {
+    match text.trim().replace('_', "").parse() {
+        Ok(0) => Err("it must be at least 1".to_owned()),
+        Ok(count) => Ok(count),
+        Err(_) => Err("expected a whole number, such as `1000` or `1_000`".to_owned()),
+    }
+}
+
+fn jobs(text: &str) -> Result<u64, String> {
+    Some(count(text)?).filter(|&jobs| jobs <= MAX_JOBS).ok_or(format!("the most is {MAX_JOBS}"))
+}
+
+fn duration(text: &str) -> Result<Duration, String> {
+    let expected = "expected a time such as `500ms`, `5s` or `2m`";
+    // To humantime, `5M` is five months.
+    if text.split(|c: char| !c.is_alphabetic()).any(|unit| unit == "M") {
+        return Err(format!("{expected}: minutes are `m`"));
+    }
+    humantime::parse_duration(text.trim()).map_err(|error| format!("{expected}: {error}"))
+}
+
+fn time_limit(text: &str) -> Result<Duration, String> {
+    let time = Some(duration(text)?).filter(|time| !time.is_zero());
+    time.ok_or("it must be more than no time".to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(line: &str) -> Result<Arguments, clap::Error> {
+        Arguments::from_words(line.split(' ').map(str::to_owned).collect())
+    }
+
+    #[test]
+    fn our_options_are_taken_up_to_the_separator() {
+        let parsed = parse("test --jobs 2 name --runs=1_000 --jobs 3 -- --sandbox").unwrap();
+        let expected = Options { runs: Some(1_000), jobs: Some(2), ..Options::default() };
+        assert_eq!(parsed.options, expected);
+        assert_eq!(parsed.cargo.passed_on(), ["name", "--jobs", "3"]);
+        assert_eq!(parsed.cargo.for_tests, ["--", "--sandbox"]);
+    }
+
+    #[test]
+    fn replay_options_parse_to_the_same_values() {
+        let options = parse("nextest run --time 90s --latency 1500ms --no-preempt --sandbox")
+            .unwrap()
+            .options;
+        let again = parse(&format!("test {}", options.for_replay().join(" "))).unwrap().options;
+        assert_eq!(again, options);
+    }
+
+    #[test]
+    fn bad_values_are_refused_with_the_reason() {
+        for (line, reason) in [
+            ("test --runs 0", "at least 1"),
+            ("test --runs -5", "whole number"),
+            ("test --runs", "value is required"),
+            ("test --jobs 2000", "the most is 1024"),
+            ("test --time 5", "such as `500ms`"),
+            ("test --time 0s", "more than no time"),
+            ("test --latency 5M", "minutes are `m`"),
+            ("nextest list", "unrecognized subcommand"),
+        ] {
+            let error = parse(line).err().expect(line).to_string();
+            assert!(error.contains(reason), "{line}: {error}");
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! The arguments that go on to Cargo, and the few of them that we must understand.
+
+/// What runs the tests.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Runner {
+    Cargo,
+    Nextest,
+}
+
+/// The options that decide what is built, and so what a seed means. These take a value.
+const BUILD_OPTIONS: [&str; 9] = [
+    "--package",
+    "--exclude",
+    "--features",
+    "--profile",
+    "--target",
+    "--target-dir",
+    "--manifest-path",
+    "--config",
+    "-Z",
+];
+const BUILD_SWITCHES: [&str; 9] = [
+    "--workspace",
+    "--all",
+    "--all-features",
+    "--no-default-features",
+    "--release",
+    "--ignore-rust-version",
+    "--locked",
+    "--offline",
+    "--frozen",
+];
+
+/// One option, by the long name that `cargo test` has for it.
+struct BuildOption {
+    name: &'static str,
+    value: Option<String>,
+}
+
+pub struct CargoArguments {
+    pub runner: Runner,
+    for_runner: Vec<String>,
+    /// `--` and all that follows it.
+    pub for_tests: Vec<String>,
+    build_options: Vec<BuildOption>,
+}
+
+impl CargoArguments {
+    pub fn new(runner: Runner, mut for_runner: Vec<String>) -> Self {
+        let separator = for_runner.iter().position(|word| word == "--");
+        let for_tests = for_runner.split_off(separator.unwrap_or(for_runner.len()));
+        Self { runner, build_options: build_options(runner, &for_runner), for_runner, for_tests }
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.build_options.iter().any(|option| option.name == name)
+    }
+
+    pub fn values(&self, name: &str) -> impl Iterator<Item = &str> {
+        let named = self.build_options.iter().filter(move |option| option.name == name);
+        named.filter_map(|option| option.value.as_deref())
+    }
+
+    /// Whether the tests are only to be built or listed.
+    pub fn runs_no_tests(&self) -> bool {
+        self.for_runner.iter().any(|word| word == "--no-run")
+            || self.for_tests.iter().any(|word| word == "--list")
+    }
+
+    /// The words before `--`, without the target folder, for which we have our own.
+    pub fn passed_on(&self) -> Vec<&str> {
+        let (mut kept, mut words) = (Vec::new(), self.for_runner.iter());
+        while let Some(word) = words.next() {
+            let is_dropped = word.starts_with("--target-dir=")
+                || word == "--target-dir" && words.next().is_some();
+            kept.extend((!is_dropped).then_some(word.as_str()));
+        }
+        kept
+    }
+
+    /// The arguments with which `cargo test` makes the same build. They select the same packages,
+    /// since those decide the features of the dependencies that they share.
+    pub fn for_same_build(&self) -> Vec<String> {
+        let words = |option: &BuildOption| [Some(option.name.to_owned()), option.value.clone()];
+        self.build_options.iter().flat_map(words).flatten().collect()
+    }
+}
+
+fn build_options(runner: Runner, words: &[String]) -> Vec<BuildOption> {
+    let mut words = words.iter().flat_map(|word| spelled_out(word));
+    let mut options = Vec::new();
+    while let Some(word) = words.next() {
+        let name = match (runner, word.as_str()) {
+            (Runner::Nextest, "--profile") => continue,
+            (Runner::Nextest, "--cargo-profile") => "--profile",
+            (_, name) => name,
+        };
+        if let Some(name) = BUILD_OPTIONS.into_iter().find(|&known| known == name) {
+            options.push(BuildOption { name, value: words.next() });
+        } else if let Some(name) = BUILD_SWITCHES.into_iter().find(|&known| known == name) {
+            options.push(BuildOption { name, value: None });
+        }
+    }
+    options
+}
+
+/// `--package=a` is `--package a`, and `-rpa` is `--release --package a`.
+fn spelled_out(word: &str) -> Vec<String> {
+    if word.starts_with("--") {
+        return word.splitn(2, '=').map(str::to_owned).collect();
+    }
+    let Some(letters) = word.strip_prefix('-') else { return vec![word.to_owned()] };
+    let mut words = Vec::new();
+    for (at, letter) in letters.char_indices() {
+        let name = match letter {
+            'q' | 'v' => continue,
+            'r' => {
+                words.push("--release".to_owned());
+                continue;
+            }
+            'p' => "--package",
+            'F' => "--features",
+            'Z' => "-Z",
+            _ => break,
+        };
+        let value = letters[at + 1..].trim_start_matches('=');
+        words.push(name.to_owned());
+        words.extend((!value.is_empty()).then(|| value.to_owned()));
+        break;
+    }
+    words
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(runner: Runner, line: &str) -> CargoArguments {
+        CargoArguments::new(runner, line.split(' ').map(str::to_owned).collect())
+    }
+
+    #[test]
+    fn a_replay_keeps_the_build_and_drops_the_filters() {
+        let line = "-qrpa name --test t -F x,y --config=k=1 -j2 --no-fail-fast -- --release";
+        let kept = parse(Runner::Cargo, line).for_same_build().join(" ");
+        assert_eq!(kept, "--release --package a --features x,y --config k=1");
+    }
+
+    #[test]
+    fn nextest_has_another_name_for_cargos_profile() {
+        let arguments = parse(Runner::Nextest, "--profile ci --cargo-profile fast -Etest(r)");
+        assert_eq!(arguments.for_same_build(), ["--profile", "fast"]);
+    }
+
+    #[test]
+    fn the_target_folder_is_read_and_not_passed_on() {
+        for line in ["--lib --target-dir out", "--target-dir=out --lib"] {
+            let arguments = parse(Runner::Cargo, line);
+            assert_eq!(Vec::from_iter(arguments.values("--target-dir")), ["out"]);
+            assert_eq!(arguments.passed_on(), ["--lib"]);
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! What the tests found, as text and as a page.
+
+mod page;
+mod record;
+mod text;
+
+pub use record::Summary;

@@ -1,0 +1,101 @@
+//! The index of a suite's tests, as one self-contained page.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result};
+use html_escape::encode_quoted_attribute as escaped;
+
+use super::record::{Failure, Record, Summary, Verdict};
+
+const STYLE: &str = include_str!("page.css");
+const HEADINGS: [&str; 4] = ["Failed", "Not explored", "One order only", "Explored"];
+
+impl Summary {
+    pub fn write_page(&self, folder: &Path) -> Result<PathBuf> {
+        let path = folder.join("index.html");
+        fs::write(&path, self.page()).with_context(|| format!("cannot write {path:?}"))?;
+        Ok(path)
+    }
+
+    fn page(&self) -> String {
+        let mut sections = String::new();
+        for (index, heading) in HEADINGS.iter().enumerate() {
+            let records = self.records.iter().filter(|record| section(&record.verdict) == index);
+            let rows: String = records.map(|record| self.row(record)).collect();
+            if !rows.is_empty() {
+                sections += &format!("<h2>{heading}</h2>\n<table>\n{rows}</table>\n");
+            }
+        }
+        format!(
+            "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
+             <meta http-equiv=\"Content-Security-Policy\" \
+             content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
+             <meta name=\"viewport\" content=\"width=device-width\">\n\
+             <title>cargo interleavings</title>\n<style>\n{STYLE}</style>\n\
+             <h1>cargo interleavings</h1>\n<p class=\"headline\">{}</p>\n{sections}</html>\n",
+            self.headline()
+        )
+    }
+
+    fn row(&self, Record { id, verdict }: &Record) -> String {
+        let mut name = breakable(&self.name(id));
+        let details = match verdict {
+            Verdict::Explored { runs, orders, remarks } => {
+                let remarks = remarks.iter().map(|remark| format!("<p>{}</p>", breakable(remark)));
+                format!(
+                    "<p>{runs} runs, {orders} distinct orders</p>{}",
+                    String::from_iter(remarks)
+                )
+            }
+            Verdict::OneOrder { runs } => format!("{runs} runs"),
+            Verdict::NotExplored { reason } => escaped(reason).into_owned(),
+            Verdict::Failed { headline, failures, page } => {
+                // The library puts only letters, digits, `-` and `_` in the name of a page.
+                if let Some(file) = page.as_deref().and_then(Path::file_name) {
+                    name = format!("<a href=\"{}\">{name}</a>", escaped(&file.to_string_lossy()));
+                }
+                let failures: String = failures.iter().map(failure).collect();
+                format!("<p class=\"failed\">{}</p>{failures}", escaped(headline))
+            }
+        };
+        format!("<tr><th>{name}<td>{details}\n")
+    }
+}
+
+/// Its place among the [`HEADINGS`].
+fn section(verdict: &Verdict) -> usize {
+    match verdict {
+        Verdict::Failed { .. } => 0,
+        Verdict::NotExplored { .. } => 1,
+        Verdict::OneOrder { .. } => 2,
+        Verdict::Explored { .. } => 3,
+    }
+}
+
+fn failure(Failure { gist, replay }: &Failure) -> String {
+    let replay = replay.as_ref().map(|command| format!("<p><code>{}</code></p>", escaped(command)));
+    format!("<p>{}</p>{}", breakable(gist), replay.unwrap_or_default())
+}
+
+/// Lets a long path break between its parts, and not inside a word.
+fn breakable(text: &str) -> String {
+    escaped(text).replace("::", "::<wbr>").replace('/', "/<wbr>").replace('_', "_<wbr>")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failure_links_to_its_page_and_its_text_stays_text() {
+        let summary = Summary::parse(
+            r#"{"package":"p","target":"t","test":"a","verdict":{"failed":{"headline":"race","page":"/out/a-1.html","failures":[{"gist":"<b>","replay":"<i>"}]}}}"#,
+        );
+        let page = summary.page();
+        assert!(page.contains("<a href=\"a-1.html\">a</a>"), "{page}");
+        assert!(page.contains("&lt;b&gt;") && page.contains("&lt;i&gt;"), "{page}");
+    }
+}
