@@ -216,6 +216,8 @@ pub use isolate::Isolation;
 pub use model::{FailureKind, ParseScheduleError, Schedule};
 pub use report::{Failure, Race, Report};
 pub use strategy::Search;
+#[cfg(feature = "tokio")]
+pub use tokio_host::spawn_tokio;
 pub use wrap::*;
 
 /// Makes an `async fn` a test that a [`Harness`] runs.

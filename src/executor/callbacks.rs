@@ -47,12 +47,6 @@ pub(crate) struct Callbacks {
 }
 
 impl Callbacks {
-    pub(super) fn clear(&mut self) {
-        self.deferred = 0;
-        self.must_calls.clear();
-        self.never_invoked.clear();
-    }
-
     pub(super) fn note_deferred(&mut self) {
         self.deferred += 1;
     }

@@ -5,7 +5,7 @@
 
 use std::{cell::Cell, mem::ManuallyDrop};
 
-use super::run::Run;
+use super::{ids::RunId, run::Run};
 
 thread_local! {
     /// Empty while the run is borrowed. It needs no destructor, which makes it quicker to reach.
@@ -34,6 +34,12 @@ pub(crate) fn with_run<T>(work: impl FnOnce(&mut Run) -> T) -> Option<T> {
     let value = work(&mut run);
     CURRENT.replace(Some(run));
     Some(value)
+}
+
+/// `None` outside the run `id`, so that what is left from one run does nothing in another.
+#[inline(always)]
+pub(crate) fn with_run_of<T>(id: RunId, work: impl FnOnce(&mut Run) -> T) -> Option<T> {
+    with_run(|run| (run.id == id).then(|| work(run)))?
 }
 
 pub(crate) fn in_run() -> bool {

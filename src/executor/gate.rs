@@ -3,7 +3,7 @@
 use std::task::{Context, Poll, Waker};
 
 use super::{
-    current::with_run,
+    current::{with_run, with_run_of},
     ids::RunId,
     lanes::LaneState,
     nesting::{self, Nesting},
@@ -75,12 +75,10 @@ impl Gate {
     }
 
     pub fn release(&mut self) {
-        let Some(Claim { run: id, lane }) = self.0.take() else { return };
-        let waker = with_run(|run| {
-            (run.id == id).then(|| {
-                run.lanes.free(lane);
-                run.lanes.swap_waker(lane, None)
-            })
+        let Some(Claim { run, lane }) = self.0.take() else { return };
+        let waker = with_run_of(run, |run| {
+            run.lanes.free(lane);
+            run.lanes.swap_waker(lane, None)
         });
         drop(waker);
     }

@@ -37,11 +37,10 @@ mod user_frames;
 mod waker;
 mod wakers;
 
-pub(crate) use callbacks::CallbackId;
 pub(crate) use config::{Body, RunConfig, RunRequest, RunResult, Runner};
 #[cfg(interleavings_command)]
 pub use config::{Flavor, TokioTest};
-pub(crate) use current::{current, in_run, require_run, with_run};
+pub(crate) use current::{current, in_run, require_run, with_run, with_run_of};
 #[cfg(all(feature = "temp-dir", feature = "process", target_os = "linux"))]
 pub(crate) use data::keep_temp_dirs_in;
 pub(crate) use drive::{drive, drop_tasks, run_unhosted};

@@ -7,7 +7,7 @@ use std::{
     cell::{Cell, RefCell},
     io::{self, Write},
     panic::{self, PanicHookInfo},
-    sync::atomic::{AtomicBool, Ordering::SeqCst},
+    sync::{Arc, LazyLock, Mutex},
     thread,
 };
 
@@ -40,26 +40,18 @@ thread_local! {
     static SEEN: RefCell<Vec<Seen>> = const { RefCell::new(Vec::new()) };
 }
 
-static IS_INSTALLED: AtomicBool = AtomicBool::new(false);
-
-/// Lives in our hook, and so learns when a later `set_hook` has thrown that away.
-struct Installed;
-
-impl Drop for Installed {
-    fn drop(&mut self) {
-        IS_INSTALLED.store(false, SeqCst);
-    }
-}
+/// Our hook holds a clone, so the count tells when a later `set_hook` has thrown that away.
+static IN_HOOK: LazyLock<Arc<()>> = LazyLock::new(Arc::default);
 
 pub(crate) fn install_hook() {
-    static INSTALLING: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    static INSTALLING: Mutex<()> = Mutex::new(());
     let _one_at_a_time = INSTALLING.lock();
-    if thread::panicking() || IS_INSTALLED.swap(true, SeqCst) {
+    if thread::panicking() || Arc::strong_count(&IN_HOOK) > 1 {
         return;
     }
-    let (previous, installed) = (panic::take_hook(), Installed);
+    let (in_hook, previous) = (Arc::clone(&IN_HOOK), panic::take_hook());
     panic::set_hook(Box::new(move |info| {
-        let _ = &installed;
+        let _ = &in_hook;
         if WATCHED.get().is_none_or(|watched| note(info, watched)) {
             previous(info);
         }
@@ -110,7 +102,7 @@ pub(crate) struct Watch {
 impl Watch {
     pub fn begin(shows_panics: bool, seed: u64, host_task: fn() -> Option<HostTaskId>) -> Self {
         // Another test may have set a hook since the last run.
-        if !IS_INSTALLED.load(SeqCst) {
+        if Arc::strong_count(&IN_HOOK) == 1 {
             install_hook();
         }
         Self {

@@ -111,8 +111,7 @@ impl Run {
         self.tasks.clear();
         result.order = self.lanes.reset();
         self.clock.reset();
-        self.callbacks.clear();
-        (self.stepping, self.lost_reply, self.host) = Default::default();
+        (self.callbacks, self.stepping, self.lost_reply, self.host) = Default::default();
         result
     }
 

@@ -17,22 +17,17 @@ pub(crate) struct Executor<'a> {
     config: RunConfig,
     /// Lent to the thread for the length of each run.
     run: Option<Box<Run>>,
-    sink: Option<TraceSink>,
 }
 
 impl<'a> Executor<'a> {
     pub fn new(body: &'a dyn Body, config: RunConfig, heartbeat: Arc<Heartbeat>) -> Self {
-        Self { body, config, run: Some(Box::new(Run::new(config, heartbeat))), sink: None }
+        Self { body, config, run: Some(Box::new(Run::new(config, heartbeat))) }
     }
 
-    /// Shows the next run's trace to `sink` as it is made.
-    pub fn sink(&mut self, sink: Option<TraceSink>) {
-        self.sink = sink;
-    }
-
-    pub fn run(&mut self, request: &RunRequest) -> RunResult {
+    /// Shows the run's trace to `sink` as it is made.
+    pub fn run(&mut self, request: &RunRequest, sink: Option<TraceSink>) -> RunResult {
         let mut run = self.run.take().expect("the last run gave its state back");
-        run.start(request, request.max_steps.unwrap_or(self.config.max_steps), self.sink.take());
+        run.start(request, request.max_steps.unwrap_or(self.config.max_steps), sink);
         let watch = Watch::begin(self.config.shows_panics, request.seed, || None);
         let run = lend(run, || (self.config.host)(self.body));
         drop(watch);

@@ -16,11 +16,10 @@ pub(super) fn run_on_unused_thread(
     spec: RunSpec<'_>,
     heartbeat: &Arc<Heartbeat>,
     request: &RunRequest,
-    sink: Option<TraceSink>,
+    mut sink: Option<TraceSink>,
 ) -> RunResult {
     let mut executor = Executor::new(spec.body, spec.config, Arc::clone(heartbeat));
-    executor.sink(sink);
-    let mut run = || spec.body.surround(&mut || executor.run(request));
+    let mut run = || spec.body.surround(&mut || executor.run(request, sink.take()));
     #[cfg(all(feature = "seeded-entropy", target_os = "linux"))]
     {
         crate::executor::entropy::seed_thread(request.seed);

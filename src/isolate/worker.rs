@@ -69,7 +69,7 @@ impl<'a> Worker<'a> {
         request.thread_wait = self.wake_timeout.get();
         self.amend.inspect(|amend| amend(&mut request));
         let result = match &mut self.backend {
-            Backend::InProcess(executor) => executor.run(&request),
+            Backend::InProcess(executor) => executor.run(&request, None),
             Backend::Thread(spec) => on_new_thread(spec.thread_name, || {
                 run_on_unused_thread(*spec, self.heartbeat, &request, None)
             })

@@ -6,6 +6,7 @@
 
 use std::{
     cell::{Cell, RefCell},
+    iter, mem,
     sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
@@ -69,12 +70,11 @@ impl Pool {
             started.wait_for_turn();
         });
         builder.on_thread_stop(move || {
-            let panics: Vec<_> = std::iter::from_fn(take_host_panic).collect();
+            let mut threads = lock(&stopped.threads);
+            threads.panics.extend(iter::from_fn(take_host_panic));
             WATCH.take();
-            stopped.update(|threads| {
-                threads.running -= 1;
-                threads.panics.extend(panics);
-            });
+            threads.running -= 1;
+            stopped.changed.notify_all();
         });
     }
 
@@ -139,15 +139,11 @@ impl Pool {
 
     /// Lets all threads go, since the runtime waits for them as it is dropped.
     pub fn close(&self) {
-        self.update(|threads| LAST_RUN_LET_GO.set(std::mem::replace(&mut threads.is_open, true)));
+        LAST_RUN_LET_GO.set(mem::replace(&mut lock(&self.threads).is_open, true));
+        self.changed.notify_all();
     }
 
     pub fn take_panics(&self) -> Vec<Fault> {
-        std::mem::take(&mut lock(&self.threads).panics)
-    }
-
-    fn update(&self, change: impl FnOnce(&mut Threads)) {
-        change(&mut lock(&self.threads));
-        self.changed.notify_all();
+        mem::take(&mut lock(&self.threads).panics)
     }
 }

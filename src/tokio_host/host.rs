@@ -1,9 +1,9 @@
-//! What the executor's loop asks of the runtime.
+//! One run's runtime, and what the executor's loop asks of it.
 
-use std::{cell::Cell, future::poll_fn, task::Poll, time::Duration};
+use std::{cell::Cell, sync::Arc, task::Poll, time::Duration};
 
 use futures::FutureExt;
-use tokio::runtime::Runtime;
+use tokio::runtime::{Builder, Runtime};
 
 use super::{
     advice,
@@ -12,32 +12,51 @@ use super::{
     tasks::{TokioTasks, tasks},
     turns::{Queue, Turns},
 };
-use crate::executor::{Host, LaneState, TaskKind, current, guarded};
+use crate::executor::{Body, Host, LaneState, TaskKind, current, drive, drop_tasks, guarded};
 
 /// After this many steps, a turn also reaches past the tasks that our steps keep waking.
 const FAIR_AFTER: u64 = 1_000;
 
-pub(super) struct Tokio<'a> {
-    runtime: &'a Runtime,
+pub(crate) fn run(body: &dyn Body) {
+    let _watch = panics::watcher()();
+    let pool = &Arc::new(Pool::new());
+    let runtime = build(pool);
+    let handle = runtime.handle().clone();
+    let _context = handle.enter();
+    TokioTasks::install(handle.clone());
+    let (turns, ticks) = (Turns::new(&runtime), &Cell::new(0));
+    drive(body, &Tokio { pool, turns, may_have_work: false.into(), ticks });
+    pool.close();
+    guarded(|| drop(runtime));
+    panics::fail_with(pool.take_panics());
+    // The destructors of tokio's tasks may have spawned more of ours.
+    drop_tasks();
+    current(|run| advice::add(run, ticks.get()));
+    TokioTasks::uninstall();
+}
+
+fn build(pool: &Arc<Pool>) -> Runtime {
+    let mut builder = Builder::new_current_thread();
+    builder.enable_time().start_paused(true);
+    // Come back to us after each task, and first run those that our steps woke.
+    builder.event_interval(1).global_queue_interval(1);
+    builder.on_thread_park(idle::end_if_due).on_thread_unpark(idle::end_if_due);
+    pool.install(&mut builder);
+    #[cfg(tokio_unstable)]
+    super::hooks::install(&mut builder);
+    builder.build().expect("a runtime with no I/O driver needs nothing from the system")
+}
+
+struct Tokio<'a> {
     pool: &'a Pool,
     turns: Turns<'a>,
     /// The runtime has run since its queue was last seen to be empty.
     may_have_work: Cell<bool>,
     /// How often the clock has jumped to a timer.
-    ticks: Cell<u64>,
+    ticks: &'a Cell<u64>,
 }
 
-impl<'a> Tokio<'a> {
-    pub fn new(runtime: &'a Runtime, pool: &'a Pool) -> Self {
-        TokioTasks::install(runtime.handle().clone());
-        let turns = Turns::new(runtime);
-        Self { runtime, pool, turns, may_have_work: false.into(), ticks: 0.into() }
-    }
-
-    pub fn into_ticks(self) -> u64 {
-        self.ticks.get()
-    }
-
+impl Tokio<'_> {
     fn run_one(&self) -> bool {
         let has_run = self.turns.run_one();
         self.may_have_work.set(has_run);
@@ -56,7 +75,7 @@ impl<'a> Tokio<'a> {
 
     /// Runs tokio's tasks, up to the one whose step this is. None is in the queue twice.
     fn run_while(&self, is_ahead: impl Fn() -> bool) {
-        for _ in 0..self.runtime.metrics().num_alive_tasks() {
+        for _ in 0..self.turns.runtime.metrics().num_alive_tasks() {
             if !is_ahead() || !self.run_one() {
                 return;
             }
@@ -111,26 +130,23 @@ fn awaits_unshuffled_poll() -> bool {
 
 impl Host for Tokio<'_> {
     fn poll(&self, poll: impl FnOnce() -> Poll<()>) -> Poll<()> {
-        let mut poll = Some(poll);
-        self.runtime.handle().block_on(poll_fn(|_| {
+        self.turns.runtime.handle().block_on(async {
             budget::ration(current(|run| run.stepping.task()));
-            Poll::Ready(poll.take().map_or(Poll::Pending, |poll| poll()))
-        }))
+            poll()
+        })
     }
 
     fn poll_hosted(&self) -> Poll<()> {
         let task = current(|run| run.stepping.task());
-        match self.turns.queue_of(task) {
-            Some(Queue::Tasks) => self.take_turn(),
-            Some(Queue::BlockingJobs) => self.pool.take_turn(),
-            None if current(|run| run.tasks[task].kind) == TaskKind::Hosted => {
-                if let Some(tokio_waker) = tasks(|tasks| tasks.admit(Some(task))) {
-                    tokio_waker.wake();
-                }
+        match current(|run| run.tasks[task].kind) {
+            TaskKind::HostQueue if self.turns.stands_for(task, Queue::Tasks) => self.take_turn(),
+            TaskKind::HostQueue => self.pool.take_turn(),
+            TaskKind::Hosted => {
+                tasks(|tasks| tasks.admit(Some(task)));
                 self.run_while(|| tasks(|tasks| tasks.is_admitting()));
                 tasks(|tasks| tasks.admit(None));
             }
-            None => {}
+            _ => {}
         }
         if current(|run| run.tasks[task].is_done) { Poll::Ready(()) } else { Poll::Pending }
     }

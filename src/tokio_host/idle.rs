@@ -8,7 +8,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use tokio::{runtime::Builder, time::sleep};
+use tokio::time::sleep;
 
 use super::{tasks::tasks, turns::Turns};
 use crate::executor::{Run, current, with_run};
@@ -72,9 +72,8 @@ fn alarm_for(now: Duration, target: Duration) -> Duration {
 fn park(turns: &Turns<'_>, wait: Duration) {
     let (since, mut alarm) = (current(|run| run.now()), pin!(sleep(wait)));
     turns.in_runtime(poll_fn(|cx| {
-        if IDLING.replace(Some(Idling { since, root: cx.waker().clone() })).is_none() {
-            current(|run| run.wakers.inbox().set_listener(Some(cx.waker().clone())));
-        }
+        IDLING.set(Some(Idling { since, root: cx.waker().clone() }));
+        current(|run| run.wakers.inbox().set_listener(Some(cx.waker().clone())));
         if current(|run| has_stirred(run, since)) {
             Poll::Ready(())
         } else {
@@ -114,13 +113,9 @@ pub(super) fn wait_for_a_thread() -> bool {
     tasks(|tasks| tasks.unshuffled()) > 0 && current(|run| run.wait_for_thread(wait))
 }
 
-pub(super) fn install(builder: &mut Builder) {
-    builder.on_thread_park(end_idling_if_due).on_thread_unpark(end_idling_if_due);
-}
-
 /// Returns to us before the runtime runs a task that a timer has woken, and before it moves the
 /// clock past something of ours that is ready.
-fn end_idling_if_due() {
+pub(super) fn end_if_due() {
     if let Some(Idling { since, root }) = IDLING.with_borrow(Clone::clone)
         && with_run(|run| has_stirred(run, since)) == Some(true)
     {

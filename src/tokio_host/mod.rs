@@ -12,10 +12,9 @@ mod hooks;
 mod host;
 mod idle;
 mod panics;
-mod runtime;
 mod shuffled;
 mod tasks;
 mod turns;
 
-pub(crate) use runtime::run;
-pub(crate) use shuffled::ShuffledTask;
+pub(crate) use host::run;
+pub use shuffled::spawn_tokio;

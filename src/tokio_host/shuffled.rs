@@ -1,69 +1,95 @@
 //! Tasks from `spawn_tokio`. Tokio polls them, but a poll gets through only in the task's own step.
 
-use std::task::{Context, Poll};
+use std::{
+    panic::Location,
+    pin::Pin,
+    task::{Context, Poll},
+};
 
-use tokio::task::JoinHandle;
+use pin_project::pin_project;
+use tokio::{runtime::Handle, task::JoinHandle};
 
 use super::{
     budget,
     tasks::{TokioTasks, tasks, with_tasks},
 };
-use crate::{
-    executor::{Run, RunId, TaskId, TaskKind, forgive_host_task, waker_of, with_run},
-    model::Site,
+use crate::executor::{
+    RunId, TaskId, TaskKind, current, forgive_host_task, in_run, waker_of, with_run_of,
 };
 
-/// Our half of a task from `spawn_tokio`.
-#[derive(Debug)]
-pub(crate) struct ShuffledTask {
+/// [`tokio::spawn`], except that under [`Harness::tokio`](crate::Harness::tokio) the task is
+/// shuffled like one of ours, and not run first-in first-out.
+///
+/// It is a real tokio task, with tokio's handle. Outside a run, this is plain `tokio::spawn`.
+///
+/// # Panics
+///
+/// Outside a tokio runtime, as `tokio::spawn` does.
+///
+/// # Examples
+///
+/// ```
+/// use interleavings::{Harness, spawn_tokio};
+///
+/// Harness::new().tokio().test(async || {
+///     let (left, right) = (spawn_tokio(async { 1 }), spawn_tokio(async { 2 }));
+///     assert_eq!(left.await.unwrap() + right.await.unwrap(), 3);
+/// });
+/// ```
+#[track_caller]
+pub fn spawn_tokio<F>(future: F) -> JoinHandle<F::Output>
+where
+    F: Future + Send + 'static,
+    F::Output: Send + 'static,
+{
+    assert!(
+        !in_run() || Handle::try_current().is_ok(),
+        "`spawn_tokio` needs a tokio runtime: add `.tokio()` to the `Harness`"
+    );
+    if !in_run() || with_tasks(TokioTasks::add_shuffled).is_none() {
+        return tokio::spawn(future);
+    }
+    let site = Location::caller();
+    let (run, task) = current(|run| (run.id, run.spawn(TaskKind::Hosted, None, site)));
+    let handle = tokio::spawn(Shuffled { future, ours: OurHalf { run, task } });
+    tasks(|tasks| tasks.identify(handle.id(), task));
+    handle
+}
+
+/// Lets tokio's poll through only in the task's own step, and with our waker.
+#[pin_project]
+struct Shuffled<F> {
+    #[pin]
+    future: F,
+    ours: OurHalf,
+}
+
+impl<F: Future> Future for Shuffled<F> {
+    type Output = F::Output;
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
+        let OurHalf { run, task } = self.ours;
+        let admitted = with_run_of(run, |run| {
+            with_tasks(|tasks| tasks.arrive(task, cx.waker()))?.then(|| waker_of(run, task))
+        });
+        let Some(waker) = admitted.flatten() else { return Poll::Pending };
+        budget::ration(task);
+        let outcome = self.project().future.poll(&mut Context::from_waker(&waker));
+        forgive_host_task();
+        outcome
+    }
+}
+
+/// Ends our task once tokio has dropped the future.
+struct OurHalf {
     run: RunId,
     task: TaskId,
 }
 
-impl ShuffledTask {
-    /// `None` unless tokio hosts the run.
-    pub fn new(site: Site) -> Option<Self> {
-        with_run(|run| {
-            with_tasks(TokioTasks::add_shuffled)?;
-            Some(Self { run: run.id, task: run.spawn(TaskKind::Hosted, None, site) })
-        })?
-    }
-
-    /// Has `spawn` make tokio's half, and tells the run that the two are one task.
-    pub fn spawn<T>(self, spawn: impl FnOnce(Self) -> JoinHandle<T>) -> JoinHandle<T> {
-        let task = self.task;
-        let handle = spawn(self);
-        tasks(|tasks| tasks.identify(handle.id(), task));
-        handle
-    }
-
-    /// Lets tokio's poll through only in this task's own step, and with our waker.
-    pub fn poll<T>(
-        &self,
-        cx: &Context<'_>,
-        poll: impl FnOnce(&mut Context<'_>) -> Poll<T>,
-    ) -> Poll<T> {
-        let admitted = self.in_its_run(|run, tasks| {
-            tasks.arrive(self.task, cx.waker()).then(|| waker_of(run, self.task))
-        });
-        let Some(waker) = admitted.flatten() else { return Poll::Pending };
-        budget::ration(self.task);
-        let outcome = poll(&mut Context::from_waker(&waker));
-        forgive_host_task();
-        outcome
-    }
-
-    fn in_its_run<T>(&self, work: impl FnOnce(&mut Run, &mut TokioTasks) -> T) -> Option<T> {
-        with_run(|run| (run.id == self.run).then(|| with_tasks(|tasks| work(run, tasks))))??
-    }
-}
-
-impl Drop for ShuffledTask {
+impl Drop for OurHalf {
     fn drop(&mut self) {
-        let tokio_waker = self.in_its_run(|run, tasks| {
-            run.finish_task(self.task);
-            tasks.remove_shuffled(self.task)
-        });
-        drop(tokio_waker);
+        if with_run_of(self.run, |run| run.finish_task(self.task)).is_some() {
+            with_tasks(|tasks| tasks.remove_shuffled(self.task));
+        }
     }
 }

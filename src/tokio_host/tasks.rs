@@ -56,7 +56,6 @@ impl TokioTasks {
     }
 
     pub fn uninstall() {
-        current(|run| run.host = None);
         drop(TASKS.take());
     }
 
@@ -100,10 +99,10 @@ impl TokioTasks {
         self.unpolled > 0
     }
 
-    /// Lets the next poll of `task` through, or of none. Gives the waker that brings it about.
-    pub fn admit(&mut self, task: Option<TaskId>) -> Option<Waker> {
+    /// Has tokio poll `task` and lets that poll through, or lets none through.
+    pub fn admit(&mut self, task: Option<TaskId>) {
         self.admitted = task;
-        self.shuffled.get(&task?).cloned()
+        task.and_then(|task| self.shuffled.get(&task)).map(Waker::wake_by_ref);
     }
 
     pub fn is_admitting(&self) -> bool {

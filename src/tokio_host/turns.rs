@@ -3,20 +3,17 @@
 use std::{
     cell::OnceCell,
     future::poll_fn,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering::Relaxed},
-    },
-    task::Poll,
+    sync::{Arc, Mutex},
+    task::{Poll, Waker},
 };
 
-use futures::task::AtomicWaker;
 use tokio::runtime::Runtime;
 
 use super::tasks::{TOKIO, tasks};
 use crate::{
     executor::{Run, TaskId, TaskKind, current},
     model::Action,
+    sync::lock,
 };
 
 /// Work that tokio does in its own order. Each is one lane to us.
@@ -26,27 +23,21 @@ pub(super) enum Queue {
     BlockingJobs,
 }
 
-/// Stable tokio cannot say whether its queue is empty. So a task of ours joins the back of the
-/// queue, and if it is the next to run, it was alone there.
-struct Sentinel {
-    waker: AtomicWaker,
-    is_queued: AtomicBool,
-}
-
 pub(super) struct Turns<'a> {
-    runtime: &'a Runtime,
-    sentinel: Arc<Sentinel>,
+    pub runtime: &'a Runtime,
+    /// Stable tokio cannot say whether its queue is empty. So a task of ours joins the back of the
+    /// queue, and if it is the next to run, it was alone there. This has its waker between times.
+    sentinel: Arc<Mutex<Option<Waker>>>,
     /// The task that stands for each [`Queue`].
     queues: [OnceCell<TaskId>; 2],
 }
 
 impl<'a> Turns<'a> {
     pub fn new(runtime: &'a Runtime) -> Self {
-        let sentinel = Arc::new(Sentinel { waker: AtomicWaker::new(), is_queued: true.into() });
+        let sentinel = Arc::new(Mutex::new(None));
         let shared = Arc::clone(&sentinel);
         runtime.spawn(poll_fn(move |cx| {
-            shared.waker.register(cx.waker());
-            shared.is_queued.store(false, Relaxed);
+            *lock(&shared) = Some(cx.waker().clone());
             Poll::<()>::Pending
         }));
         let turns = Self { runtime, sentinel, queues: Default::default() };
@@ -57,17 +48,16 @@ impl<'a> Turns<'a> {
     /// Runs the task at the head of tokio's queue, and then fires the timers that are due. False if
     /// there was no task.
     pub fn run_one(&self) -> bool {
-        let Sentinel { waker, is_queued } = &*self.sentinel;
         let (mut is_first_poll, mut is_at_the_back) = (true, false);
         // The runtime runs one task between two polls of this.
         self.in_runtime(poll_fn(|cx| {
-            let was_queued = is_queued.load(Relaxed);
+            let mut sentinel = lock(&self.sentinel);
+            let was_queued = sentinel.is_none();
             if !std::mem::take(&mut is_first_poll) && (was_queued || is_at_the_back) {
                 return Poll::Ready(was_queued);
             }
-            if !was_queued {
+            if let Some(waker) = sentinel.take() {
                 is_at_the_back = true;
-                is_queued.store(true, Relaxed);
                 waker.wake();
             }
             cx.waker().wake_by_ref();
@@ -79,7 +69,7 @@ impl<'a> Turns<'a> {
     pub fn may_have_local(&self) -> bool {
         #[cfg(tokio_unstable)]
         return self.runtime.metrics().worker_local_queue_depth(0)
-            > self.sentinel.is_queued.load(Relaxed).into();
+            > lock(&self.sentinel).is_none().into();
         #[cfg(not(tokio_unstable))]
         true
     }
@@ -99,10 +89,8 @@ impl<'a> Turns<'a> {
         });
     }
 
-    /// The queue that `task` stands for.
-    pub fn queue_of(&self, task: TaskId) -> Option<Queue> {
-        let all = [Queue::Tasks, Queue::BlockingJobs];
-        all.into_iter().find(|&queue| self.queues[queue as usize].get() == Some(&task))
+    pub fn stands_for(&self, task: TaskId, queue: Queue) -> bool {
+        self.queues[queue as usize].get() == Some(&task)
     }
 
     /// Records a turn that was taken without a choice.

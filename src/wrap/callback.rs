@@ -6,10 +6,10 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use crate::sync::lock;
 use crate::{
-    executor::{CallbackId, RunId, in_run, require_run, with_run},
+    executor::{in_run, require_run, with_run, with_run_of},
     model::Site,
+    sync::lock,
 };
 
 /// Calls `f` at a later step, in any order among the other ready work.
@@ -58,9 +58,9 @@ pub fn defer(f: impl FnOnce() + 'static) {
 #[track_caller]
 pub fn async_callback<A: 'static>(f: impl FnOnce(A) + 'static) -> impl FnOnce(A) {
     let site = Location::caller();
-    let registration = Registration::new(site);
+    let note_invoked = register(site);
     move |argument| {
-        registration.note_invoked();
+        note_invoked();
         if calls_at_once(site) {
             f(argument);
         } else {
@@ -86,27 +86,19 @@ pub fn async_callback<A: 'static>(f: impl FnOnce(A) + 'static) -> impl FnOnce(A)
 #[track_caller]
 pub fn async_callback_mut<A: 'static>(f: impl FnMut(A) + 'static) -> impl Fn(A) + Clone {
     let site = Location::caller();
-    let registration = Registration::new(site);
-    let shared = Arc::new(Repeatable { f: Mutex::new(f), calls: Mutex::new(Calls::new()), site });
+    let note_invoked = register(site);
+    let shared = Arc::new(Repeatable { f: Mutex::new(f), waiting: Mutex::new(None), site });
     move |argument| {
-        registration.note_invoked();
+        note_invoked();
         shared.call(argument);
     }
 }
 
-/// Lets the run that made a callback list it, if it is never invoked.
-#[derive(Clone, Copy)]
-struct Registration(Option<(RunId, CallbackId)>);
-
-impl Registration {
-    fn new(site: Site) -> Self {
-        Self(with_run(|run| (run.id, run.callbacks.add(site))))
-    }
-
-    fn note_invoked(self) {
-        if let Some((made_in, id)) = self.0 {
-            with_run(|run| (run.id == made_in).then(|| run.callbacks.note_invoked(id)));
-        }
+/// Has the run list a callback as never invoked, until the function that this gives is called.
+fn register(site: Site) -> impl Fn() + Copy {
+    let registered = with_run(|run| (run.id, run.callbacks.add(site)));
+    move || {
+        registered.and_then(|(run, id)| with_run_of(run, |run| run.callbacks.note_invoked(id)));
     }
 }
 
@@ -114,32 +106,19 @@ fn calls_at_once(site: Site) -> bool {
     with_run(|run| run.calls_back_at_once(site)).unwrap_or(true)
 }
 
-struct Calls<A> {
-    waiting: VecDeque<A>,
-    /// A delivery is deferred or under way, and will see to the waiting calls.
-    is_delivering: bool,
-}
-
-impl<A> Calls<A> {
-    fn new() -> Self {
-        Self { waiting: VecDeque::new(), is_delivering: false }
-    }
-}
-
 struct Repeatable<F, A> {
     f: Mutex<F>,
-    calls: Mutex<Calls<A>>,
+    /// `Some` while a delivery is deferred or under way, which will see to these calls.
+    waiting: Mutex<Option<VecDeque<A>>>,
     site: Site,
 }
 
 impl<F: FnMut(A) + 'static, A: 'static> Repeatable<F, A> {
     fn call(self: &Arc<Self>, argument: A) {
-        let mut calls = lock(&self.calls);
-        calls.waiting.push_back(argument);
-        if std::mem::replace(&mut calls.is_delivering, true) {
-            return;
+        match &mut *lock(&self.waiting) {
+            Some(waiting) => return waiting.push_back(argument),
+            idle => *idle = Some([argument].into()),
         }
-        drop(calls);
         let delivery = Delivery(Some(Arc::clone(self)));
         if calls_at_once(self.site) { delivery.make() } else { delivery.defer(self.site) }
     }
@@ -158,11 +137,10 @@ impl<F: FnMut(A) + 'static, A: 'static> Delivery<F, A> {
     fn make(mut self) {
         let Some(shared) = self.0.clone() else { return };
         loop {
-            let next = lock(&shared.calls).waiting.pop_front();
+            let next = lock(&shared.waiting).as_mut().and_then(VecDeque::pop_front);
             next.into_iter().for_each(&mut *lock(&shared.f));
-            let mut calls = lock(&shared.calls);
-            if calls.waiting.is_empty() {
-                (calls.is_delivering, self.0) = (false, None);
+            if lock(&shared.waiting).take_if(|waiting| waiting.is_empty()).is_some() {
+                self.0 = None;
                 return;
             }
             if in_run() {
@@ -174,9 +152,6 @@ impl<F: FnMut(A) + 'static, A: 'static> Delivery<F, A> {
 
 impl<F, A> Drop for Delivery<F, A> {
     fn drop(&mut self) {
-        if let Some(shared) = &self.0 {
-            let undelivered = std::mem::replace(&mut *lock(&shared.calls), Calls::new());
-            drop(undelivered);
-        }
+        drop(self.0.as_ref().and_then(|shared| lock(&shared.waiting).take()));
     }
 }

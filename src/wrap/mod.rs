@@ -5,12 +5,9 @@ mod cancel;
 mod data;
 mod direction;
 mod future;
-mod io;
 mod must_call;
 mod pause;
 mod spawn;
-#[cfg(feature = "tokio")]
-mod spawn_tokio;
 mod stream;
 pub mod time;
 
@@ -23,6 +20,4 @@ pub use future::{AsyncWrap, async_wrap};
 pub use must_call::must_call;
 pub use pause::{Settle, YieldNow, settle, yield_now};
 pub use spawn::{JoinError, JoinHandle, Spawner, spawn};
-#[cfg(feature = "tokio")]
-pub use spawn_tokio::spawn_tokio;
 pub use stream::{AsyncWrapStream, async_wrap_stream};

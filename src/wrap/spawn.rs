@@ -16,10 +16,10 @@ use futures::{
 };
 use pin_project::pin_project;
 
-use crate::sync::lock;
 use crate::{
-    executor::{Ending, Run, RunId, TaskId, TaskKind, panic_message, require_run, with_run},
+    executor::{Ending, RunId, TaskId, TaskKind, panic_message, require_run, with_run_of},
     model::Site,
+    sync::lock,
 };
 
 /// Starts a task in this run. It need not be `Send`.
@@ -94,18 +94,12 @@ impl<T> JoinHandle<T> {
     /// });
     /// ```
     pub fn abort(&self) {
-        self.with_run(|run| run.abort(self.task));
+        with_run_of(self.run, |run| run.abort(self.task));
     }
 
     /// Whether the task has returned, panicked or been dropped.
     pub fn is_finished(&self) -> bool {
-        self.with_run(|run| run.tasks[self.task].is_done).unwrap_or(true)
-    }
-
-    /// What `work` returns is dropped outside the borrow of the run.
-    #[inline(always)]
-    fn with_run<R>(&self, work: impl FnOnce(&mut Run) -> R) -> Option<R> {
-        with_run(|run| (run.id == self.run).then(|| work(run)))?
+        with_run_of(self.run, |run| run.tasks[self.task].is_done).unwrap_or(true)
     }
 }
 
@@ -114,12 +108,12 @@ impl<T> Future for JoinHandle<T> {
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let unbox = self.unbox.expect("a `JoinHandle` was polled after it had given its result");
-        let ending = match self.with_run(|run| run.tasks.join(self.task).take_ending()) {
+        let ending = match with_run_of(self.run, |run| run.tasks.join(self.task).take_ending()) {
             Some(Some(ending)) => ending,
             None => Ending::Cancelled,
             Some(None) => {
                 let waker = cx.waker().clone();
-                self.with_run(|run| run.tasks.join(self.task).await_with(waker));
+                with_run_of(self.run, |run| run.tasks.join(self.task).await_with(waker));
                 return Poll::Pending;
             }
         };
@@ -135,7 +129,7 @@ impl<T> Future for JoinHandle<T> {
 impl<T> Drop for JoinHandle<T> {
     fn drop(&mut self) {
         if self.unbox.is_some() {
-            self.with_run(|run| run.tasks.join(self.task).detach());
+            with_run_of(self.run, |run| run.tasks.join(self.task).detach());
         }
     }
 }
@@ -149,7 +143,6 @@ impl<T> fmt::Debug for JoinHandle<T> {
 /// A task was cancelled, or panicked under
 /// [`allow_task_panics`](crate::Harness::allow_task_panics).
 #[derive(thiserror::Error)]
-#[error("{}", self.describe())]
 pub struct JoinError(Option<Box<Payload>>);
 
 /// The lock makes it `Sync`, as an error should be.
@@ -176,18 +169,18 @@ impl JoinError {
         let payload = self.0.expect("the task was cancelled, and did not panic");
         std::mem::replace(&mut *lock(&payload), Box::new(()))
     }
+}
 
-    fn describe(&self) -> String {
-        match &self.0 {
-            Some(payload) => format!("the task panicked: {}", panic_message(&**lock(payload))),
-            None => "the task was cancelled".to_owned(),
-        }
+impl fmt::Display for JoinError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Some(payload) = &self.0 else { return f.write_str("the task was cancelled") };
+        write!(f, "the task panicked: {}", panic_message(&**lock(payload)))
     }
 }
 
 impl fmt::Debug for JoinError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "JoinError({})", self.describe())
+        write!(f, "JoinError({self})")
     }
 }
 

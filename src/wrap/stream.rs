@@ -1,4 +1,4 @@
-//! Makes a stream or a sink behave like a remote one.
+//! Makes a stream, sink, reader or writer behave like a remote one.
 
 use std::{
     fmt, io,
@@ -7,7 +7,7 @@ use std::{
     task::{Context, Poll, ready},
 };
 
-use futures::{Sink, Stream, stream::FusedStream};
+use futures::{AsyncRead, AsyncWrite, Sink, Stream, stream::FusedStream};
 use pin_project::pin_project;
 
 use super::direction::{Allowance, Incoming, Outgoing, Request};
@@ -94,7 +94,7 @@ impl<S> AsyncWrapStream<S> {
     }
 
     /// `read` is told how many of the `wanted` bytes it may move, and says how many it did.
-    pub(super) fn poll_short_read(
+    fn poll_short_read(
         self: Pin<&mut Self>,
         cx: &mut Context<'_>,
         wanted: usize,
@@ -107,23 +107,7 @@ impl<S> AsyncWrapStream<S> {
         this.incoming.poll(cx, &this.origin.stop(), read, |count| matches!(count, Ok(0)))
     }
 
-    pub(super) fn poll_short_write(
-        self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        bytes: &[u8],
-        write: impl FnOnce(Pin<&mut S>, &mut Context<'_>, &[u8]) -> Poll<io::Result<usize>>,
-    ) -> Poll<io::Result<usize>> {
-        let this = self.project();
-        ready!(this.outgoing.admit(cx, &this.origin.stop(), Request::Send));
-        let write = |allowed| write(this.inner, cx, &bytes[..allowed]);
-        let count = ready!(this.may_write.spend(bytes.len(), this.origin.site, write));
-        if !matches!(count, Ok(0)) {
-            this.outgoing.note_sent();
-        }
-        Poll::Ready(count)
-    }
-
-    pub(super) fn poll_outgoing<T>(
+    fn poll_outgoing<T>(
         self: Pin<&mut Self>,
         cx: &mut Context<'_>,
         request: Request,
@@ -184,3 +168,62 @@ impl<S: Sink<T>, T> Sink<T> for AsyncWrapStream<S> {
         self.poll_outgoing(cx, Request::Close, S::poll_close)
     }
 }
+
+impl<S: AsyncRead> AsyncRead for AsyncWrapStream<S> {
+    fn poll_read(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buf: &mut [u8],
+    ) -> Poll<io::Result<usize>> {
+        self.poll_short_read(cx, buf.len(), |inner, cx, most| inner.poll_read(cx, &mut buf[..most]))
+    }
+}
+
+#[cfg(feature = "tokio")]
+impl<S: tokio::io::AsyncRead> tokio::io::AsyncRead for AsyncWrapStream<S> {
+    fn poll_read(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buf: &mut tokio::io::ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        let read = self.poll_short_read(cx, buf.remaining(), |inner, cx, most| {
+            let mut short = tokio::io::ReadBuf::new(buf.initialize_unfilled_to(most));
+            inner.poll_read(cx, &mut short).map_ok(|()| short.filled().len())
+        });
+        read.map_ok(|count| buf.advance(count))
+    }
+}
+
+/// The traits of futures and of tokio differ only in what they call closing.
+macro_rules! impl_async_write {
+    ($write:path, $poll_close:ident) => {
+        impl<S: $write> $write for AsyncWrapStream<S> {
+            fn poll_write(
+                self: Pin<&mut Self>,
+                cx: &mut Context<'_>,
+                buf: &[u8],
+            ) -> Poll<io::Result<usize>> {
+                let this = self.project();
+                ready!(this.outgoing.admit(cx, &this.origin.stop(), Request::Send));
+                let write = |most| this.inner.poll_write(cx, &buf[..most]);
+                let count = ready!(this.may_write.spend(buf.len(), this.origin.site, write));
+                if !matches!(count, Ok(0)) {
+                    this.outgoing.note_sent();
+                }
+                Poll::Ready(count)
+            }
+
+            fn poll_flush(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+                self.poll_outgoing(cx, Request::Flush, S::poll_flush)
+            }
+
+            fn $poll_close(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+                self.poll_outgoing(cx, Request::Close, S::$poll_close)
+            }
+        }
+    };
+}
+
+impl_async_write!(AsyncWrite, poll_close);
+#[cfg(feature = "tokio")]
+impl_async_write!(tokio::io::AsyncWrite, poll_shutdown);

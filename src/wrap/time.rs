@@ -29,7 +29,7 @@ use pin_project::pin_project;
 
 use crate::{
     executor::{Gate, Passage, Stop, Wait, require_run},
-    model::{Action, Site},
+    model::Action,
 };
 
 /// The virtual time since the run began.
@@ -55,9 +55,7 @@ pub fn timeout<F: IntoFuture>(duration: Duration, future: F) -> Timeout<F::IntoF
 #[must_use = "futures do nothing unless they are awaited"]
 pub struct Sleep {
     gate: Gate,
-    deadline: Duration,
-    site: Site,
-    is_aside: bool,
+    stop: Stop<'static>,
     has_fired: bool,
 }
 
@@ -65,13 +63,8 @@ impl Sleep {
     #[track_caller]
     fn new(name: &str, duration: Duration, is_aside: bool) -> Self {
         let deadline = require_run(name, |run| run.now()).saturating_add(duration);
-        Self {
-            gate: Gate::default(),
-            deadline,
-            site: Location::caller(),
-            is_aside,
-            has_fired: false,
-        }
+        let stop = Stop::new(Action::Timer, Wait::Until(deadline), Location::caller());
+        Self { gate: Gate::default(), stop: Stop { is_aside, ..stop }, has_fired: false }
     }
 }
 
@@ -79,22 +72,17 @@ impl Future for Sleep {
     type Output = ();
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        if !self.has_fired {
-            let stop = Stop::new(Action::Timer, Wait::Until(self.deadline), self.site);
-            let stop = Stop { is_aside: self.is_aside, ..stop };
-            match self.gate.pass_and_release(cx, &stop) {
-                Passage::Through => self.has_fired = true,
-                Passage::Held => return Poll::Pending,
-                Passage::Outside => {
-                    require_run("time::Sleep", |_| ());
-                    panic!(
-                        "virtual time cannot pass inside `block_on`: await the timer made at {}",
-                        self.site
-                    );
-                }
-            }
+        let Self { gate, stop, has_fired } = &mut *self;
+        let passage = if *has_fired { Passage::Through } else { gate.pass_and_release(cx, stop) };
+        if passage == Passage::Outside {
+            require_run("time::Sleep", |_| ());
+            panic!(
+                "virtual time cannot pass inside `block_on`: await the timer made at {}",
+                stop.site
+            );
         }
-        Poll::Ready(())
+        *has_fired = passage == Passage::Through;
+        if *has_fired { Poll::Ready(()) } else { Poll::Pending }
     }
 }
 
