@@ -41,8 +41,20 @@ pub(crate) enum Role {
     Stall,
     /// One step's work takes several.
     Split,
-    /// The run goes another way.
+    /// Work is dropped, and may be tried again.
+    Abandon,
+    /// The program goes another way. No answer is more natural than the next, so a loop may wait
+    /// for any of them.
     Branch,
+    /// It neither helps nor hinders progress.
+    Neutral,
+}
+
+impl Role {
+    /// Whether enough of these can keep a correct program from ending.
+    pub fn is_setback(self) -> bool {
+        matches!(self, Self::Delay | Self::Stall | Self::Split | Self::Abandon)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -58,19 +70,19 @@ pub(crate) struct Properties {
 impl ChoiceKind {
     #[rustfmt::skip]
     pub fn properties(self) -> Properties {
-        use Role::{AtOnce, Branch, Delay, Split, Stall};
+        use Role::{Abandon, AtOnce, Branch, Delay, Neutral, Split, Stall};
         let row = |role, effects| Properties { role, effects, chances: &[] };
         match self {
-            Self::Next | Self::Settler => row(Branch, &[]),
+            Self::Next | Self::Settler => row(Neutral, &[]),
             Self::RequestAtOnce => row(AtOnce, &["the request at {place} goes ahead at once"]),
             Self::ReplyAtOnce => row(AtOnce, &["the reply at {place} comes at once"]),
             Self::CallbackAtOnce => row(AtOnce, &["the callback made at {place} is called at once"]),
             Self::Pick => row(Branch, &["`choose` at {place} returns {answer}"]),
-            Self::Cancel => row(Branch, &[
+            Self::Cancel => row(Abandon, &[
                 "the future at {place} is cancelled",
                 "the future at {place} is cancelled at its next wake-up, in place of a poll",
             ]),
-            Self::NewWaker => row(Branch, &["the future at {place} is polled with a new waker"]),
+            Self::NewWaker => row(Neutral, &["the future at {place} is polled with a new waker"]),
             Self::ExtraPoll => row(Stall, &["the task from {place} gets a poll with no wake-up"]),
             Self::Latency => row(Delay, &["the call at {place} is slow"]),
             Self::ShortIo => row(Split, &["the I/O at {place} is cut short, to {answer} B"]),

@@ -29,12 +29,15 @@ pub(crate) struct Chooser {
     /// Serves the runs that are not recorded, and keeps its memory from one to the next.
     seeded: Seeded,
     recorder: Option<Box<Recorder>>,
+    has_had_setback: bool,
+    is_in_overtime: bool,
     /// Set whenever an event becomes ready.
     pub has_news: bool,
 }
 
 impl Chooser {
     pub fn start(&mut self, seed: u64, search: Search, max_steps: u64) {
+        (self.has_had_setback, self.is_in_overtime) = (false, false);
         self.seeded.start(seed, search, fair_after(max_steps));
     }
 
@@ -80,11 +83,24 @@ impl Chooser {
     }
 
     pub fn answer(&mut self, choice: &Choice) -> u64 {
-        match &mut self.recorder {
-            _ if choice.options < 2 => 0,
+        let is_setback = || choice.kind.role().is_setback();
+        let answer = match &mut self.recorder {
+            _ if choice.options < 2 || (self.is_in_overtime && is_setback()) => 0,
             None => self.seeded.roll(choice),
             Some(recorder) => recorder.answer(choice),
-        }
+        };
+        self.has_had_setback |= answer != 0 && is_setback();
+        answer
+    }
+
+    /// Gives a run that has reached its step limit a second allowance with no setbacks, if the run
+    /// may not be to blame. That is so if it has had any, or `is_held_up` in another way.
+    ///
+    /// To stop the setbacks any sooner would change the seeds that end within the limit.
+    pub fn grant_overtime(&mut self, is_held_up: bool) -> bool {
+        let is_granted = !self.is_in_overtime && (self.has_had_setback || is_held_up);
+        self.is_in_overtime |= is_granted;
+        is_granted
     }
 
     pub fn step(&mut self, lane: LaneId, key: StepKey, describe: impl FnOnce() -> Step) {

@@ -18,6 +18,6 @@ impl Strategy for Edited {
     }
 
     fn answer(&mut self, question: Question<'_>, _: &Choice) -> Option<u64> {
-        Some(self.0.get(&question.position)?.answer)
+        self.0.get(&question.position).map(|departure| departure.answer).or(question.fair_answer)
     }
 }

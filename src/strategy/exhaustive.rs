@@ -3,22 +3,26 @@
 
 use super::{
     Choice, Question, Strategy,
+    fairness::random_answer,
     replay::{Replay, as_lane},
 };
 use crate::model::{Branch, Choices, Coverage, Entry, Forced, LaneId, Role, Trace};
 
 /// Choices that put progress off, in one run.
 const MAX_STALLS: u32 = 3;
+/// Branches and forced answers in one run. Only a retry loop has more and can still be searched.
+const MAX_DEPTH: u32 = 200;
 
 /// Follows a prefix, gives the first answer to each later choice, and notes the next one.
 pub(super) struct Exhaustive {
     prefix: Replay,
     stalls: u32,
+    depth: u32,
 }
 
 impl Exhaustive {
     pub fn new(prefix: &Choices) -> Self {
-        Self { prefix: Replay::new(prefix), stalls: 0 }
+        Self { prefix: Replay::new(prefix), stalls: 0, depth: 0 }
     }
 
     /// Earlier runs have already noted what is untried before the end of the prefix.
@@ -51,13 +55,16 @@ impl Strategy for Exhaustive {
 
     fn answer(&mut self, mut question: Question<'_>, choice: &Choice) -> Option<u64> {
         let forced = self.prefix.forced_answer(&mut question);
-        if choice.kind.role() == Role::Stall {
-            if self.stalls == MAX_STALLS {
-                question.entries.push(Entry::Pruned);
-                return None;
-            }
-            self.stalls += u32::from(forced.is_some());
+        let role = choice.kind.role();
+        let is_too_deep = self.depth == MAX_DEPTH || question.plain.is_late();
+        let is_stalled_enough = role == Role::Stall && self.stalls == MAX_STALLS;
+        if is_too_deep || is_stalled_enough || question.fair_answer.is_some() {
+            question.entries.push(Entry::Pruned);
+            let random = (role == Role::Branch).then(|| random_answer(choice, question.mark.index));
+            return question.fair_answer.or(random);
         }
+        self.stalls += u32::from(role == Role::Stall && forced.is_some());
+        self.depth += u32::from(role == Role::Branch || forced.is_some());
         let untried = forced.unwrap_or(0) + 1;
         self.note(question, (untried < choice.options).then_some(untried));
         forced

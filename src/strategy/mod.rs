@@ -7,6 +7,7 @@ mod chooser;
 mod edited;
 mod event;
 mod exhaustive;
+mod fairness;
 mod guided;
 mod lengths;
 mod odds;

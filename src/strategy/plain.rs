@@ -85,7 +85,7 @@ impl PlainOrder {
     }
 
     pub fn choice(&self) -> Option<LaneId> {
-        let may_go_on = self.streak < FAIRNESS_BOUND && self.steps < self.fair_after;
+        let may_go_on = self.streak < FAIRNESS_BOUND && !self.is_late();
         if may_go_on && self.is_ready(self.current) { Some(self.current) } else { self.oldest }
     }
 
@@ -93,7 +93,12 @@ impl PlainOrder {
     pub fn starving(&self) -> Option<LaneId> {
         let oldest = self.oldest?;
         let waited = self.steps - self.slots[oldest.index()].since;
-        (waited >= FAIRNESS_BOUND || self.steps >= self.fair_after).then_some(oldest)
+        (waited >= FAIRNESS_BOUND || self.is_late()).then_some(oldest)
+    }
+
+    /// Whether the run has come so near to its step limit that every choice must be fair.
+    pub fn is_late(&self) -> bool {
+        self.steps >= self.fair_after
     }
 
     pub fn len(&self) -> usize {

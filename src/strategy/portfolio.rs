@@ -19,7 +19,7 @@ pub enum Search {
     /// Each step is a uniformly random one of those that are ready. This is a baseline: it almost
     /// never lets one task get far ahead of another.
     Random,
-    /// Visits every schedule once, up to the number of runs.
+    /// Visits every order of the steps between awaits once, up to the number of runs.
     /// [`Report::is_exhaustive`](crate::Report::is_exhaustive) says whether it finished.
     ///
     /// Its runs have no seeds, so its failures replay by [`Schedule`](crate::Schedule).

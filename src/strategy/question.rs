@@ -8,6 +8,8 @@ pub(super) struct Question<'a> {
     pub mark: Mark,
     pub position: Position,
     pub plain: &'a PlainOrder,
+    /// What to answer in place of the plain answer, if that has been given for too long.
+    pub fair_answer: Option<u64>,
     /// For the strategy's own additions to the trace.
     pub entries: &'a mut Vec<Entry>,
 }

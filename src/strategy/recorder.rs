@@ -1,6 +1,6 @@
 //! Puts each choice to a strategy, and records where the answers depart from the plain order.
 
-use super::{Choice, Event, Question, Strategy, plain::PlainOrder};
+use super::{Choice, Event, Question, Strategy, fairness::{Fairness, random_answer}, plain::PlainOrder};
 use crate::model::{
     ChoiceKind, Departure, Entry, LaneId, LaneKey, Mark, Position, Site, Step, StepKey, Trace, mix,
 };
@@ -11,6 +11,7 @@ pub(crate) type TraceSink = Box<dyn FnMut(&Entry)>;
 pub(super) struct Recorder {
     strategy: Box<dyn Strategy>,
     plain: PlainOrder,
+    fairness: Fairness,
     trace: Trace,
     sink: Option<TraceSink>,
     entries: Vec<Entry>,
@@ -27,6 +28,7 @@ impl Recorder {
         Self {
             strategy,
             plain: PlainOrder::new(fair_after),
+            fairness: Fairness::default(),
             trace: Trace::default(),
             sink,
             entries: Vec::new(),
@@ -54,8 +56,8 @@ impl Recorder {
         let options = self.plain.len() as u64;
         let position = Position { key: self.key, kind: ChoiceKind::Next, nth: 0 };
         let mark = self.mark(position, options);
-        let question = Question { mark, position, plain: &self.plain, entries: &mut self.entries };
-        let wanted = self.strategy.next(question);
+        let (plain, entries) = (&self.plain, &mut self.entries);
+        let wanted = self.strategy.next(Question { mark, position, plain, fair_answer: None, entries });
         let lane = wanted.filter(|&lane| self.plain.is_ready(lane)).unwrap_or(plain_lane);
         let event = self.plain.take(lane)?;
         if lane != plain_lane {
@@ -70,9 +72,13 @@ impl Recorder {
     pub fn answer(&mut self, choice: &Choice) -> u64 {
         let position = self.position_of(choice);
         let mark = self.mark(position, choice.options);
-        let question = Question { mark, position, plain: &self.plain, entries: &mut self.entries };
+        let (plain, entries) = (&self.plain, &mut self.entries);
+        let is_due = self.fairness.is_due(choice, plain.is_late());
+        let fair_answer = is_due.then(|| random_answer(choice, mark.index));
+        let question = Question { mark, position, plain, fair_answer, entries };
         let wanted = self.strategy.answer(question, choice);
         let answer = wanted.filter(|&answer| answer < choice.options).unwrap_or(0);
+        self.fairness.note(choice, answer != 0 && !is_due);
         if answer != 0 {
             self.depart(mark, position, answer, choice.key.lane, choice.site);
         }

@@ -3,16 +3,23 @@
 use super::{Choice, Question, Strategy};
 use crate::model::{Choices, Entry, Forced, LaneId, Mark};
 
+/// How far past its last forced choice a schedule is taken to reach, if it does not say.
+const ASSUMED_REACH: u64 = 100_000;
+
 pub(super) struct Replay {
     /// Those still to come, last first.
     forced: Vec<Forced>,
     last_choice: Option<Mark>,
+    /// Up to this index, a choice that is not forced was plain in the recorded run.
+    reach: u64,
 }
 
 impl Replay {
     pub fn new(choices: &Choices) -> Self {
         let forced = choices.forced.iter().rev().copied().collect();
-        Self { forced, last_choice: choices.last_choice }
+        let last_forced = choices.forced.last().map_or(0, |forced| forced.index);
+        let reach = choices.last_choice.map_or(last_forced.saturating_add(ASSUMED_REACH), |last| last.index);
+        Self { forced, last_choice: choices.last_choice, reach }
     }
 
     pub fn is_spent(&self) -> bool {
@@ -41,6 +48,7 @@ impl Strategy for Replay {
     }
 
     fn answer(&mut self, mut question: Question<'_>, _: &Choice) -> Option<u64> {
-        self.forced_answer(&mut question)
+        let fair_answer = question.fair_answer.filter(|_| question.mark.index > self.reach);
+        self.forced_answer(&mut question).or(fair_answer)
     }
 }

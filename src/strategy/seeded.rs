@@ -90,7 +90,7 @@ impl Seeded {
             let known = self.swarms.iter().position(|swarm| swarm.kind == choice.kind);
             let index = known.unwrap_or(self.swarms.len());
             self.swarms.extend(known.is_none().then(|| Swarm::new(self.seed, choice.kind)));
-            return self.swarms[index].roll(choice);
+            return self.swarms[index].roll(choice, self.unfair_events_left == 0);
         }
         let odds =
             self.odds.get_or_insert_with(|| Odds::draw(&mut self.rng, self.recipe.reads_lengths()));

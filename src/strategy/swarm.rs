@@ -4,7 +4,7 @@
 //! are found by different runs (Groce et al., "Swarm Testing", ISSTA 2012).
 
 use super::{Choice, SeededRng, Stream};
-use crate::model::ChoiceKind;
+use crate::model::{ChoiceKind, Role};
 
 /// One kind's stream and odds, made when the run first meets the kind.
 pub(super) struct Swarm {
@@ -21,8 +21,11 @@ impl Swarm {
         Self { kind, chance: (!chances.is_empty()).then(|| rng.pick(chances)), rng }
     }
 
-    pub fn roll(&mut self, choice: &Choice) -> u64 {
-        match self.chance {
+    /// Once the run has turned fair, it has no more setbacks and favours no branch.
+    pub fn roll(&mut self, choice: &Choice, is_fair: bool) -> u64 {
+        let role = choice.kind.role();
+        match self.chance.filter(|_| !(is_fair && role == Role::Branch)) {
+            _ if is_fair && role.is_setback() => 0,
             None => self.rng.below(choice.options),
             Some(chance) if self.rng.below(1000) < chance => 1 + self.rng.below(choice.options - 1),
             Some(_) => 0,

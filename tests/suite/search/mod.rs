@@ -2,6 +2,7 @@
 
 mod campaigns;
 mod exhaustive;
+mod fairness;
 mod generated;
 mod golden;
 mod portfolio;
