@@ -31,8 +31,7 @@ pub(super) fn find(
         traced_polls: Some(polls),
         ..RunRequest::recorded(experimenter.seed, plan)
     });
-    let key = |run: &RecordedRun| run.fault().map(|fault| fault.key.clone());
-    match (key(&traced) == key(&run), traced.trace.has_steps_of(&run.trace)) {
+    match (traced.ends_like(&run), traced.trace.has_steps_of(&run.trace)) {
         (true, true) => traced,
         // The same tasks are stuck, so where they wait is still worth knowing.
         (true, false) if is_hang => RecordedRun { result: traced.result, ..run },

@@ -1,6 +1,6 @@
 //! Checks that the seed alone decides the failing run.
 
-use super::{Experimenter, RecordedRun};
+use super::{Experimenter, Origin, RecordedRun};
 use crate::{
     executor::RunRequest,
     model::{Step, counted},
@@ -8,15 +8,6 @@ use crate::{
 };
 
 const REPEATS: usize = 4;
-
-/// The first run that hit a bug.
-#[derive(Clone, Debug)]
-pub(crate) struct Origin {
-    pub seed: u64,
-    pub plan: Plan,
-    pub order: u64,
-    pub steps: u64,
-}
 
 /// Gives a repeat of the run, a failing one if there is any, and how the repeats differed.
 pub(super) fn confirm(
@@ -48,6 +39,23 @@ fn long_repeats_agree(
             let repeat = experimenter.run(RunRequest::seeded(origin.seed));
             differs_from_origin(experimenter, &repeat, origin).is_none()
         })
+}
+
+/// State that outlives a run can make every later run fail, and their repeats then all agree.
+pub(super) fn recheck_a_pass(
+    experimenter: &mut Experimenter<'_>,
+    passed: &Origin,
+) -> Option<String> {
+    let request = match &passed.plan {
+        Plan::Seeded => RunRequest::seeded(passed.seed),
+        plan => RunRequest::recorded(passed.seed, plan.clone()),
+    };
+    let repeat = experimenter.run(request);
+    experimenter.is_same_bug(&repeat).then(|| {
+        "A run that passed fails in this way when it is repeated, as it would if state were kept \
+         between runs."
+            .to_owned()
+    })
 }
 
 /// How repeats of `run`, which `plan` makes, differ from it.
@@ -86,9 +94,8 @@ fn different_step(one: &RecordedRun, other: &RecordedRun) -> Option<String> {
 }
 
 fn different_end(one: &RecordedRun, other: &RecordedRun) -> Option<String> {
-    let key = |run: &RecordedRun| run.fault().map(|fault| fault.key.clone());
     let (ours, theirs) = (&one.result, &other.result);
-    if key(one) != key(other) {
+    if !one.ends_like(other) {
         let last =
             one.trace.steps.last().map(|step| format!(", in which {step}")).unwrap_or_default();
         let (step, one, other) = (one.trace.steps.len(), ending(one), ending(other));

@@ -13,6 +13,22 @@ const MOST_BUDGET: u64 = 2_000_000;
 /// What starting a run costs, in steps.
 const COST_OF_A_RUN: u64 = 200;
 
+/// A run of the campaign, which diagnosis can make again.
+#[derive(Clone, Debug)]
+pub(crate) struct Origin {
+    pub seed: u64,
+    pub plan: Plan,
+    pub order: u64,
+    pub steps: u64,
+}
+
+/// The bug that is being diagnosed.
+pub(super) struct Target {
+    pub key: BugKey,
+    /// The campaign's other bugs. An error whose wording is none of theirs is taken for this one.
+    pub others: Vec<BugKey>,
+}
+
 #[derive(Clone)]
 pub(super) struct RecordedRun {
     pub trace: Trace,
@@ -26,6 +42,14 @@ impl RecordedRun {
 
     pub fn passes(&self) -> bool {
         self.fault().is_none()
+    }
+
+    /// Whether both pass, or both fail in one way.
+    pub fn ends_like(&self, other: &Self) -> bool {
+        match (self.fault(), other.fault()) {
+            (Some(ours), Some(theirs)) => ours.key.is_like(&theirs.key),
+            (ours, theirs) => ours == theirs,
+        }
     }
 
     pub fn choices(&self, seed: u64) -> Option<Choices> {
@@ -66,7 +90,8 @@ pub(super) struct Experimenter<'a> {
     runner: &'a mut dyn Runner,
     /// Every run has the failing run's seed, and so its test data.
     pub seed: u64,
-    bug: BugKey,
+    target: Target,
+    budget: u64,
     steps_left: u64,
     /// The step limit of experiments, where it is not the harness's.
     pub max_steps: Option<u64>,
@@ -75,10 +100,28 @@ pub(super) struct Experimenter<'a> {
 }
 
 impl<'a> Experimenter<'a> {
-    /// `steps` is the length of the failing run.
-    pub fn new(runner: &'a mut dyn Runner, seed: u64, bug: BugKey, steps: u64) -> Self {
-        let steps_left = steps.saturating_mul(RUNS_IN_BUDGET).clamp(LEAST_BUDGET, MOST_BUDGET);
-        Self { runner, seed, bug, steps_left, max_steps: None, stopped_early: false }
+    /// Its experiments take at most about `most_steps`.
+    pub fn new(
+        runner: &'a mut dyn Runner,
+        origin: &Origin,
+        target: Target,
+        most_steps: u64,
+    ) -> Self {
+        let wanted = origin.steps.saturating_mul(RUNS_IN_BUDGET).clamp(LEAST_BUDGET, MOST_BUDGET);
+        let (seed, budget) = (origin.seed, wanted.min(most_steps));
+        Self {
+            runner,
+            seed,
+            target,
+            budget,
+            steps_left: budget,
+            max_steps: None,
+            stopped_early: false,
+        }
+    }
+
+    pub fn spent(&self) -> u64 {
+        self.budget - self.steps_left
     }
 
     /// A run that is made whatever the budget.
@@ -115,6 +158,7 @@ impl<'a> Experimenter<'a> {
     }
 
     pub fn is_same_bug(&self, run: &RecordedRun) -> bool {
-        run.fault().is_some_and(|fault| fault.key == self.bug)
+        let Target { key, others } = &self.target;
+        run.fault().is_some_and(|fault| fault.key.is_like(key) && !others.contains(&fault.key))
     }
 }

@@ -2,8 +2,8 @@
 
 use super::{Experimenter, Origin, RecordedRun, awaits, confirm, race, shrink};
 use crate::{
-    executor::{RunRequest, Runner},
-    model::{Choices, FailureKind},
+    executor::RunRequest,
+    model::{Choices, FailureKind, without_backtrace},
     report::{Bug, Diagnosis, Pair},
     strategy::Plan,
 };
@@ -20,16 +20,16 @@ struct Explanation {
     needs: Vec<String>,
 }
 
-/// Gives `bug` its diagnosis and its shortest schedule. `passing_seed` is that of a run that passed.
-pub(crate) fn diagnose(
-    runner: &mut dyn Runner,
+/// Gives `bug` its diagnosis and its shortest schedule. `passed` is a run that passed.
+pub(super) fn diagnose(
+    experimenter: &mut Experimenter<'_>,
     bug: &mut Bug,
     origin: &Origin,
-    passing_seed: Option<u64>,
+    passed: Option<&Origin>,
 ) {
-    let experimenter =
-        &mut Experimenter::new(runner, origin.seed, bug.fault.key.clone(), origin.steps);
-    let (repeat, mut divergence) = confirm::confirm(experimenter, origin);
+    let (repeat, divergence) = confirm::confirm(experimenter, origin);
+    let mut divergence = divergence.or_else(|| confirm::recheck_a_pass(experimenter, passed?));
+    let passing_seed = passed.filter(|run| matches!(run.plan, Plan::Seeded)).map(|run| run.seed);
     let mut found = Explanation::bare(repeat, origin.plan.clone());
     if divergence.is_none() {
         let explained =
@@ -151,7 +151,9 @@ impl Explanation {
         Diagnosis {
             divergence: None,
             failing: failing.trace,
-            other_message: other_message.filter(|message| *message != bug.fault.message),
+            other_message: other_message.filter(|message| {
+                without_backtrace(message) != without_backtrace(&bug.fault.message)
+            }),
             passing,
             pair,
             needs,

@@ -4,6 +4,7 @@
 //! busy machine gives the same answer.
 
 mod awaits;
+mod bugs;
 mod confirm;
 mod experiments;
 mod explain;
@@ -11,7 +12,7 @@ mod race;
 mod shrink;
 mod swap;
 
-pub(crate) use confirm::Origin;
-pub(crate) use explain::diagnose;
+pub(crate) use bugs::Bugs;
+pub(crate) use experiments::Origin;
 
 use experiments::{Experimenter, RecordedRun};

@@ -5,7 +5,7 @@ use std::{cmp::Reverse, collections::BTreeSet};
 
 use super::{Experimenter, RecordedRun};
 use crate::{
-    model::{ChoiceKind, Departure, LaneKey, Map, Role, Set, StepKey},
+    model::{ChoiceKind, Departure, LaneKey, Map, Role, Set, StepKey, without_backtrace},
     strategy::Plan,
 };
 
@@ -26,7 +26,10 @@ pub(super) fn simplify_failure(
 ) -> RecordedRun {
     if let Some(fault) = failing.fault().filter(|fault| !fault.is_hang()).cloned() {
         let says_the_same = |_: &mut Experimenter<'_>, run: &RecordedRun| {
-            run.fault().is_some_and(|own| own.key == fault.key && own.message == fault.message)
+            run.fault().is_some_and(|own| {
+                own.key == fault.key
+                    && without_backtrace(&own.message) == without_backtrace(&fault.message)
+            })
         };
         failing = experimenter
             .with_share(60, |experimenter| simplify(experimenter, failing, &says_the_same));

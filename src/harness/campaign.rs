@@ -12,10 +12,9 @@ use super::{
     watchdog::Watchdog,
 };
 use crate::{
-    diagnose::diagnose,
-    executor::{Body, Heartbeat, RunRequest, RunResult, Runner, install_hook},
+    executor::{Body, Heartbeat, RunRequest, RunResult, install_hook},
     isolate::{CallHistory, Unavailable, Worker, WorkerConfig},
-    model::{Choices, Coverage, FailureKind, Trace},
+    model::{Choices, Coverage, Trace},
     report::Findings,
     strategy::{Frontier, Plan, Search},
 };
@@ -94,19 +93,11 @@ impl Campaign<'_> {
             }
             None => self.sample(worker, &mut tally)?,
         }
-        let passing_seed = tally.passing_seed;
         worker.deadline = settings.time_for_diagnosis.map(|time| Instant::now() + time);
-        for (bug, origin) in tally.bugs_mut() {
-            // Each repeat of a timeout would take the whole time again.
-            if settings.harness.diagnose
-                && bug.fault.key.kind != FailureKind::Timeout
-                && !worker.is_out_of_time()
-            {
-                diagnose(worker, bug, origin, passing_seed);
-            }
-            bug.choices.iter_mut().for_each(|choices| choices.harness = settings.caller.number);
+        if settings.harness.diagnose {
+            tally.diagnose(worker);
         }
-        worker.error.take().map_or_else(|| Ok(tally.finish()), Err)
+        worker.error.take().map_or_else(|| Ok(tally.finish(settings.caller.number)), Err)
     }
 
     fn sample(&self, worker: &mut Worker<'_>, tally: &mut Tally) -> Result<(), Unavailable> {

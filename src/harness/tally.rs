@@ -2,23 +2,20 @@
 
 use super::settings::Settings;
 use crate::{
-    diagnose::Origin,
-    executor::RunResult,
-    model::{Choices, Set},
+    diagnose::{Bugs, Origin},
+    executor::{RunResult, Runner},
+    model::{Choices, Map, Set},
     report::{Bug, Findings, Summary},
     strategy::Plan,
 };
 
 const MAX_SEEDS: usize = 10_000;
-const MAX_BUGS: usize = 100;
 
 pub(super) struct Tally {
     pub summary: Summary,
-    pub passing_seed: Option<u64>,
+    first_pass: Option<Origin>,
     orders: Set<u64>,
-    bugs: Vec<Bug>,
-    /// One for each bug.
-    origins: Vec<Origin>,
+    bugs: Bugs,
 }
 
 impl Tally {
@@ -28,13 +25,7 @@ impl Tally {
             random_base: settings.is_seed_random.then_some(settings.harness.seed),
             ..Summary::default()
         };
-        Self {
-            summary,
-            passing_seed: None,
-            orders: Set::default(),
-            bugs: Vec::new(),
-            origins: Vec::new(),
-        }
+        Self { summary, first_pass: None, orders: Set::default(), bugs: Bugs::default() }
     }
 
     pub fn runs(&self) -> u64 {
@@ -42,64 +33,54 @@ impl Tally {
     }
 
     pub fn add_seeded(&mut self, seed: u64, result: RunResult) {
-        self.count(&result);
-        if result.fault.is_none() {
-            self.passing_seed.get_or_insert(seed);
-            return;
+        if result.fault.is_some() {
+            keep_seed(&mut self.summary.failing_seeds, seed);
         }
-        keep_seed(&mut self.summary.failing_seeds, seed);
-        if let Some(bug) = self.add_failure(seed, Plan::Seeded, result) {
+        if let Some(bug) = self.add(seed, Plan::Seeded, result) {
             keep_seed(&mut bug.seeds, seed);
         }
     }
 
     /// For a run that `plan` steered, whose seed gave only its data.
     pub fn add_scripted(&mut self, seed: u64, plan: Plan, result: RunResult) {
-        self.count(&result);
-        if result.fault.is_some() {
-            let choices = result.choices(seed).filter(Choices::is_printable);
-            if let Some(bug) = self.add_failure(seed, plan, result).filter(|bug| bug.count == 1) {
-                bug.choices = choices;
-            }
+        let choices = result.fault.as_ref().and_then(|_| result.choices(seed));
+        if let Some(bug) = self.add(seed, plan, result).filter(|bug| bug.count == 1) {
+            bug.choices = choices.filter(Choices::is_printable);
         }
     }
 
-    fn count(&mut self, result: &RunResult) {
+    /// The run's bug, if it failed and there is room for that.
+    fn add(&mut self, seed: u64, plan: Plan, result: RunResult) -> Option<&mut Bug> {
         self.summary.runs += 1;
         self.summary.notices.merge(result.notices);
         if (self.orders.len() as u64) < Summary::MAX_ORDERS {
             self.orders.insert(result.order);
         }
-    }
-
-    /// `None` if there is no room for another bug.
-    fn add_failure(&mut self, seed: u64, plan: Plan, result: RunResult) -> Option<&mut Bug> {
-        let fault = *result.fault?;
+        let origin = Origin { seed, plan, order: result.order, steps: result.steps };
+        let Some(fault) = result.fault else {
+            self.first_pass.get_or_insert(origin);
+            return None;
+        };
         self.summary.failed += 1;
-        let known = self.bugs.iter().position(|bug| bug.fault.key == fault.key);
-        let index = known.unwrap_or(self.bugs.len());
-        if known.is_none() && index < MAX_BUGS {
-            self.origins.push(Origin { seed, plan, order: result.order, steps: result.steps });
-            self.bugs.push(Bug {
-                fault,
-                count: 0,
-                seeds: Vec::new(),
-                choices: None,
-                diagnosis: None,
-            });
-        }
-        let bug = self.bugs.get_mut(index)?;
-        bug.count += 1;
-        Some(bug)
+        self.bugs.add(*fault, origin)
     }
 
-    pub fn bugs_mut(&mut self) -> impl Iterator<Item = (&mut Bug, &Origin)> {
-        self.bugs.iter_mut().zip(&self.origins)
+    pub fn diagnose(&mut self, runner: &mut dyn Runner) {
+        self.bugs.diagnose(runner, self.first_pass.as_ref());
     }
 
-    pub fn finish(mut self) -> Findings {
+    /// `harness` is the number that its schedules reach it by.
+    pub fn finish(mut self, harness: Option<u64>) -> Findings {
         self.summary.distinct_orders = self.orders.len() as u64;
-        Findings { summary: self.summary, bugs: self.bugs }
+        let mut bugs = self.bugs.finish();
+        let ranks: Map<u64, usize> = self.summary.failing_seeds.iter().copied().zip(0..).collect();
+        for bug in &mut bugs {
+            // The seeds of errors that were joined are not yet in run order.
+            bug.seeds.sort_by_key(|seed| ranks.get(seed).unwrap_or(&usize::MAX));
+            bug.seeds.truncate(MAX_SEEDS);
+            bug.choices.iter_mut().for_each(|choices| choices.harness = harness);
+        }
+        Findings { summary: self.summary, bugs }
     }
 }
 

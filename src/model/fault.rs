@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::Place;
+use super::{Place, Wording};
 
 /// The way in which a run failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -64,8 +64,17 @@ pub(crate) struct BugKey {
     pub kind: FailureKind,
     /// Sorted, each once.
     pub places: Vec<Place>,
-    /// Tells apart the failures that have no place.
+    /// Tells apart the crashes, which have no place.
     pub text: String,
+    /// Tells apart the `Err` results.
+    pub wording: Wording,
+}
+
+impl BugKey {
+    /// Whether they differ in no more than an error's wording, which may vary as a panic's does.
+    pub fn is_like(&self, other: &Self) -> bool {
+        (self.kind, &self.places, &self.text) == (other.kind, &other.places, &other.text)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -84,7 +93,7 @@ impl Fault {
         let mut places: Vec<_> = places.into_iter().collect();
         places.sort();
         places.dedup();
-        let key = BugKey { kind, places, text: String::new() };
+        let key = BugKey { kind, places, text: String::new(), wording: Wording::default() };
         Self { key, message, notes: Vec::new(), last_polls: Vec::new() }
     }
 
@@ -95,10 +104,11 @@ impl Fault {
         fault
     }
 
-    /// The body's `Err`. Its digits vary from run to run, so they do not identify it.
+    /// The body's `Err`.
     pub fn error(message: String) -> Self {
-        let text = message.replace(|c: char| c.is_ascii_digit(), "");
-        Self::known_by(FailureKind::Error, text, message)
+        let mut fault = Self::at(FailureKind::Error, [], message);
+        fault.key.wording = Wording::of(&fault.message);
+        fault
     }
 
     pub fn is_hang(&self) -> bool {

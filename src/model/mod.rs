@@ -3,6 +3,7 @@
 mod choice_kind;
 mod coverage;
 mod departure;
+mod error_text;
 mod fault;
 mod hash;
 mod place;
@@ -17,6 +18,7 @@ pub use schedule::{ParseScheduleError, Schedule};
 pub(crate) use choice_kind::{ChoiceKind, Role};
 pub(crate) use coverage::{Coverage, Notices};
 pub(crate) use departure::{Departure, Position};
+pub(crate) use error_text::{Wording, without_backtrace};
 pub(crate) use fault::{BugKey, Fault};
 pub(crate) use hash::{Map, Set, mix};
 pub(crate) use place::{Place, Site};

@@ -18,13 +18,15 @@ This failure is not reproducible: the test depends on something that the seed do
 const USUAL_CAUSES: &str = "\
 The usual causes, and their cures:
   HashMap or HashSet order   use BTreeMap, or the `seeded-entropy` feature with Isolation::Thread
-  futures::select!           use select_biased!, or Isolation::Process
-  tokio::select!             add `biased;`, or use `seeded-entropy` with Isolation::Process,
+  futures::select!           use Isolation::Process
+  tokio::select!             use `seeded-entropy` with Isolation::Process,
                              or Harness::tokio with --cfg tokio_unstable
   tokio::sync::watch         as for tokio::select!, if it has several receivers
+  rand, and random ids       use interleavings::rng(), or `seeded-entropy` with Isolation::Thread
   the real clock             use interleavings::time, or tokio::time with Harness::tokio
   threads or real I/O        mock them behind async_wrap
-  state kept between runs    make it inside the body, or use Isolation::Thread or Process";
+  state kept between runs    make it inside the body, or use Isolation::Thread or Process
+A biased select repeats too, but only by leaving orders untried, and the bug may be in those.";
 
 impl Failure {
     /// What tells it from other failures, on one line.

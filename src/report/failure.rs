@@ -17,6 +17,11 @@ impl Pair {
         [&self.first, &self.second]
     }
 
+    /// Whether the same two things race, in whatever lanes.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.first.is_like(&other.first) && self.second.is_like(&other.second)
+    }
+
     pub fn contains(&self, step: &Step) -> bool {
         self.steps().iter().any(|own| own.is_same_as(step))
     }
@@ -62,7 +67,9 @@ impl Bug {
 /// One distinct bug: all the failing runs that agree in kind and place.
 ///
 /// The place is the line that panicked, the line that made the `must_call`, or the lines where the
-/// stuck tasks were spawned. `Err` results agree when their text does, digits aside.
+/// stuck tasks were spawned. `Err` results agree when their words do, numbers and backtraces aside.
+/// They are also one failure where three or more texts resemble each other, and where diagnosis
+/// finds that the text varies between repeats, or that they have the same race.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Failure {
     pub(super) bug: Bug,
@@ -100,7 +107,7 @@ impl Failure {
     }
 
     /// Whether four repeats of the first failing run all did just the same. `None` if the failure
-    /// was not diagnosed.
+    /// was not diagnosed, as those after a campaign's first ten are not.
     pub fn is_reproducible(&self) -> Option<bool> {
         self.bug.diagnosis.as_ref().map(|diagnosis| diagnosis.divergence.is_none())
     }

@@ -76,6 +76,11 @@ impl Summary {
              shuffle them, use `spawn_tokio`, or build with RUSTFLAGS=\"--cfg tokio_unstable\".",
         );
         warn_if(
+            self.coverage == Coverage::Unfinished && self.failed == 0,
+            "The exhaustive search did not finish, and it varies the end of a run first, so early \
+             choices may not have been varied at all. Give it more runs, or search with seeds.",
+        );
+        warn_if(
             self.coverage == Coverage::Drifted,
             "The schedule no longer fits all of the run. Its forced choices were made, but the \
              steps after them have changed, as they do when the bug is fixed or has only moved. \
@@ -160,7 +165,7 @@ impl Report {
         self.summary.distinct_orders
     }
 
-    /// Whether [`Search::Exhaustive`](crate::Search::Exhaustive) tried every schedule.
+    /// Whether [`Search::Exhaustive`](crate::Search::Exhaustive) tried every order at awaits.
     pub fn is_exhaustive(&self) -> bool {
         self.summary.coverage == Coverage::Exhausted
     }

@@ -22,7 +22,13 @@ impl Report {
             }
             _ => {
                 let percent = percent(self.passed(), runs);
-                format!("race: {failed} of {runs} runs failed ({percent}% passed, {orders})")
+                let is_unsteady = |failure: &Failure| failure.is_reproducible() == Some(false);
+                let what = if self.failures().iter().all(is_unsteady) {
+                    "not reproducible"
+                } else {
+                    "race"
+                };
+                format!("{what}: {failed} of {runs} runs failed ({percent}% passed, {orders})")
             }
         }
     }
@@ -31,14 +37,17 @@ impl Report {
     pub(super) fn remarks(&self) -> Vec<String> {
         let summary = &self.summary;
         let coverage = match summary.coverage {
-            Coverage::Exhausted if summary.notices.seeded_data => {
-                Some("The search was exhaustive: every schedule was tried, on one seed's data.")
-            }
-            Coverage::Exhausted => Some("The search was exhaustive: every schedule was tried."),
+            Coverage::Exhausted if summary.notices.seeded_data => Some(
+                "The search was exhaustive on one seed's data: it covered every order at awaits, \
+                 and none between them.",
+            ),
+            Coverage::Exhausted => Some(
+                "The search was exhaustive: it covered every order at awaits, and none between them.",
+            ),
             Coverage::Pruned => {
                 Some("The search ended, but was not exhaustive: it left out unfair schedules.")
             }
-            Coverage::Unfinished => {
+            Coverage::Unfinished if summary.failed > 0 => {
                 Some("The search did not finish: some schedules were not tried.")
             }
             _ => None,

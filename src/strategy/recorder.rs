@@ -1,6 +1,10 @@
 //! Puts each choice to a strategy, and records where the answers depart from the plain order.
 
-use super::{Choice, Event, Question, Strategy, fairness::{Fairness, random_answer}, plain::PlainOrder};
+use super::{
+    Choice, Event, Question, Strategy,
+    fairness::{Fairness, random_answer},
+    plain::PlainOrder,
+};
 use crate::model::{
     ChoiceKind, Departure, Entry, LaneId, LaneKey, Mark, Position, Site, Step, StepKey, Trace, mix,
 };
@@ -57,7 +61,8 @@ impl Recorder {
         let position = Position { key: self.key, kind: ChoiceKind::Next, nth: 0 };
         let mark = self.mark(position, options);
         let (plain, entries) = (&self.plain, &mut self.entries);
-        let wanted = self.strategy.next(Question { mark, position, plain, fair_answer: None, entries });
+        let wanted =
+            self.strategy.next(Question { mark, position, plain, fair_answer: None, entries });
         let lane = wanted.filter(|&lane| self.plain.is_ready(lane)).unwrap_or(plain_lane);
         let event = self.plain.take(lane)?;
         if lane != plain_lane {

@@ -18,7 +18,9 @@ impl Replay {
     pub fn new(choices: &Choices) -> Self {
         let forced = choices.forced.iter().rev().copied().collect();
         let last_forced = choices.forced.last().map_or(0, |forced| forced.index);
-        let reach = choices.last_choice.map_or(last_forced.saturating_add(ASSUMED_REACH), |last| last.index);
+        let reach = choices
+            .last_choice
+            .map_or(last_forced.saturating_add(ASSUMED_REACH), |last| last.index);
         Self { forced, last_choice: choices.last_choice, reach }
     }
 

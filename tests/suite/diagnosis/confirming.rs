@@ -8,7 +8,7 @@ use std::{
 };
 
 use futures::{FutureExt, future::join_all};
-use interleavings::{Report, async_wrap, time, yield_now};
+use interleavings::{Report, Search, async_wrap, time, yield_now};
 
 use crate::support::{assert_contains, explore, harness, lost_update, only_failure};
 
@@ -18,9 +18,12 @@ fn assert_not_reproducible(report: &Report) {
     assert_eq!(failure.is_reproducible(), Some(false), "{report}");
     assert_eq!((failure.race(), failure.schedule()), (None, None));
     assert_contains(report, "depends on something that the seed does not control");
-    for cause in ["HashMap", "futures::select!", "tokio::select!", "clock", "threads", "state"] {
+    for cause in
+        ["HashMap", "futures::select!", "tokio::select!", "rand", "clock", "threads", "state"]
+    {
         assert_contains(report, cause);
     }
+    assert_contains(report, "only by leaving orders untried");
 }
 
 #[test]
@@ -75,6 +78,23 @@ fn state_that_only_the_first_run_finds_is_noticed() {
     let report = explore(async || assert_ne!(STARTS.fetch_add(1, Relaxed), 0));
     assert_not_reproducible(&report);
     assert_contains(&report, "differ from the first run");
+}
+
+#[test]
+fn state_that_fails_every_later_run_is_not_called_a_race() {
+    for search in [Search::Portfolio, Search::Exhaustive] {
+        for passes in [1, 5] {
+            let starts = AtomicU64::new(0);
+            let report = harness().search(search).explore(async || {
+                futures::join!(async_wrap(async {}), async_wrap(async {}));
+                assert!(starts.fetch_add(1, Relaxed) < passes);
+            });
+            let report = report.unwrap();
+            assert_not_reproducible(&report);
+            assert_contains(&report, "A run that passed fails in this way when it is repeated");
+            assert!(report.to_string().starts_with("not reproducible: "), "{report}");
+        }
+    }
 }
 
 #[test]

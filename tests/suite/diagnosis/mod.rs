@@ -8,6 +8,7 @@ macro_rules! place {
 }
 
 mod confirming;
+mod errors;
 #[cfg(feature = "files")]
 mod files;
 mod generated;

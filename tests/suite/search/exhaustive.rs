@@ -54,7 +54,7 @@ fn visits_each_schedule_once() {
     let Logged { report, logs } = logged(exhaustive(), two_tasks_of_three_steps);
     // Three of the six steps are the first task's.
     assert_eq!((logs.len(), distinct(&logs), report.distinct_orders()), (20, 20, 20));
-    assert_contains(report, "The search was exhaustive");
+    assert_contains(report, "The search was exhaustive: it covered every order at awaits");
 }
 
 #[test]
@@ -78,7 +78,7 @@ fn is_exhaustive_only_if_the_runs_were_enough() {
     assert!(with_runs(20).is_exhaustive());
     let short = with_runs(19);
     assert_eq!((short.runs(), short.is_exhaustive()), (19, false));
-    assert_contains(short, "did not finish");
+    assert_contains(short, "warning: The exhaustive search did not finish");
 }
 
 #[test]

@@ -113,7 +113,10 @@ fn a_failure_in_overtime_replays() {
     let harness = harness().max_steps(100);
     let report = harness.clone().explore(body).unwrap();
     let schedule = only_failure(&report).schedule().unwrap().clone();
-    assert_eq!(only_failure(&harness.replay(schedule).explore(body).unwrap()).kind(), FailureKind::Panic);
+    assert_eq!(
+        only_failure(&harness.replay(schedule).explore(body).unwrap()).kind(),
+        FailureKind::Panic
+    );
 }
 
 #[test]
