@@ -25,12 +25,14 @@ pub(crate) struct Clock {
     timers: BinaryHeap<Reverse<Timer>>,
     /// The step at which the run was last idle, moved on by each creep.
     busy_since: u64,
+    /// It creeps as soon as the run is busy.
+    is_hurried: bool,
 }
 
 impl Clock {
     pub(super) fn reset(&mut self) {
         self.timers.clear();
-        (self.now, self.busy_since) = (Duration::ZERO, 0);
+        (self.now, self.busy_since, self.is_hurried) = Default::default();
     }
 
     pub fn now(&self) -> Duration {
@@ -38,8 +40,27 @@ impl Clock {
     }
 
     /// The step at which it next creeps.
-    pub(super) fn creep_at(&self, max_steps: u64) -> u64 {
-        self.busy_since + (max_steps / 2).clamp(STEPS_PER_CREEP, STEPS_BEFORE_CREEP)
+    pub(super) fn creep_at(&self) -> u64 {
+        self.busy_since + if self.is_hurried { STEPS_PER_CREEP } else { STEPS_BEFORE_CREEP }
+    }
+
+    /// Whether the run has not been idle in the second half of its first `steps`.
+    pub(super) fn has_been_busy(&self, steps: u64) -> bool {
+        self.busy_since <= steps.div_ceil(2)
+    }
+
+    /// For a run that has reached `limit`. If that left little room to creep, the run may be
+    /// spinning on a timer, so the clock creeps from here on. False if that cannot help.
+    pub(super) fn hurry(&mut self, limit: u64, has_hidden_timers: bool, lanes: &Lanes) -> bool {
+        if limit >= 2 * STEPS_BEFORE_CREEP || !self.has_been_busy(limit) {
+            return false;
+        }
+        let reach = self.now.saturating_add(CREEP * (limit / STEPS_PER_CREEP + 1) as u32);
+        let is_near = has_hidden_timers || self.next_deadline(lanes).is_some_and(|at| at <= reach);
+        if is_near {
+            (self.is_hurried, self.busy_since) = (true, limit.saturating_sub(STEPS_PER_CREEP));
+        }
+        is_near
     }
 
     pub(super) fn note_creep(&mut self) {

@@ -59,7 +59,8 @@ impl RunView<'_> {
         fault
     }
 
-    pub fn step_limit(&self, limit: u64) -> Fault {
+    /// `steps` is more than `limit` if the run had overtime.
+    pub fn step_limit(&self, limit: u64, steps: u64) -> Fault {
         let advice = "if it needs more steps, raise the limit with `Harness::max_steps`";
         if let Some(mut fault) = self.callbacks.never_called().filter(|_| self.has_body_returned) {
             let note = format!("the run waited for it up to the limit of {limit} steps: {advice}");
@@ -67,7 +68,7 @@ impl RunView<'_> {
             return fault;
         }
         let is_spinning =
-            |task: &Task| task.last_poll > limit - limit.div_ceil(10) || task.queued.is_some();
+            |task: &Task| task.last_poll > steps - limit.div_ceil(10) || task.queued.is_some();
         let spinning = self.tasks_that(is_spinning);
         let stuck = self.tasks_that(|task| !is_spinning(task));
         let mut message = format!("the run did not end within {}", counted(limit, "step"));

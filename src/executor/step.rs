@@ -114,7 +114,8 @@ impl Run {
     /// Does all that is rarely needed between steps.
     #[cold]
     fn check(&mut self) -> Option<Work> {
-        let (steps, max_steps) = (self.result.steps, self.config.max_steps);
+        let (steps, limit) = (self.result.steps, self.config.max_steps);
+        let max_steps = limit.saturating_mul(1 + u64::from(self.lanes.chooser().is_in_overtime()));
         let drained_at = match self.phase {
             Phase::Draining { since } => max_steps.min(since + DRAIN_STEPS),
             Phase::Body | Phase::Teardown => u64::MAX,
@@ -123,11 +124,17 @@ impl Run {
             return Some(Work::Over);
         }
         if steps >= max_steps {
-            self.fail_as(|view| view.step_limit(max_steps));
+            let is_busy = self.clock.has_been_busy(limit);
+            let is_held_up = self.clock.hurry(limit, self.host.is_some(), &self.lanes)
+                || self.lanes.chooser().has_held_up(is_busy);
+            if is_held_up && self.lanes.chooser().begin_overtime() {
+                return self.check();
+            }
+            self.fail_as(|view| view.step_limit(limit, max_steps));
             return Some(Work::Over);
         }
         self.receive_remote_wakes();
-        let creep_at = self.clock.creep_at(max_steps);
+        let creep_at = self.clock.creep_at();
         if steps >= creep_at {
             self.clock.note_creep();
             return Some(Work::Creep);

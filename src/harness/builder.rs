@@ -89,6 +89,9 @@ impl Harness {
     }
 
     /// The steps after which a run fails as an endless loop: 1,000,000 by default.
+    ///
+    /// A run that the harness has held up, with cancellations, delays and the like or with a clock
+    /// that stood still, first gets as many steps again without that.
     pub fn max_steps(mut self, steps: u64) -> Self {
         self.max_steps = steps;
         self

@@ -4,7 +4,7 @@ use super::{
     Choice, Event, Search, Strategy, TraceSink, edited::Edited, exhaustive::Exhaustive,
     guided::Guided, recorder::Recorder, replay::Replay, seeded::Seeded,
 };
-use crate::model::{Choices, Departure, LaneId, Step, StepKey, Trace};
+use crate::model::{Choices, Departure, LaneId, Role, Step, StepKey, Trace};
 
 /// Where a run's choices come from.
 #[derive(Clone, Debug)]
@@ -29,6 +29,8 @@ pub(crate) struct Chooser {
     /// Serves the runs that are not recorded, and keeps its memory from one to the next.
     seeded: Seeded,
     recorder: Option<Box<Recorder>>,
+    /// Of the answers so far, one that may have made the program try again, and any setback.
+    has_forced_retry: bool,
     has_had_setback: bool,
     is_in_overtime: bool,
     /// Set whenever an event becomes ready.
@@ -37,7 +39,7 @@ pub(crate) struct Chooser {
 
 impl Chooser {
     pub fn start(&mut self, seed: u64, search: Search, max_steps: u64) {
-        (self.has_had_setback, self.is_in_overtime) = (false, false);
+        (self.has_forced_retry, self.has_had_setback, self.is_in_overtime) = Default::default();
         self.seeded.start(seed, search, fair_after(max_steps));
     }
 
@@ -89,18 +91,28 @@ impl Chooser {
             None => self.seeded.roll(choice),
             Some(recorder) => recorder.answer(choice),
         };
-        self.has_had_setback |= answer != 0 && is_setback();
+        if answer != 0 {
+            self.has_forced_retry |= matches!(choice.kind.role(), Role::Delay | Role::Abandon);
+            self.has_had_setback |= is_setback();
+        }
         answer
     }
 
-    /// Gives a run that has reached its step limit a second allowance with no setbacks, if the run
-    /// may not be to blame. That is so if it has had any, or `is_held_up` in another way.
+    pub fn is_in_overtime(&self) -> bool {
+        self.is_in_overtime
+    }
+
+    /// Whether the answers may be why the run has not ended. A setback that only adds steps cannot
+    /// be, unless the run `is_busy`.
+    pub fn has_held_up(&self, is_busy: bool) -> bool {
+        self.has_forced_retry || (self.has_had_setback && is_busy)
+    }
+
+    /// Ends all setbacks, for a run that has reached its step limit. False if that has been done.
     ///
-    /// To stop the setbacks any sooner would change the seeds that end within the limit.
-    pub fn grant_overtime(&mut self, is_held_up: bool) -> bool {
-        let is_granted = !self.is_in_overtime && (self.has_had_setback || is_held_up);
-        self.is_in_overtime |= is_granted;
-        is_granted
+    /// To end them any sooner would change the seeds whose runs end within the limit.
+    pub fn begin_overtime(&mut self) -> bool {
+        !std::mem::replace(&mut self.is_in_overtime, true)
     }
 
     pub fn step(&mut self, lane: LaneId, key: StepKey, describe: impl FnOnce() -> Step) {

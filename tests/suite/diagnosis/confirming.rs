@@ -90,7 +90,7 @@ fn state_that_fails_every_later_run_is_not_called_a_race() {
                 assert!(starts.fetch_add(1, Relaxed) < passes);
             });
             let report = report.unwrap();
-            assert_not_reproducible(&report);
+            assert_eq!(only_failure(&report).is_reproducible(), Some(false), "{report}");
             assert_contains(&report, "A run that passed fails in this way when it is repeated");
             assert!(report.to_string().starts_with("not reproducible: "), "{report}");
         }

@@ -127,3 +127,13 @@ fn a_wrapper_gives_its_line_even_without_a_backtrace() {
     assert_contains(&report, format!("waits inside the wrapper at {}", place!("wrapper")));
     assert!(!report.to_string().contains("waker"), "only a repeat looks at wakers:\n{report}");
 }
+
+#[test]
+fn a_task_with_thousands_of_stuck_wraps_has_their_line_once() {
+    let report = harness().runs(1).diagnose(false).explore(async || {
+        let stuck = |_| interleavings::async_wrap(std::future::pending::<()>()); // <many wraps>
+        futures::future::join_all((0..4_000).map(stuck)).await;
+    });
+    let report = report.unwrap();
+    assert_eq!(only_failure(&report).message().matches(&place!("many wraps")).count(), 1);
+}
