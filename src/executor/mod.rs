@@ -32,6 +32,13 @@ mod runner;
 mod step;
 mod stepping;
 mod stop;
+#[cfg(all(
+    any(feature = "seeded-entropy", interleavings_command),
+    target_os = "linux",
+    any(target_arch = "x86_64", target_arch = "aarch64"),
+    target_pointer_width = "64"
+))]
+pub(crate) mod syscall;
 mod tasks;
 mod user_frames;
 mod waker;

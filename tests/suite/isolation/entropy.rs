@@ -79,3 +79,71 @@ fn outside_an_isolated_run_the_system_gives_the_entropy() {
     let in_process = || thread::spawn(|| order_in_run(Isolation::InProcess, 7)).join().unwrap();
     assert_ne!(in_process(), in_process());
 }
+
+/// As getrandom 0.2 asks for it.
+fn word_from_syscall() -> u64 {
+    let mut word = 0_u64;
+    #[expect(unsafe_code)]
+    // SAFETY: the buffer is `word`, which has eight bytes.
+    let count = unsafe { libc::syscall(libc::SYS_getrandom, &raw mut word, 8_usize, 0) };
+    assert_eq!(count, 8);
+    word
+}
+
+#[test]
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+fn the_system_call_follows_the_seed_and_leaves_hash_order_alone() {
+    let drawn = |isolation, seed| {
+        let harness = harness().isolation(isolation).runs(1).seed(seed).diagnose(false);
+        let body = async || Err::<(), _>((word_from_syscall(), hash_order(50)));
+        only_failure(&harness.explore(body).unwrap()).message().to_owned()
+    };
+    let word = |message: String| message.split(',').next().unwrap().to_owned();
+    for &isolation in LEVELS {
+        assert_eq!(drawn(isolation, 7), drawn(Isolation::Thread, 7));
+        assert_ne!(word(drawn(isolation, 7)), word(drawn(isolation, 8)));
+        let order = order_in_run(isolation, 7);
+        assert_contains(drawn(isolation, 7), &order[order.find('[').unwrap()..]);
+    }
+    assert_ne!(word_from_syscall(), word_from_syscall());
+}
+
+#[test]
+#[expect(unsafe_code)]
+fn other_system_calls_get_all_their_arguments_and_set_errno_only_when_they_fail() {
+    let errno = || std::io::Error::last_os_error().raw_os_error();
+    let word = 0_u32;
+    let wake = |mask: u32| {
+        let (operation, unused) = (libc::FUTEX_WAKE_BITSET, 0_usize);
+        // SAFETY: this wakes the waiters on `word`, and there are none.
+        unsafe { libc::syscall(libc::SYS_futex, &word, operation, 1, unused, unused, mask) }
+    };
+    assert_eq!((wake(0), errno()), (-1, Some(libc::EINVAL)));
+    assert_eq!((wake(1), errno()), (0, Some(libc::EINVAL)));
+}
+
+#[test]
+fn a_thread_locals_destructor_may_ask_for_random_bytes() {
+    static WORDS: Mutex<Vec<u64>> = Mutex::new(Vec::new());
+    struct DrawsAtExit;
+    impl Drop for DrawsAtExit {
+        fn drop(&mut self) {
+            let mut word = 0_u64;
+            #[expect(unsafe_code)]
+            // SAFETY: the buffer is `word`, which has eight bytes.
+            let count = unsafe { libc::getrandom((&raw mut word).cast(), 8, 0) };
+            WORDS.lock().unwrap().extend((count == 8).then_some(word));
+            word_from_syscall();
+        }
+    }
+    thread_local!(static DRAWS: DrawsAtExit = const { DrawsAtExit });
+    let body = async || {
+        DRAWS.with(|_| ());
+        drop((hash_order(1), word_from_syscall()));
+    };
+    for _ in 0..2 {
+        harness().isolation(Isolation::Thread).runs(1).explore(body).unwrap();
+    }
+    let words = WORDS.lock().unwrap();
+    assert_eq!(*words, [words[0]; 2]);
+}

@@ -1,0 +1,80 @@
+//! Stands in for the C library's `syscall`, which is how getrandom 0.2 asks for bytes and how std
+//! and parking_lot wait on a futex.
+
+#![expect(unsafe_code)]
+
+use std::{arch::asm, ffi::c_long, sync::OnceLock};
+
+/// Is asked about every call first, on any thread. It gives the call's result, having set `errno`
+/// if that is -1, or declines with `None`. A lock or a wait inside it may call it again.
+pub(crate) static HOOK: OnceLock<fn(Syscall) -> Option<c_long>> = OnceLock::new();
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Syscall {
+    pub number: c_long,
+    /// Those that the call does not take hold anything.
+    pub args: [c_long; 6],
+}
+
+/// Linux passes variadic integers as it does named ones, on both of these architectures.
+///
+/// # Safety
+///
+/// As for [`real`].
+#[unsafe(no_mangle)]
+unsafe extern "C" fn syscall(
+    number: c_long,
+    a: c_long,
+    b: c_long,
+    c: c_long,
+    d: c_long,
+    e: c_long,
+    f: c_long,
+) -> c_long {
+    let call = Syscall { number, args: [a, b, c, d, e, f] };
+    if let Some(result) = HOOK.get().and_then(|hook| hook(call)) {
+        return result;
+    }
+    #[cfg(feature = "seeded-entropy")]
+    // SAFETY: the first two arguments of this call are a buffer to write to and its length.
+    if number == libc::SYS_getrandom && unsafe { super::entropy::fill_for_syscall(a as _, b as _) }
+    {
+        return b;
+    }
+    // SAFETY: the caller's arguments go to the kernel as they are.
+    unsafe { real(call) }
+}
+
+/// Asks the kernel. Like the C library, it sets `errno` only when it gives -1.
+///
+/// # Safety
+///
+/// The arguments must be valid for the system call, and it must be sound to make.
+pub(crate) unsafe fn real(Syscall { number, args: [a, b, c, d, e, f] }: Syscall) -> c_long {
+    let result: c_long;
+    // SAFETY: these are the registers that the kernel reads and writes. The rest is the caller's.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        asm!(
+            "syscall",
+            inlateout("rax") number => result,
+            in("rdi") a, in("rsi") b, in("rdx") c, in("r10") d, in("r8") e, in("r9") f,
+            lateout("rcx") _, lateout("r11") _,
+            options(nostack),
+        );
+        #[cfg(target_arch = "aarch64")]
+        asm!(
+            "svc 0",
+            in("x8") number,
+            inlateout("x0") a => result,
+            in("x1") b, in("x2") c, in("x3") d, in("x4") e, in("x5") f,
+            options(nostack),
+        );
+    }
+    if !(-4095..0).contains(&result) {
+        return result;
+    }
+    // SAFETY: the C library keeps an `errno` for each thread, for as long as that lives.
+    unsafe { *libc::__errno_location() = -result as i32 };
+    -1
+}
