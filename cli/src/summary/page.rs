@@ -43,14 +43,13 @@ impl Summary {
     fn row(&self, Record { id, verdict }: &Record) -> String {
         let mut name = breakable(&self.name(id));
         let details = match verdict {
-            Verdict::Explored { runs, orders, remarks } => {
-                let remarks = remarks.iter().map(|remark| format!("<p>{}</p>", breakable(remark)));
-                format!(
-                    "<p>{runs} runs, {orders} distinct orders</p>{}",
-                    String::from_iter(remarks)
-                )
+            Verdict::Explored { runs, orders, remarks, untried } => {
+                let (remarks, untried) = (paragraphs(remarks), paragraphs(untried));
+                format!("<p>{runs} runs, {orders} distinct orders</p>{remarks}{untried}")
             }
-            Verdict::OneOrder { runs } => format!("{runs} runs"),
+            Verdict::OneOrder { runs, untried } => {
+                format!("<p>{runs} runs</p>{}", paragraphs(untried))
+            }
             Verdict::NotExplored { reason } => escaped(reason).into_owned(),
             Verdict::Failed { headline, failures, page } => {
                 // The library puts only letters, digits, `-` and `_` in the name of a page.
@@ -73,6 +72,10 @@ fn section(verdict: &Verdict) -> usize {
         Verdict::OneOrder { .. } => 2,
         Verdict::Explored { .. } => 3,
     }
+}
+
+fn paragraphs(texts: &[String]) -> String {
+    texts.iter().map(|text| format!("<p>{}</p>", breakable(text))).collect()
 }
 
 fn failure(Failure { gist, replay }: &Failure) -> String {

@@ -9,23 +9,28 @@ use super::record::{Record, Summary, Verdict};
 
 /// How many tests a list names. Every failure is named, and the page has the rest.
 const LISTED: usize = 20;
-const REMARKS: usize = 5;
+const NOTES_SHOWN: usize = 5;
+
+/// The names of the tests that each note is about.
+type Notes<'a> = BTreeMap<&'a str, Vec<String>>;
 
 impl Display for Summary {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let mut one_order = Vec::new();
-        let mut remarked = BTreeMap::<_, Vec<_>>::new();
+        let (mut remarked, mut never_tried) = (Notes::new(), Notes::new());
         let mut not_explored = BTreeMap::<_, Vec<_>>::new();
         let mut failed = String::new();
         for Record { id, verdict } in &self.records {
             let name = self.name(id);
             match verdict {
-                Verdict::Explored { remarks, .. } => {
-                    for remark in remarks {
-                        remarked.entry(remark).or_default().push(name.clone());
-                    }
+                Verdict::Explored { remarks, untried, .. } => {
+                    add_notes(&mut remarked, remarks, &name);
+                    add_notes(&mut never_tried, untried, &name);
                 }
-                Verdict::OneOrder { .. } => one_order.push(name),
+                Verdict::OneOrder { untried, .. } => {
+                    add_notes(&mut never_tried, untried, &name);
+                    one_order.push(name);
+                }
                 Verdict::NotExplored { reason } => {
                     not_explored.entry(reason).or_default().push(name);
                 }
@@ -40,21 +45,15 @@ impl Display for Summary {
                 }
             }
         }
-        for (remark, names) in remarked.iter().take(REMARKS) {
-            let others = Some(names.len() - 1).filter(|&count| count > 0);
-            let others = others.map(|count| format!(" and {count} more")).unwrap_or_default();
-            writeln!(f, "\nnote on {}{others}: {remark}", names[0])?;
-        }
-        if remarked.len() > REMARKS {
-            writeln!(f, "\nThe page under INTLV_OUT has {} more notes.", remarked.len() - REMARKS)?;
-        }
+        notes(f, "notes:", &remarked)?;
+        notes(f, "never tried:", &never_tried)?;
         if !one_order.is_empty() {
             writeln!(f, "\none order only, since nothing in them runs at the same time:")?;
-            list(f, &one_order)?;
+            list(f, &one_order, LISTED)?;
         }
         for (reason, names) in not_explored {
             writeln!(f, "\nnot explored, because {reason}")?;
-            list(f, &names)?;
+            list(f, &names, LISTED)?;
         }
         if !failed.is_empty() {
             write!(f, "\nfailed:\n{failed}")?;
@@ -73,9 +72,25 @@ impl Display for Summary {
     }
 }
 
-fn list(f: &mut Formatter<'_>, names: &[String]) -> fmt::Result {
-    names.iter().take(LISTED).try_for_each(|name| writeln!(f, "    {name}"))?;
-    match names.len().saturating_sub(LISTED) {
+fn add_notes<'a>(notes: &mut Notes<'a>, texts: &'a [String], test: &str) {
+    texts.iter().for_each(|text| notes.entry(text).or_default().push(test.to_owned()));
+}
+
+fn notes(f: &mut Formatter<'_>, heading: &str, notes: &Notes<'_>) -> fmt::Result {
+    if notes.is_empty() {
+        return Ok(());
+    }
+    let lines = notes.iter().map(|(note, names)| match names.len() - 1 {
+        0 => format!("{note} (in {})", names[0]),
+        others => format!("{note} (in {} and {others} more)", names[0]),
+    });
+    writeln!(f, "\n{heading}")?;
+    list(f, &Vec::from_iter(lines), NOTES_SHOWN)
+}
+
+fn list(f: &mut Formatter<'_>, lines: &[String], most: usize) -> fmt::Result {
+    lines.iter().take(most).try_for_each(|line| writeln!(f, "    {line}"))?;
+    match lines.len().saturating_sub(most) {
         0 => Ok(()),
         more => writeln!(f, "    and {more} more, which the page under INTLV_OUT lists"),
     }
@@ -89,12 +104,13 @@ mod tests {
     fn a_tests_last_record_stands_and_a_broken_one_is_owned_up_to() {
         let summary = Summary::parse(
             r#"{"package":"p","target":"t","test":"a","verdict":{"not_explored":{"reason":"x"}}}
-{"package":"p","target":"u","test":"a","verdict":{"one_order":{"runs":2}}}
-{"package":"p","target":"t","test":"a","verdict":{"explored":{"runs":9,"orders":3,"remarks":[]}}}
+{"package":"p","target":"u","test":"a","verdict":{"one_order":{"runs":2,"untried":["z"]}}}
+{"package":"p","target":"t","test":"a","verdict":{"explored":{"runs":9,"orders":3,"remarks":[],"untried":["z"]}}}
 {"package":"p","tar"#,
         );
         let text = summary.to_string();
         assert!(text.contains("\n    u a\n") && text.contains("1 of the tests' records"), "{text}");
+        assert!(text.contains("never tried:\n    z (in t a and 1 more)\n"), "{text}");
         let counts = "1 explored in 9 runs, 1 with one order only, 0 not explored, 0 failed\n";
         assert!(text.ends_with(counts), "{text}");
     }

@@ -23,7 +23,7 @@ const LIBRARY_VARIABLE: &str = "INTLV_INTERNAL_LIBRARY";
 
 pub fn run(build: &Build, words: Vec<OsString>) -> Result<ExitStatus> {
     let inner_wrapper = build.inner_wrapper.as_deref();
-    let Some(mut call) = Call::of_crate(&words) else {
+    let Some(mut call) = Call::of_crate(&words).filter(|call| is_in_build(call, build)) else {
         return call::run(inner_wrapper, &words, &[]);
     };
     let mut corrections = Corrections::default();
@@ -41,6 +41,14 @@ pub fn run(build: &Build, words: Vec<OsString>) -> Result<ExitStatus> {
         corrections.apply(&call.dep_info().context("Cargo gave rustc no `--out-dir`")?)?;
     }
     Ok(status)
+}
+
+/// A test may start a Cargo of its own, which inherits the wrapper and must build as usual.
+fn is_in_build(call: &Call, build: &Build) -> bool {
+    let output = call.value("--out-dir").and_then(|folder| fs::canonicalize(folder).ok());
+    output
+        .zip(build.folder.canonicalize().ok())
+        .is_some_and(|(output, ours)| output.starts_with(ours))
 }
 
 /// What the command must put in Cargo's environment.

@@ -1,6 +1,6 @@
 //! Decides how far to explore one `#[tokio::test]`, and which failures to believe.
 
-use std::time::Duration;
+use std::{mem, time::Duration};
 
 use super::{
     baseline::{Baseline, is_unfinished},
@@ -141,7 +141,11 @@ impl<'a> Policy<'a> {
 
     fn measure(&mut self) -> Result<Baseline, Unavailable> {
         self.settings.amend = None;
-        self.with_runner(Baseline::measure)
+        // Or else a replay would print this run's output before its own.
+        let is_single = mem::take(&mut self.settings.is_single);
+        let baseline = self.with_runner(Baseline::measure);
+        self.settings.is_single = is_single;
+        baseline
     }
 
     fn with_runner<T: Send>(

@@ -22,9 +22,12 @@ pub(super) enum Verdict {
         runs: u64,
         orders: u64,
         remarks: Vec<String>,
+        /// A line for each `select!` branch or timeout that no run reached.
+        untried: Vec<String>,
     },
     OneOrder {
         runs: u64,
+        untried: Vec<String>,
     },
     /// The reason follows "not explored, because".
     NotExplored {
@@ -57,10 +60,13 @@ impl Verdict {
     }
 
     fn of_pass(report: &Report) -> Self {
+        let untried = Vec::new();
         match (report.runs(), report.distinct_orders()) {
             (0, _) => Self::NotExplored { reason: "no runs fell to this shard".to_owned() },
-            (runs @ 2.., 1) => Self::OneOrder { runs },
-            (runs, orders) => Self::Explored { runs, orders, remarks: report.summary.warnings() },
+            (runs @ 2.., 1) => Self::OneOrder { runs, untried },
+            (runs, orders) => {
+                Self::Explored { runs, orders, remarks: report.summary.warnings(), untried }
+            }
         }
     }
 
