@@ -36,7 +36,7 @@ pub(super) fn run(settings: &Settings, body: &dyn Body) -> Result<Findings, Unav
 pub(super) fn with_runner<T: Send>(
     settings: &Settings,
     body: &dyn Body,
-    work: impl FnOnce(&mut dyn Runner) -> T + Send,
+    work: impl FnOnce(&mut dyn crate::executor::Runner) -> T + Send,
 ) -> Result<T, Unavailable> {
     with_campaign(settings, body, |_, worker| {
         let value = work(worker);
