@@ -214,7 +214,7 @@ pub use harness::command as __command;
 pub use harness::{Error, Harness, Outcome, test};
 pub use isolate::Isolation;
 pub use model::{FailureKind, ParseScheduleError, Schedule};
-pub use report::{Failure, Race, Report};
+pub use report::{Failure, Race, Report, SourceLine};
 pub use strategy::Search;
 #[cfg(feature = "tokio")]
 pub use tokio_host::spawn_tokio;

@@ -1,4 +1,4 @@
-//! Gives plain awaits their lines, by repeating a run with backtraces.
+//! Gives steps and choices their chains of calls, by repeating a run with backtraces.
 //!
 //! A waker that takes backtraces could steer the code another way, so what they find is used only
 //! if it did not.
@@ -6,13 +6,15 @@
 use super::{Experimenter, RecordedRun};
 use crate::{
     executor::RunRequest,
-    model::{Action, Fault, Map, Trace},
+    model::{Fault, Map, Trace},
     report::Pair,
     strategy::Plan,
 };
 
-/// Backtraces are slow, so they are taken only this many steps from a race or an end of the run.
+/// Backtraces are slow, so they are taken only this many steps from a race, a choice or an end
+/// of the run.
 const REACH: usize = 100;
+const MAX_CHOICES: usize = 6;
 
 /// `run`, which `plan` makes, with the lines of its awaits in its steps and in a hang's message.
 pub(super) fn find(
@@ -22,7 +24,7 @@ pub(super) fn find(
     pair: Option<&Pair>,
 ) -> RecordedRun {
     let is_hang = run.fault().is_some_and(Fault::is_hang);
-    if !is_hang && run.trace.steps.iter().all(|step| step.action != Action::Wake) {
+    if !is_hang && run.trace.steps.len() < 2 && run.trace.departures.is_empty() {
         return run;
     }
     let mut polls = polls_to_watch(&run.trace, pair);
@@ -43,7 +45,9 @@ pub(super) fn find(
 fn polls_to_watch(trace: &Trace, pair: Option<&Pair>) -> Vec<u64> {
     let racing = pair.into_iter().flat_map(Pair::steps);
     let racing = racing.filter_map(|step| trace.position_of(step.key));
-    let anchors: Vec<_> = racing.chain([0, trace.steps.len()]).collect();
+    let chosen = trace.departures.iter().rev().filter(|one| !one.is_switch());
+    let chosen = chosen.take(MAX_CHOICES).map(|one| one.steps_before);
+    let anchors: Vec<_> = racing.chain(chosen).chain([0, trace.steps.len()]).collect();
     let (mut polls, mut poll) = (Vec::new(), 0);
     let mut last_in_lane = Map::default();
     for (index, step) in trace.steps.iter().enumerate() {

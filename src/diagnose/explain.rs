@@ -1,9 +1,9 @@
 //! The stages of one diagnosis, in order.
 
-use super::{Experimenter, Origin, RecordedRun, awaits, confirm, race, shrink};
+use super::{Experimenter, Origin, RecordedRun, awaits, confirm, leads, race, shrink};
 use crate::{
     executor::RunRequest,
-    model::{Choices, FailureKind, without_backtrace},
+    model::{Choices, FailureKind, Set, without_backtrace},
     report::{Bug, Diagnosis, Pair},
     strategy::Plan,
 };
@@ -17,7 +17,8 @@ struct Explanation {
     plan: Plan,
     passing: Option<RecordedRun>,
     pair: Option<Pair>,
-    needs: Vec<String>,
+    /// The departures of `failing` without each of which it passes, by index.
+    needs: Vec<usize>,
 }
 
 /// Gives `bug` its diagnosis and its shortest schedule. `passed` is a run that passed.
@@ -72,7 +73,7 @@ impl Explanation {
             }
             for need in shrink::needs(experimenter, &found.failing) {
                 found.passing.get_or_insert(need.passing);
-                found.needs.extend((!found.needs.contains(&need.effect)).then_some(need.effect));
+                found.needs.push(need.index);
             }
         } else {
             experimenter.stopped_early = true;
@@ -133,7 +134,7 @@ impl Explanation {
                 fault => other_message = fault.map(|fault| fault.message.clone()),
             }
         }
-        let passing = passing.map(|passing| {
+        let mut passing = passing.map(|passing| {
             let plan = passing.plan();
             let mut trace = awaits::find(experimenter, passing, plan, pair.as_ref()).trace;
             trace.number_lanes_as(&failing.trace);
@@ -141,13 +142,10 @@ impl Explanation {
             trace
         });
         failing.trace.leave_out_tokios_turns();
-        if let (Some(pair), Some(passing)) = (&mut pair, &passing) {
-            for (step, trace) in [(&mut pair.first, &failing.trace), (&mut pair.second, passing)] {
-                if let Some(index) = trace.position_of(step.key) {
-                    *step = trace.steps[index].clone();
-                }
-            }
-        }
+        leads::choose(&mut failing.trace, passing.as_mut(), pair.as_mut());
+        let needs = needs.iter().filter_map(|&index| failing.trace.departures.get(index));
+        let mut seen = Set::default();
+        let needs = needs.filter(|need| seen.insert(need.effect())).cloned().collect();
         Diagnosis {
             divergence: None,
             failing: failing.trace,

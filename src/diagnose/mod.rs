@@ -8,6 +8,8 @@ mod bugs;
 mod confirm;
 mod experiments;
 mod explain;
+mod leads;
+mod pauses;
 mod race;
 mod shrink;
 mod swap;

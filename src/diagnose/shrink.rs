@@ -3,7 +3,7 @@
 
 use std::{cmp::Reverse, collections::BTreeSet};
 
-use super::{Experimenter, RecordedRun};
+use super::{Experimenter, RecordedRun, pauses};
 use crate::{
     model::{ChoiceKind, Departure, LaneKey, Map, Role, Set, StepKey, without_backtrace},
     strategy::Plan,
@@ -13,6 +13,8 @@ use crate::{
 const SHORT_ENOUGH: usize = 2;
 /// Fewer departures than this are removed as quickly as they are grouped.
 const MANY: usize = 16;
+/// How many of a run's first departures are tried one at a time, as pauses to remove.
+const MAX_PAUSES: usize = 100;
 /// More choices than this are not worth listing as causes.
 const MAX_NEEDS: usize = 4;
 
@@ -53,16 +55,17 @@ pub(super) fn simplify(
 
 /// A choice, other than of order, without which the run passes.
 pub(super) struct Need {
-    pub effect: String,
+    /// Among the failing run's departures.
+    pub index: usize,
     pub passing: RecordedRun,
 }
 
 pub(super) fn needs(experimenter: &mut Experimenter<'_>, failing: &RecordedRun) -> Vec<Need> {
     let departures = failing.trace.departures.iter().enumerate();
-    let effects = departures.filter_map(|(index, one)| Some((index, one.effect()?)));
-    let confirmed = effects.take(MAX_NEEDS).filter_map(|(index, effect)| {
+    let effects = departures.filter(|(_, one)| one.effect().is_some());
+    let confirmed = effects.take(MAX_NEEDS).filter_map(|(index, _)| {
         let passing = experimenter.experiment(failing.without(index, 1))?;
-        passing.passes().then_some(Need { effect, passing })
+        passing.passes().then_some(Need { index, passing })
     });
     confirmed.collect()
 }
@@ -99,6 +102,7 @@ impl Shrinker<'_, '_> {
             self.postpone_lanes()?;
             self.group_by_lane()?;
             self.remove_chunks()?;
+            self.remove_pauses()?;
             while self.join_stretches()? {}
             if self.size() >= before || self.size() <= 1 {
                 return Some(());
@@ -199,6 +203,24 @@ impl Shrinker<'_, '_> {
                 }
             }
             size = if size == 1 && self.size() < before { 1 } else { size / 2 }.min(self.size());
+        }
+        Some(())
+    }
+
+    /// Removes, one at a time, the choices that end a step early. That makes two steps one, so the
+    /// later steps of the lane are renumbered to keep their order and their own choices.
+    fn remove_pauses(&mut self) -> Option<()> {
+        for index in (0..self.size().min(MAX_PAUSES)).rev() {
+            let pause = self.best.trace.departures.get(index);
+            if pause
+                .is_some_and(|one| matches!(one.position.kind.role(), Role::Stall | Role::Split))
+            {
+                for plan in pauses::plans_without(&self.best, index) {
+                    if self.accepts(plan, self.size())? {
+                        break;
+                    }
+                }
+            }
         }
         Some(())
     }

@@ -4,25 +4,26 @@
 //! That is slow, so it is done for some polls of one repeat of a failing run, and nowhere else.
 
 use std::{
-    backtrace::Backtrace,
     fmt,
-    sync::{Arc, Mutex, Weak},
+    sync::{Arc, Mutex, MutexGuard, Weak},
     task::{RawWaker, RawWakerVTable, Waker},
 };
 
-use super::{ids::TaskId, user_frames::UserFrames};
-use crate::model::{Map, Place, Set, Site, StepKey, Trace};
+use super::{
+    ids::TaskId,
+    routes::{Routes, Wait},
+    user_frames::UserFrames,
+};
+use crate::model::{Access, Action, Chain, Map, Place, Set, Site, StepKey, Trace};
 use crate::sync::lock;
 
 /// Of one poll's clones, and of the earlier ones that are still held.
 const MAX_CLONES: usize = 32;
-/// In one poll.
-const MAX_BACKTRACES: usize = 100;
 /// How many awaits of a chain are named, from the innermost.
 const MAX_CHAIN: usize = 3;
 
 /// Where a waker was cloned. `None` in a poll that was not watched.
-type Await = Option<Arc<Backtrace>>;
+type Await = Option<Arc<Wait>>;
 
 /// A clone of a waker, which the clones of that clone count as.
 #[derive(Clone)]
@@ -39,7 +40,6 @@ impl WakerClone {
 
 #[derive(Default)]
 struct Log {
-    backtraces_left: usize,
     /// The clones made in the task's last poll, and those from before that were held when it began.
     latest: Vec<WakerClone>,
     earlier: Vec<WakerClone>,
@@ -48,18 +48,13 @@ struct Log {
 }
 
 impl Log {
-    fn here(&mut self) -> Await {
-        self.backtraces_left = self.backtraces_left.checked_sub(1)?;
-        Some(Arc::new(Backtrace::force_capture()))
-    }
-
-    fn note_clone(&mut self) -> Arc<Await> {
+    fn note_clone(&mut self, at: Await) -> Arc<Await> {
         if self.latest.len() == MAX_CLONES {
             // A poll that clones in a loop waits where it cloned last.
             let spent = self.latest.iter().position(|clone| !clone.is_held());
             self.latest.remove(spent.unwrap_or(0));
         }
-        let at = Arc::new(self.here());
+        let at = Arc::new(at);
         self.latest.push(WakerClone { at: (*at).clone(), holders: Arc::downgrade(&at) });
         at
     }
@@ -88,7 +83,9 @@ pub(super) struct AwaitTracer {
     /// The steps whose polls take backtraces.
     watched: Set<u64>,
     logs: Map<TaskId, SharedLog>,
-    resumed_at: Map<StepKey, Arc<Backtrace>>,
+    routes: Arc<Mutex<Routes>>,
+    /// Counts the steps that are not inline. The run's own count includes work of the host's.
+    polls: u64,
     frames: UserFrames,
 }
 
@@ -97,20 +94,21 @@ impl AwaitTracer {
         Self {
             watched: watched.iter().copied().collect(),
             logs: Map::default(),
-            resumed_at: Map::default(),
+            routes: Arc::default(),
+            polls: 0,
             frames: UserFrames::new(test),
         }
     }
 
     pub fn begin_poll(&mut self, task: TaskId, step: u64) {
-        let is_watched = self.watched.contains(&step);
+        let is_watched = self.watched.contains(&step) || self.watched.contains(&self.polls);
+        self.routes().begin_poll(is_watched);
         if !is_watched && step > Trace::LIMIT as u64 {
             // Following every waker through a long spin would double its time.
             self.logs.remove(&task);
             return;
         }
         let log = &mut *lock(self.logs.entry(task).or_default());
-        log.backtraces_left = if is_watched { MAX_BACKTRACES } else { 0 };
         log.woken = None;
         log.earlier.append(&mut log.latest);
         log.earlier.retain(WakerClone::is_held);
@@ -120,24 +118,31 @@ impl AwaitTracer {
     /// `inner` as it is, if the task's wakers are not followed.
     pub fn trace(&self, task: TaskId, inner: Waker) -> Waker {
         match self.logs.get(&task) {
-            Some(log) => TracingWaker { inner, log: log.clone(), cloned_at: None }.into_waker(),
+            Some(log) => {
+                let (log, routes) = (Arc::clone(log), Arc::clone(&self.routes));
+                TracingWaker { inner, task, log, routes, cloned_at: None }.into_waker()
+            }
             None => inner,
         }
     }
 
-    pub fn note_wake(&mut self, task: TaskId, key: StepKey) {
-        let woken = self.logs.get(&task).and_then(|log| lock(log).woken.take().flatten());
-        self.resumed_at.extend(woken.map(|at| (key, at)));
+    pub fn routes(&self) -> MutexGuard<'_, Routes> {
+        lock(&self.routes)
     }
 
-    /// Gives each step that follows a plain wake-up the line of its await, if that is known.
-    pub fn point_at_awaits(self, trace: &mut Trace) {
-        for step in &mut trace.steps {
-            let chain = self.resumed_at.get(&step.key).map(|at| self.frames.of(at));
-            if let Some(innermost) = chain.into_iter().flatten().next() {
-                step.place = innermost;
-            }
+    pub fn begin_step(&mut self, task: TaskId, key: StepKey, action: Action, is_inline: bool) {
+        self.polls += u64::from(!is_inline);
+        let log = self.logs.get(&task).filter(|_| action == Action::Wake);
+        let woken = log.and_then(|log| lock(log).woken.take().flatten());
+        let mut routes = self.routes();
+        routes.begin_step(key, task);
+        if let Some(wait) = woken {
+            routes.note_woken(key, wait);
         }
+    }
+
+    pub fn add_routes_to(self, trace: &mut Trace) {
+        self.routes().add_to(trace, &self.frames);
     }
 
     /// The wakers that the task's last poll gave away.
@@ -160,32 +165,40 @@ impl AwaitTracer {
     }
 
     fn waiting(&self, at: &Await, fate: &'static str) -> Waiting {
-        let chain = at.iter().flat_map(|at| self.frames.of(at)).take(MAX_CHAIN).collect();
+        let chain = at.as_ref().and_then(|at| at.chain(&self.frames));
+        let chain = chain.iter().flat_map(Chain::own_places).take(MAX_CHAIN).cloned().collect();
         Waiting { chain, fate }
     }
 }
 
 /// Each clone is a new allocation, so `will_wake` is false and every poll clones again.
+#[derive(Clone)]
 struct TracingWaker {
     inner: Waker,
+    task: TaskId,
     log: SharedLog,
+    routes: Arc<Mutex<Routes>>,
     /// `None` for the waker that the poll was given.
     cloned_at: Option<Arc<Await>>,
 }
 
 impl TracingWaker {
     fn duplicate(&self) -> Self {
-        let cloned_at =
-            Some(self.cloned_at.clone().unwrap_or_else(|| lock(&self.log).note_clone()));
-        Self { inner: self.inner.clone(), log: self.log.clone(), cloned_at }
+        let first_clone = || lock(&self.log).note_clone(lock(&self.routes).note_wait(None));
+        Self { cloned_at: Some(self.cloned_at.clone().unwrap_or_else(first_clone)), ..self.clone() }
     }
 
     fn wake(&self) {
         let mut log = lock(&self.log);
+        let mut routes = lock(&self.routes);
         if log.woken.is_none() {
-            log.woken = Some(self.cloned_at.as_deref().cloned().unwrap_or_else(|| log.here()));
+            let yielded = || routes.note_wait(None);
+            log.woken = Some(self.cloned_at.as_deref().cloned().unwrap_or_else(yielded));
         }
-        drop(log);
+        if !routes.is_step_of(self.task) {
+            routes.note_touch(Access::Wake, None);
+        }
+        drop((log, routes));
         self.inner.wake_by_ref();
     }
 }

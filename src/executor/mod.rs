@@ -16,6 +16,7 @@ mod data;
 mod drive;
 #[cfg(all(feature = "seeded-entropy", target_os = "linux"))]
 pub(crate) mod entropy;
+mod function_names;
 mod gate;
 mod guard;
 mod hang;
@@ -27,6 +28,7 @@ mod join;
 mod lanes;
 mod nesting;
 mod panic_hook;
+mod routes;
 mod run;
 mod runner;
 mod step;
@@ -61,6 +63,8 @@ pub(crate) use lanes::LaneState;
 pub(crate) use panic_hook::{
     Watch, forgive_host_task, install_hook, panic_message, take_host_panic,
 };
+#[allow(unused_imports, reason = "only some hosts name it")]
+pub(crate) use routes::Here;
 pub(crate) use run::Run;
 pub(crate) use runner::{Executor, resting_outer_run};
 pub(crate) use stop::{Passage, Stop, Wait};

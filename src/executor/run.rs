@@ -12,12 +12,15 @@ use super::{
     host::HostState,
     ids::{RunId, TaskId, Token, WakerId},
     lanes::{LaneState, Lanes},
+    routes::Here,
     stepping::Stepping,
     tasks::{TaskFuture, TaskKind, Tasks},
     wakers::{Target, Wakers},
 };
 use crate::{
-    model::{Action, ChoiceKind, Fault, LaneId, LaneKey, Notices, Place, Site, Step},
+    model::{
+        Access, Action, ChoiceKind, Fault, LaneId, LaneKey, Notices, Place, Route, Site, Step,
+    },
     strategy::{Lengths, TraceSink},
 };
 
@@ -105,7 +108,7 @@ impl Run {
         }
         result.trace = self.lanes.chooser().finish();
         if let (Some(trace), Some(tracer)) = (&mut result.trace, self.tracer.take()) {
-            tracer.point_at_awaits(trace);
+            tracer.add_routes_to(trace);
         }
         self.wakers.retire();
         self.tasks.clear();
@@ -164,7 +167,30 @@ impl Run {
     /// Makes a choice in the caller's lane. The answer is in `0..options`.
     pub fn choose(&mut self, kind: ChoiceKind, options: u64, site: Site) -> u64 {
         let caller = self.caller();
-        self.lanes.choose(self.lanes.last_of(caller), kind, options, site)
+        let answer = self.lanes.choose(self.lanes.last_of(caller), kind, options, site);
+        self.note_calls(Here::Choice);
+        answer
+    }
+
+    /// Takes the chain of calls that has led here, for the report. It does nothing except in the
+    /// traced repeat of a run.
+    pub fn note_calls(&mut self, here: Here) {
+        let caller = self.tracer.is_some().then(|| self.caller());
+        let (Some(tracer), Some(caller)) = (&self.tracer, caller) else { return };
+        match here {
+            Here::Stop => {
+                tracer.routes().note_stop(self.lanes[self.lanes.last_of(caller)].key, None)
+            }
+            Here::Touch { address, is_write } => {
+                let access = if is_write { Access::Write } else { Access::Read };
+                tracer.routes().note_touch(access, Some(address));
+            }
+            Here::Choice => {
+                if let Some(departure) = self.lanes.chooser().last_departure() {
+                    tracer.routes().note_choice(departure);
+                }
+            }
+        }
     }
 
     /// Makes a choice about a task, in its lane and at its line.
@@ -295,12 +321,13 @@ impl Run {
     fn record_step(&mut self, id: LaneId, is_inline: bool) {
         let lane = &self.lanes[id];
         let (key, action, place) = (lane.key, lane.action, lane.site.into());
-        if let Some(tracer) = self.tracer.as_mut().filter(|_| action == Action::Wake) {
-            tracer.note_wake(lane.owner, key);
+        if let Some(tracer) = &mut self.tracer {
+            tracer.begin_step(lane.owner, key, action, is_inline);
         }
         let is_wrapped = matches!(action, Action::Request | Action::Reply);
         let label = self.lanes.label(id).filter(|_| is_wrapped).cloned();
-        let step = Step { lane: id, key, action, place, label, time: self.clock.now(), is_inline };
+        let (time, route) = (self.clock.now(), Route::default());
+        let step = Step { lane: id, key, action, place, label, time, is_inline, route };
         self.lanes.chooser().step(id, key, || step);
     }
 }

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use super::run::Run;
+use super::{routes::Wrapper, run::Run};
 use crate::{
-    model::{Action, ChoiceKind, LaneId, Site},
+    model::{Action, ChoiceKind, End, LaneId, Site},
     strategy::LATENCY_LEVELS,
 };
 
@@ -50,6 +50,11 @@ impl Stop<'_> {
         run.lanes.describe(lane, self.action, self.site);
         if run.lanes.chooser().is_recording() {
             run.lanes.set_label(lane, self.label.map(str::to_owned));
+            if let Some(tracer) = &run.tracer {
+                // A gate with no line but its task's is known by where it is polled.
+                let wrapper = (self.site != run.lanes[lane].origin).then(|| self.wrapper());
+                tracer.routes().note_stop(run.lanes[lane].key, wrapper);
+            }
         }
         match self.wait {
             Wait::Turn => run.lanes.make_ready(lane),
@@ -58,6 +63,15 @@ impl Stop<'_> {
             Wait::Settled => run.lanes.settle(lane),
         }
         Passage::Held
+    }
+
+    fn wrapper(&self) -> Wrapper {
+        let end = match self.action {
+            Action::Request | Action::Reply => End::Wrap,
+            Action::Timer if self.is_aside => End::Timeout,
+            _ => End::Other,
+        };
+        Wrapper { place: self.site.into(), end }
     }
 
     fn begin_remote(&self, run: &mut Run, lane: LaneId) -> Passage {

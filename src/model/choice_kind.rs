@@ -3,7 +3,7 @@
 //! A new kind needs the next number and a row, and the code that asks it. It cannot shift a
 //! released seed, since it draws from an RNG stream of its own.
 
-use super::Place;
+use super::{Chain, Place};
 
 /// What a choice decides. The answer 0 is the plain one. Seeds and schedules depend on the numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -62,6 +62,9 @@ pub(crate) struct Properties {
     pub role: Role,
     /// What the answers 1, 2 and so on do, as clauses. The last serves all higher answers.
     effects: &'static [&'static str],
+    /// The clause for when the chain of calls is known, if the others speak only of the task.
+    /// In any clause, `{site}` is the choice's own line, and `{place}` is its chain or else that line.
+    located: Option<&'static str>,
     /// A seeded run picks one of these as its chance, in thousandths, of an answer other than the
     /// plain one. With none, all answers are as likely. The released kinds have frozen odds instead.
     pub chances: &'static [u64],
@@ -71,7 +74,7 @@ impl ChoiceKind {
     #[rustfmt::skip]
     pub fn properties(self) -> Properties {
         use Role::{Abandon, AtOnce, Branch, Delay, Neutral, Split, Stall};
-        let row = |role, effects| Properties { role, effects, chances: &[] };
+        let row = |role, effects| Properties { role, effects, located: None, chances: &[] };
         match self {
             Self::Next | Self::Settler => row(Neutral, &[]),
             Self::RequestAtOnce => row(AtOnce, &["the request at {place} goes ahead at once"]),
@@ -86,9 +89,10 @@ impl ChoiceKind {
             Self::ExtraPoll => row(Stall, &["the task from {place} gets a poll with no wake-up"]),
             Self::Latency => row(Delay, &["the call at {place} is slow"]),
             Self::ShortIo => row(Split, &["the I/O at {place} is cut short, to {answer} B"]),
-            Self::Budget => row(Stall, &[
-                "tokio makes the task from {place} yield at operation {answer} of its poll",
-            ]),
+            Self::Budget => Properties {
+                located: Some("tokio makes the task from {site} yield at {place}"),
+                ..row(Stall, &["tokio makes the task from {place} yield at operation {answer} of its poll"])
+            },
             #[cfg(test)]
             Self::Example => Properties { chances: &[100, 900], ..row(Stall, &[]) },
         }
@@ -99,13 +103,11 @@ impl ChoiceKind {
     }
 
     /// What `answer` did at `place`. `None` where the steps themselves show it.
-    pub fn effect(self, place: &Place, answer: u64) -> Option<String> {
-        let clause = self
-            .properties()
-            .effects
-            .iter()
-            .take(answer.try_into().unwrap_or(usize::MAX))
-            .next_back()?;
-        Some(clause.replace("{answer}", &answer.to_string()).replace("{place}", &place.to_string()))
+    pub fn effect(self, place: &Place, chain: Option<&Chain>, answer: u64) -> Option<String> {
+        let Properties { effects, located, .. } = self.properties();
+        let clause = effects.iter().take(answer.try_into().unwrap_or(usize::MAX)).next_back()?;
+        let clause = chain.and(located).unwrap_or(clause).replace("{answer}", &answer.to_string());
+        let clause = clause.replace("{site}", &place.to_string());
+        Some(clause.replace("{place}", &chain.map_or_else(|| place.to_string(), Chain::to_string)))
     }
 }

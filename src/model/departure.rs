@@ -1,6 +1,6 @@
 //! Choices, and the answers that depart from the plain order.
 
-use super::{ChoiceKind, LaneKey, Mark, Place, StepKey};
+use super::{Chain, ChoiceKind, LaneKey, Mark, Place, StepKey};
 
 /// Names a choice so that it is the same choice in a run with another order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -22,6 +22,8 @@ pub(crate) struct Departure {
     /// The lane that was chosen, or that the choice was about.
     pub lane: LaneKey,
     pub place: Place,
+    /// Where in the program it took effect.
+    pub chain: Option<Chain>,
     /// Steps that had begun.
     pub steps_before: usize,
 }
@@ -31,8 +33,13 @@ impl Departure {
         self.position.kind == ChoiceKind::Next
     }
 
+    /// Its chain, or else its own line.
+    pub fn focus(&self) -> Chain {
+        self.chain.clone().unwrap_or_else(|| self.place.clone().into())
+    }
+
     /// What the choice did, as a clause. The steps themselves show a switch of lanes.
     pub fn effect(&self) -> Option<String> {
-        self.position.kind.effect(&self.place, self.answer)
+        self.position.kind.effect(&self.place, self.chain.as_ref(), self.answer)
     }
 }

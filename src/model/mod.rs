@@ -1,5 +1,6 @@
 //! Sites, lanes, steps, choices, traces and schedules, as plain data.
 
+mod chain;
 mod choice_kind;
 mod coverage;
 mod departure;
@@ -15,6 +16,7 @@ mod trace;
 pub use fault::FailureKind;
 pub use schedule::{ParseScheduleError, Schedule};
 
+pub(crate) use chain::{Access, Call, Chain, Dependency, End, Route, Touch};
 pub(crate) use choice_kind::{ChoiceKind, Role};
 pub(crate) use coverage::{Coverage, Notices};
 pub(crate) use departure::{Departure, Position};

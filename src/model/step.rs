@@ -2,7 +2,7 @@
 
 use std::{fmt, time::Duration};
 
-use super::{Place, mix, prose::excerpt};
+use super::{Chain, Place, Route, mix, prose::excerpt};
 
 /// A lane's number within one run, in order of creation.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -96,6 +96,7 @@ pub(crate) struct Step {
     pub time: Duration,
     /// It happened inside the step before it, so no order can part the two.
     pub is_inline: bool,
+    pub route: Route,
 }
 
 impl Step {
@@ -111,15 +112,29 @@ impl Step {
         self.key == other.key && (are_wakes || self.is_like(other))
     }
 
-    /// Its line, for a table. Tokio's turn has none of its own.
+    /// The chain that says most about it, or else its own line.
+    pub fn focus(&self) -> Chain {
+        self.route.focus().cloned().unwrap_or_else(|| self.place.clone().into())
+    }
+
+    /// Its line, for a table. Tokio's turn has one only if it came to a wrapper.
     pub fn source(&self) -> String {
-        if self.action == Action::Tokio { String::new() } else { self.place.to_string() }
+        match (&self.route.from, self.action) {
+            (Some(chain), _) => chain.lead().to_string(),
+            (None, Action::Tokio) => {
+                self.route.focus().map(|to| format!("up to {}", to.lead())).unwrap_or_default()
+            }
+            (None, _) => self.place.to_string(),
+        }
     }
 
     /// `request "load user"`, with the label cut to `longest` characters.
     pub fn what(&self, longest: usize) -> String {
         match &self.label {
             Some(label) => format!("{} \"{}\"", self.action.name(), excerpt(label, longest)),
+            None if self.action == Action::Tokio && self.route.focus().is_some() => {
+                "a task of tokio's".to_owned()
+            }
             None => self.action.name().to_owned(),
         }
     }
@@ -127,6 +142,14 @@ impl Step {
 
 impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} runs {} ({})", self.lane, self.place, self.what(100))
+        let (lane, what) = (self.lane, self.what(100));
+        let from = self.route.from.clone().unwrap_or_else(|| self.place.clone().into());
+        match self.route.focus().filter(|to| to.lead().place != from.lead().place) {
+            Some(to) if self.action == Action::Tokio => {
+                write!(f, "{lane} runs up to {to} ({what})")
+            }
+            Some(to) => write!(f, "{lane} runs from {} ({what}) to {to}", from.lead()),
+            None => write!(f, "{lane} runs {} ({what})", self.focus()),
+        }
     }
 }

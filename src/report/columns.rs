@@ -17,7 +17,7 @@ struct Layout {
 
 impl Layout {
     fn new(table: &Table<'_>, has_places_apart: bool) -> Self {
-        let widths = table.lanes.iter().map(|lane| lane.to_string().len()).collect();
+        let widths = table.headings.iter().map(|heading| heading.chars().count()).collect();
         let mut layout = Self { widths, has_places_apart };
         for row in &table.rows {
             if let Row::Step { column, step, .. } = *row {
@@ -51,7 +51,7 @@ impl fmt::Display for Table<'_> {
         if layout.widths.iter().map(|width| width + GAP).sum::<usize>() > WIDEST {
             layout = Layout::new(self, true);
         }
-        write!(f, "    step  {}", layout.line(|column| self.lanes[column].to_string(), "at"))?;
+        write!(f, "    step  {}", layout.line(|column| self.headings[column].clone(), "at"))?;
         for row in &self.rows {
             match row {
                 Row::Step { number, column, step, is_racing } => {

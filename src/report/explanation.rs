@@ -4,7 +4,9 @@ use std::fmt::{self, Display, Formatter};
 
 use super::{
     Diagnosis, Failure,
+    snippet::Sources,
     table::{Room, Table, involved_lanes},
+    verdict::Verdict,
 };
 use crate::model::{counted, excerpt};
 
@@ -59,34 +61,12 @@ impl Failure {
         }
     }
 
-    /// What diagnosis concluded, a sentence each.
-    #[cfg(feature = "files")]
-    pub(super) fn conclusions(&self) -> Vec<String> {
-        self.conclusions_with(" ")
-    }
-
     /// `gap` goes between the two steps of a race.
-    fn conclusions_with(&self, gap: &str) -> Vec<String> {
-        let Some(diagnosis) = &self.bug.diagnosis else { return Vec::new() };
-        if let Some(divergence) = &diagnosis.divergence {
-            return [NOT_REPRODUCIBLE, divergence, USUAL_CAUSES].map(str::to_owned).into();
-        }
-        let mut sentences = Vec::new();
-        if let Some(pair) = &diagnosis.pair {
-            sentences.push(format!("It fails when {}{gap}before {}.", pair.first, pair.second));
-            sentences.push("With these two swapped, the run passes.".to_owned());
-        }
-        let needs = diagnosis.needs.iter();
-        sentences.extend(needs.map(|need| format!("The run passes without this choice: {need}.")));
-        if diagnosis.pair.is_none() {
-            sentences.push("No single pair of steps was found to decide it.".to_owned());
-        }
-        if diagnosis.stopped_early {
-            let early = "Diagnosis stopped early, at its limit of steps. A shorter test, or a lower \
-                         `max_steps` for one that spins, lets it finish.";
-            sentences.push(early.to_owned());
-        }
-        sentences
+    pub(super) fn verdict(&self, gap: &str) -> Verdict {
+        let Some(diagnosis) = &self.bug.diagnosis else { return Verdict::default() };
+        let Some(divergence) = &diagnosis.divergence else { return Verdict::of(diagnosis, gap) };
+        let sentences = [NOT_REPRODUCIBLE, divergence, USUAL_CAUSES].map(str::to_owned).into();
+        Verdict { sentences, annotations: Vec::new() }
     }
 
     fn write_steps(&self, f: &mut Formatter<'_>, diagnosis: &Diagnosis) -> fmt::Result {
@@ -125,7 +105,12 @@ impl Display for Failure {
             write!(f, "\nnote: {note}")?;
         }
         if let Some(diagnosis) = &self.bug.diagnosis {
-            write!(f, "\n\n{}", self.conclusions_with("\n       ").join("\n"))?;
+            let verdict = self.verdict("\n       ");
+            write!(f, "\n\n{}", verdict.sentences.join("\n"))?;
+            let snippet = Sources::default().snippet(&verdict.annotations);
+            if !snippet.is_empty() {
+                write!(f, "\n\n{snippet}")?;
+            }
             self.write_steps(f, diagnosis)?;
         }
         writeln!(f)?;

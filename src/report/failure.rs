@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::model::{Choices, FailureKind, Fault, Schedule, Step, Trace};
+use crate::model::{Choices, Departure, FailureKind, Fault, Place, Schedule, Step, Trace};
 
 /// Two steps whose order decides a run: it fails when `first` comes before `second`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,7 +19,8 @@ impl Pair {
 
     /// Whether the same two things race, in whatever lanes.
     pub fn is_like(&self, other: &Self) -> bool {
-        self.first.is_like(&other.first) && self.second.is_like(&other.second)
+        let mut steps = self.steps().into_iter().zip(other.steps());
+        steps.all(|(ours, theirs)| ours.is_like(theirs) && ours.focus() == theirs.focus())
     }
 
     pub fn contains(&self, step: &Step) -> bool {
@@ -39,8 +40,8 @@ pub(crate) struct Diagnosis {
     /// The nearest run that passes.
     pub passing: Option<Trace>,
     pub pair: Option<Pair>,
-    /// The effects of the choices without each of which the run passes.
-    pub needs: Vec<String>,
+    /// The choices without each of which the run passes.
+    pub needs: Vec<Departure>,
     pub stopped_early: bool,
 }
 
@@ -140,6 +141,36 @@ impl fmt::Debug for Failure {
 #[derive(Clone, PartialEq, Eq)]
 pub struct Race(Pair);
 
+impl Race {
+    /// The line of the step that comes first in the failing run.
+    ///
+    /// With debug info, it is the line in the program that led to the step, and not the one in a
+    /// mock or a dependency where the task waited.
+    ///
+    /// ```
+    /// use std::cell::Cell;
+    /// use interleavings::{Harness, async_wrap};
+    ///
+    /// let report = Harness::new().ignore_env().explore(async || {
+    ///     let is_ready = Cell::new(false);
+    ///     let prepare = async { async_wrap(async { is_ready.set(true) }).await };
+    ///     let check = async { async_wrap(async { assert!(is_ready.get()) }).await };
+    ///     futures::join!(prepare, check);
+    /// })?;
+    /// let race = report.failures()[0].race().unwrap();
+    /// assert_eq!(race.first().line(), race.second().line() + 1);
+    /// # Ok::<_, interleavings::Error>(())
+    /// ```
+    pub fn first(&self) -> SourceLine {
+        SourceLine(self.0.first.focus().lead().place.clone())
+    }
+
+    /// The line of the step that comes too late: the run passes if it comes first.
+    pub fn second(&self) -> SourceLine {
+        SourceLine(self.0.second.focus().lead().place.clone())
+    }
+}
+
 impl fmt::Display for Race {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} before {}", self.0.first, self.0.second)
@@ -149,5 +180,33 @@ impl fmt::Display for Race {
 impl fmt::Debug for Race {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Race({self})")
+    }
+}
+
+/// One of the two places of a [`Race`]. `Display` gives `file:line`.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct SourceLine(Place);
+
+impl SourceLine {
+    /// The file's path, from the workspace's root if it is in the workspace.
+    pub fn file(&self) -> &str {
+        &self.0.file
+    }
+
+    /// The line's number, from 1.
+    pub fn line(&self) -> u32 {
+        self.0.line
+    }
+}
+
+impl fmt::Display for SourceLine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl fmt::Debug for SourceLine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "SourceLine({self})")
     }
 }

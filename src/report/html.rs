@@ -1,19 +1,20 @@
 //! The report as one self-contained page.
 
-use std::{collections::BTreeSet, fs};
+use std::collections::BTreeSet;
 
 use html_escape::encode_quoted_attribute;
 
 use super::{
     Diagnosis, Failure, Report,
+    lane_names::lane_title,
+    snippet::Sources,
     table::{Room, Row, Table, involved_lanes},
 };
-use crate::model::{LaneId, Map, Place, Trace, counted, excerpt};
+use crate::model::{LaneId, Trace, counted};
 
 const STYLE: &str = include_str!("page.css");
 const ROOM: Room = Room { steps: 60, context: 8 };
 const LONGEST_LABEL: usize = 1_000;
-const LONGEST_CODE: usize = 120;
 
 pub(crate) fn render(report: &Report) -> String {
     let test = escaped(&report.summary.invocation.test);
@@ -51,15 +52,19 @@ fn section(report: &Report, failure: &Failure, sources: &mut Sources) -> String 
     let to_copy = |name: &str, text: Option<String>| {
         text.map(|text| format!("<dt>{name}<dd><code>{}</code>\n", escaped(&text)))
     };
+    let verdict = failure.verdict(" ");
+    let snippet = Some(sources.snippet(&verdict.annotations)).filter(|text| !text.is_empty());
+    let snippet = snippet.map(|text| format!("<pre class=\"source\">{}</pre>\n", escaped(&text)));
     let runs = diagnosis.map(|diagnosis| side_by_side(failure, diagnosis, sources));
     format!(
-        "<section>\n<h2>{} ({})</h2>\n<pre>{}</pre>\n{}<div class=\"verdict\">{}</div>\n{}\
+        "<section>\n<h2>{} ({})</h2>\n<pre>{}</pre>\n{}<div class=\"verdict\">{}</div>\n{}{}\
          <dl>\n{}{}</dl>\n</section>\n",
         escaped(&fault.title()),
         counted(failure.count(), "run"),
         escaped(&fault.message),
         paragraphs(&fault.notes),
-        paragraphs(&failure.conclusions()),
+        paragraphs(&verdict.sentences),
+        snippet.unwrap_or_default(),
         runs.unwrap_or_default(),
         to_copy("Replay", report.replay_command(failure)).unwrap_or_default(),
         to_copy("Schedule", failure.schedule().map(ToString::to_string)).unwrap_or_default(),
@@ -76,7 +81,10 @@ fn side_by_side(failure: &Failure, diagnosis: &Diagnosis, sources: &mut Sources)
     let lanes: BTreeSet<LaneId> = traces.flat_map(|trace| involved_lanes(trace, pair)).collect();
     let mut run = |class: &str, caption: &str, trace: &Trace, ending: &str| {
         let table = Table::new(trace, pair, lanes.iter().copied().collect(), ROOM);
-        let headings: String = lanes.iter().map(|lane| format!("<th>{lane}")).collect();
+        let headings: String = lanes
+            .iter()
+            .map(|&lane| format!("<th>{}", escaped(&lane_title(lane, &diagnosis.failing, pair))))
+            .collect();
         let rows: String = table.rows.iter().map(|one| row(one, lanes.len(), sources)).collect();
         format!(
             "<table class=\"{class}\">\n<caption>{caption}</caption>\n<tr><th>step{headings}\n\
@@ -97,9 +105,9 @@ fn row(row: &Row<'_>, columns: usize, sources: &mut Sources) -> String {
     };
     match row {
         Row::Step { number, column, step, is_racing } => {
-            let code = is_racing.then(|| sources.line(&step.place)).flatten();
+            let code = is_racing.then(|| sources.line(&step.focus().lead().place)).flatten();
             format!(
-                "<tr{}><th>{number}{}<td class=\"step\">{} <small>{}</small>{}{}\n",
+                "<tr{}><th>{number}{}<td class=\"step\"><span>{}</span> <small>{}</small>{}{}\n",
                 if *is_racing { " class=\"racing\"" } else { "" },
                 "<td>".repeat(*column),
                 escaped(&step.source()),
@@ -110,18 +118,5 @@ fn row(row: &Row<'_>, columns: usize, sources: &mut Sources) -> String {
         }
         Row::Fold(steps) => across("fold", steps),
         Row::Remark(remark) => across("remark", remark),
-    }
-}
-
-/// The source files that have been read, or looked for in vain.
-#[derive(Default)]
-struct Sources(Map<String, Option<String>>);
-
-impl Sources {
-    fn line(&mut self, place: &Place) -> Option<String> {
-        let read = || fs::read_to_string(place.workspace()?.join(&*place.file)).ok();
-        let text = self.0.entry(place.file.to_string()).or_insert_with(read).as_ref()?;
-        let line = text.lines().nth(place.line.checked_sub(1)? as usize)?;
-        Some(excerpt(line.trim(), LONGEST_CODE))
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Failure, Report};
-use crate::model::{Action, FailureKind, Place, Step, Trace};
+use crate::model::{Action, Call, FailureKind, Place, Step, Trace};
 
 const VERSION: u32 = 1;
 
@@ -46,7 +46,8 @@ fn failure(report: &Report, failure: &Failure) -> Value {
         "reproducible": failure.is_reproducible(),
         "stopped_early": diagnosis.map(|diagnosis| diagnosis.stopped_early),
         "race": pair.map(|pair| json!({ "first": step(&pair.first), "second": step(&pair.second) })),
-        "conclusions": failure.conclusions(),
+        "race_calls": pair.map(|pair| json!({ "first": calls(&pair.first), "second": calls(&pair.second) })),
+        "conclusions": failure.verdict(" ").sentences,
         "steps": shown.map(steps),
         "steps_left_out": shown.map(|trace| trace.lost_steps),
     })
@@ -83,6 +84,21 @@ fn action(action: Action) -> &'static str {
 
 fn place(place: &Place) -> Value {
     json!({ "file": place.file, "line": place.line })
+}
+
+/// From the outermost call to the innermost.
+fn calls(step: &Step) -> Vec<Value> {
+    let chain = step.focus();
+    let call = |(index, call): (usize, &Call)| {
+        let dependency = call.dependency.as_ref();
+        json!({
+            "place": place(&call.place),
+            "function": Some(&call.function).filter(|function| !function.is_empty()),
+            "dependency": dependency.map(|one| json!({ "name": one.name, "version": one.version })),
+            "lead": index == chain.lead,
+        })
+    };
+    chain.calls.iter().enumerate().rev().map(call).collect()
 }
 
 fn steps(trace: &Trace) -> Vec<Value> {

@@ -7,11 +7,14 @@ mod failure;
 pub(crate) mod html;
 #[cfg(feature = "files")]
 pub(crate) mod json;
+mod lane_names;
+mod snippet;
 mod summary;
 mod table;
 mod text;
+mod verdict;
 
-pub use failure::{Failure, Race};
+pub use failure::{Failure, Race, SourceLine};
 pub use summary::Report;
 
 pub(crate) use failure::{Bug, Diagnosis, Pair};

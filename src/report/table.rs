@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use super::Pair;
+use super::{Pair, lane_names::lane_title};
 use crate::model::{ChoiceKind, Departure, LaneId, Step, Trace, counted};
 
 /// A run with no more lanes than this has no bystanders to hide.
@@ -33,7 +33,8 @@ pub(super) enum Row<'a> {
 }
 
 pub(super) struct Table<'a> {
-    pub lanes: Vec<LaneId>,
+    /// One for each lane.
+    pub headings: Vec<String>,
     pub rows: Vec<Row<'a>>,
 }
 
@@ -67,7 +68,7 @@ impl<'a> Table<'a> {
         for step in racing.filter(|step| !trace.steps.iter().any(|own| own.is_same_as(step))) {
             rows.push(Row::Remark(format!("not reached in this run: {step}")));
         }
-        Self { lanes, rows }
+        Self { headings: lanes.iter().map(|&lane| lane_title(lane, trace, pair)).collect(), rows }
     }
 }
 

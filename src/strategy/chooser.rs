@@ -121,6 +121,11 @@ impl Chooser {
         }
     }
 
+    /// The index in the trace of the choice that was just made, if that was a departure.
+    pub fn last_departure(&self) -> Option<usize> {
+        self.recorder.as_ref()?.last_departure()
+    }
+
     pub fn finish(&mut self) -> Option<Box<Trace>> {
         self.recorder.take().map(|recorder| Box::new(recorder.finish()))
     }

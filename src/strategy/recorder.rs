@@ -103,6 +103,11 @@ impl Recorder {
         }
     }
 
+    pub fn last_departure(&self) -> Option<usize> {
+        let is_last_choice = self.trace.last_choice == Some(self.trace.departures.last()?.mark);
+        is_last_choice.then(|| self.trace.departures.len() - 1)
+    }
+
     pub fn finish(self) -> Trace {
         self.trace
     }
@@ -148,7 +153,15 @@ impl Recorder {
             return;
         }
         let (place, steps_before) = (site.into(), self.trace.steps.len());
-        self.log(Entry::Departure(Departure { mark, position, answer, lane, place, steps_before }));
+        self.log(Entry::Departure(Departure {
+            mark,
+            position,
+            answer,
+            lane,
+            place,
+            chain: None,
+            steps_before,
+        }));
     }
 
     fn log(&mut self, entry: Entry) {

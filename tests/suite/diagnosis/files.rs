@@ -65,6 +65,9 @@ fn the_json_of_version_1() {
     assert_contains(json["failures"][0]["replay"].take(), "INTLVS=s1-103APi0NOa cargo test");
     assert_contains(json["failures"][0]["conclusions"].take()[0].take(), "It fails when lane 1");
     assert_contains(json["remarks"].take()[0].take(), "did not finish");
+    let calls = json["failures"][0]["race_calls"].take();
+    let innermost = calls["second"].as_array().unwrap().last().unwrap();
+    assert_eq!((&innermost["place"], &innermost["lead"]), (&place(place!("write")), &json!(true)));
     let expected = json!({
         "version": 1,
         "test": "diagnosis::files::the_json_of_version_1",
@@ -87,6 +90,7 @@ fn the_json_of_version_1() {
             "reproducible": true,
             "stopped_early": false,
             "conclusions": null,
+            "race_calls": null,
             "race": { "first": read, "second": step(2, place!("write"), "request", Some("write")) },
             "steps": [step(1, place!("harness"), "start", None), read],
             "steps_left_out": 0,

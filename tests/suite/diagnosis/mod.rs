@@ -19,6 +19,7 @@ mod races;
 mod schedules;
 mod shrinking;
 mod table;
+mod verdict;
 
 use std::{backtrace::Backtrace, fs, path::Path};
 

@@ -1,0 +1,51 @@
+//! Names lanes by what they run.
+
+use std::path::Path;
+
+use super::Pair;
+use crate::model::{Action, Chain, LaneId, Step, Trace, excerpt};
+
+const LONGEST_NAME: usize = 32;
+
+/// `lane 2 (Ledger::credit)`, or `lane 2` if nothing more is known.
+pub(super) fn lane_title(lane: LaneId, trace: &Trace, pair: Option<&Pair>) -> String {
+    match name(lane, trace, pair) {
+        Some(name) => format!("{lane} ({})", excerpt(&name, LONGEST_NAME)),
+        None => lane.to_string(),
+    }
+}
+
+fn name(lane: LaneId, trace: &Trace, pair: Option<&Pair>) -> Option<String> {
+    let racing = pair.into_iter().flat_map(Pair::steps);
+    let steps = || racing.clone().chain(&trace.steps).filter(|step| step.lane == lane);
+    let chain = steps()
+        .find_map(|step| step.route.focus().filter(|chain| !chain.lead().function.is_empty()));
+    let birth = steps().find(|step| step.key.progress == 0);
+    let by_birth = birth.and_then(|step| by_birth(step, lane));
+    match chain {
+        Some(chain) if by_birth.is_none() || !is_block_in_the_test(chain, trace) => {
+            Some(chain.lead().short_function().to_owned())
+        }
+        _ => by_birth,
+    }
+}
+
+fn by_birth(step: &Step, lane: LaneId) -> Option<String> {
+    let file = Path::new(&*step.place.file).file_name()?.display();
+    match step.action {
+        Action::Start if lane == LaneId::default() => Some("the test".to_owned()),
+        Action::Start => Some(format!("task at {file}:{}", step.place.line)),
+        Action::Callback => Some(format!("callback at {file}:{}", step.place.line)),
+        Action::Timer => Some(format!("timer at {file}:{}", step.place.line)),
+        _ => None,
+    }
+}
+
+/// An async block has the name of the function around it, which would not tell tasks apart.
+fn is_block_in_the_test(chain: &Chain, trace: &Trace) -> bool {
+    let body = trace.steps.iter().filter(|step| step.lane == LaneId::default());
+    let mut calls = body
+        .flat_map(|step| step.route.from.iter().chain(&step.route.waits))
+        .flat_map(|chain| &chain.calls);
+    chain.callers().next().is_none() && calls.any(|call| call.function == chain.lead().function)
+}

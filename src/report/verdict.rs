@@ -1,0 +1,166 @@
+//! What diagnosis concluded, in the program's terms: sentences, and the lines that they speak of.
+
+use super::{Diagnosis, Pair, lane_names::lane_title};
+use crate::model::{Access, Action, Call, Chain, End, Role, Step, Trace};
+
+/// Of a step's callers, of its touches and of its waits.
+const MOST_LISTED: usize = 2;
+
+/// A line of source, and what happens there.
+pub(super) struct Annotation {
+    pub call: Call,
+    pub label: String,
+}
+
+#[derive(Default)]
+pub(super) struct Verdict {
+    pub sentences: Vec<String>,
+    /// Those that matter most come first.
+    pub annotations: Vec<Annotation>,
+}
+
+impl Verdict {
+    /// `gap` goes between the two steps of a race.
+    pub fn of(diagnosis: &Diagnosis, gap: &str) -> Self {
+        let mut verdict = Self::default();
+        if let Some(pair @ Pair { first, second }) = &diagnosis.pair {
+            verdict.sentences.push(format!("It fails when {first}{gap}before {second}."));
+            verdict.sentences.push("With these two swapped, the run passes.".to_owned());
+            verdict.annotate(&first.focus(), format!("{} runs this first", first.lane));
+            verdict.annotate(&second.focus(), format!("{} runs this too late", second.lane));
+            for step in pair.steps() {
+                verdict.describe_window(step, pair, diagnosis);
+            }
+        }
+        verdict.describe_timeout(diagnosis);
+        for need in &diagnosis.needs {
+            let effect = need.effect().unwrap_or_default();
+            verdict.sentences.push(format!("The run passes without this choice: {effect}."));
+            verdict.annotate(&need.focus(), "the choice takes effect here".to_owned());
+        }
+        if diagnosis.pair.is_none() {
+            verdict.sentences.push("No single pair of steps was found to decide it.".to_owned());
+        }
+        if diagnosis.stopped_early {
+            let early = "Diagnosis stopped early, at its limit of steps. A shorter test, or a lower \
+                         `max_steps` for one that spins, lets it finish.";
+            verdict.sentences.push(early.to_owned());
+        }
+        verdict
+    }
+
+    /// Says where a racing step's lane has come from, what the step touches, and where it goes.
+    fn describe_window(&mut self, step: &Step, pair: &Pair, diagnosis: &Diagnosis) {
+        let (lane, focus) = (step.lane, step.focus());
+        let mut traces = [&diagnosis.failing].into_iter().chain(&diagnosis.passing);
+        let Some(window) = traces.find_map(|trace| Window::around(step, trace)) else { return };
+        let mut clauses = Vec::new();
+        let callers: Vec<_> = focus.callers().take(MOST_LISTED).map(Call::to_string).collect();
+        clauses.extend(
+            (!callers.is_empty()).then(|| format!("is called from {}", callers.join(", from "))),
+        );
+        let mut add = |verb: &str, chain: &Chain| {
+            clauses.push(format!("{verb} {}", chain.lead()));
+            self.annotate_lead(chain, format!("{lane} {} here", verb.trim_end_matches(" at")));
+        };
+        let is_elsewhere = |chain: &&Chain| chain.lead() != focus.lead();
+        window.passed.iter().for_each(|chain| add("has come from", chain));
+        for chain in window.other_waits.iter().copied().filter(is_elsewhere).take(MOST_LISTED) {
+            add("was also waiting at", chain);
+        }
+        let has_contest = step.route.touches.iter().any(|touch| touch.is_contested);
+        let touches = step.route.touches.iter().filter(|touch| touch.is_contested || !has_contest);
+        for touch in touches.filter(|touch| is_elsewhere(&&touch.chain)).take(MOST_LISTED) {
+            let verb = match touch.access {
+                Access::Read => "reads shared state at",
+                Access::Write => "writes shared state at",
+                Access::Wake => "wakes another task at",
+            };
+            add(verb, &touch.chain);
+        }
+        window.next.iter().for_each(|chain| add("goes on to", chain));
+        if let Some(last) = clauses.pop() {
+            let title = lane_title(lane, &diagnosis.failing, Some(pair)).replacen('l', "L", 1);
+            let rest =
+                if clauses.is_empty() { String::new() } else { clauses.join(", ") + ", and " };
+            self.sentences.push(format!("{title} {rest}{last}."));
+        }
+    }
+
+    /// For a timeout that fires in the failing run, and less often in the passing one.
+    fn describe_timeout(&mut self, diagnosis: &Diagnosis) -> Option<()> {
+        let (failing, passing) = (&diagnosis.failing, diagnosis.passing.as_ref()?);
+        let count =
+            |trace, at: &Chain| timeouts(trace).filter(|(_, own)| own.calls == at.calls).count();
+        let (step, timeout) =
+            timeouts(failing).find(|(_, at)| count(failing, at) > count(passing, at))?;
+        self.annotate_lead(timeout, "this timeout fires".to_owned());
+        let mut sentence = format!("The timeout at {} fires", timeout.lead());
+        let rival = diagnosis.pair.as_ref().filter(|pair| pair.first.is_same_as(step));
+        let slow = diagnosis.needs.iter().find(|need| need.position.kind.role() == Role::Delay);
+        if let Some(reply) = slow.map(|need| need.focus()).or(rival.map(|pair| pair.second.focus()))
+        {
+            sentence += &format!(" before the reply from {reply}");
+        }
+        let window = Window::around(step, failing)?;
+        if let Some(wait) = window.other_waits.iter().find(|wait| wait.lead() != timeout.lead()) {
+            sentence += &format!(", while its future waits at {wait}");
+            self.annotate(wait, "its future waits here".to_owned());
+        }
+        self.sentences.push(sentence + ".");
+        Some(())
+    }
+
+    fn annotate(&mut self, chain: &Chain, label: String) {
+        self.annotate_lead(chain, label);
+        for call in chain.vias().cloned() {
+            self.annotations
+                .push(Annotation { call, label: format!("called from {}", chain.lead()) });
+        }
+    }
+
+    fn annotate_lead(&mut self, chain: &Chain, label: String) {
+        self.annotations.push(Annotation { call: chain.lead().clone(), label });
+    }
+}
+
+fn timeouts(trace: &Trace) -> impl Iterator<Item = (&Step, &Chain)> {
+    trace.steps.iter().filter_map(|step| {
+        Some((step, step.route.from.as_ref().filter(|from| from.end == End::Timeout)?))
+    })
+}
+
+/// The lines on each side of a step, in its lane.
+struct Window<'a> {
+    passed: Option<&'a Chain>,
+    /// Where else its task was waiting when it was woken, as in a `select!`.
+    other_waits: Vec<&'a Chain>,
+    next: Option<&'a Chain>,
+}
+
+impl<'a> Window<'a> {
+    fn around(step: &Step, trace: &'a Trace) -> Option<Self> {
+        let index = trace.steps.iter().position(|own| own.is_same_as(step))?;
+        let (own, focus) = (&trace.steps[index], step.focus());
+        let in_lane = |other: &&Step| other.lane == step.lane;
+        let is_elsewhere = |chain: &&Chain| chain.lead() != focus.lead();
+        let mut earlier = trace.steps[..index].iter().rev().filter(in_lane).peekable();
+        let last = earlier.peek().copied().filter(|_| step.action == Action::Wake);
+        let other_waits = last.into_iter().flat_map(|last| &last.route.waits);
+        let other_waits =
+            other_waits.filter(|&wait| Some(wait) != own.route.from.as_ref()).collect();
+        let passed = earlier.flat_map(|step| {
+            let touches = step.route.touches.iter().rev().filter(|touch| touch.object.is_some());
+            touches.map(|touch| &touch.chain).chain(&step.route.from)
+        });
+        let later = trace.steps[index + 1..]
+            .iter()
+            .filter(in_lane)
+            .filter_map(|step| step.route.from.as_ref());
+        Some(Self {
+            passed: own.route.from.iter().chain(passed).find(is_elsewhere),
+            other_waits,
+            next: later.take(2).chain(&own.route.waits).find(is_elsewhere),
+        })
+    }
+}
