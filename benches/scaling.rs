@@ -80,9 +80,9 @@ fn jobs() {
 fn isolation() {
     const RUNS: u64 = 2_000;
     let isolated = |isolation| drop(harness(RUNS).isolation(isolation).test(|| yielding(2, 1)));
-    let levels = [Isolation::InProcess, Isolation::Thread, Isolation::Process];
-    let times =
-        best_of([&|| isolated(levels[0]), &|| isolated(levels[1]), &|| isolated(levels[2])]);
+    let levels = [Isolation::InProcess, Isolation::Thread, Isolation::Process, Isolation::Sandbox];
+    let campaigns = levels.map(|level| move || isolated(level));
+    let times = best_of(campaigns.each_ref().map(|campaign| campaign as &dyn Fn()));
     for (level, time) in levels.iter().zip(times) {
         let (ratio, rate) = (time.div_duration_f64(times[0]), RUNS as f64 / time.as_secs_f64());
         println!("{level:?}: {ratio:.0} times the cost in process, {rate:.0} runs a second");

@@ -178,7 +178,7 @@
 //! |---|---|---|
 //! | `macros` | yes | The `async_test` attribute |
 //! | `files` | yes | Reports under `INTLV_OUT` |
-//! | `process` | yes | [`Isolation::Process`], on Linux |
+//! | `process` | yes | [`Isolation::Process`] and [`Isolation::Sandbox`], on Linux |
 //! | `progress` | yes | A progress bar on a terminal |
 //! | `temp-dir` | yes | `temp_dir` |
 //! | `tokio` | no | `Harness::tokio`, `spawn_tokio`, and wraps for tokio's I/O traits |
@@ -188,7 +188,7 @@
 //!
 //! - Code between two awaits is atomic. Races between threads, and in atomics, are for loom and
 //!   shuttle.
-//! - Real I/O must be mocked. Ports, the working directory and the environment are not isolated.
+//! - Real I/O must be mocked. Only [`Isolation::Sandbox`] isolates ports and files.
 //! - A pass is evidence and not proof, unless [`Search::Exhaustive`] says that it finished.
 //! - A seed replays a run only if nothing else varies. `HashMap` order, `select!`, the real clock,
 //!   threads and statics all can. The report says when a failure does not repeat, and what to do.

@@ -98,6 +98,10 @@ impl Arguments {
             Verb::Test(options) => (Runner::Cargo, options),
             Verb::Nextest(NextestVerb::Run(options)) => (Runner::Nextest, options),
         };
+        if options.sandbox && !cfg!(target_os = "linux") {
+            let kind = clap::error::ErrorKind::InvalidValue;
+            return Err(clap::Error::raw(kind, "--sandbox needs Linux\n"));
+        }
         Ok(Self { options, cargo: CargoArguments::new(runner, theirs) })
     }
 }

@@ -24,7 +24,7 @@ enum Takes {
     Flag,
 }
 
-const SETTINGS: [(&str, Takes); 16] = [
+const SETTINGS: [(&str, Takes); 17] = [
     ("runs", Takes::Value("1000")),
     ("seed", Takes::Value("7")),
     ("max_steps", Takes::Value("5_000_000")),
@@ -32,6 +32,7 @@ const SETTINGS: [(&str, Takes); 16] = [
     ("jobs", Takes::Value("2")),
     ("time_budget", Takes::Value("Duration::from_secs(10)")),
     ("replay", Takes::Value("\"s1-…\".parse().unwrap()")),
+    ("regression", Takes::Value("\"s1-…\".parse().unwrap()")),
     ("latency", Takes::Value("Duration::from_millis(50)")),
     ("isolation", Takes::Value("Isolation::Process")),
     ("timeout", Takes::Value("Duration::from_secs(10)")),
@@ -99,7 +100,8 @@ fn expand(arguments: Tokens, item: Tokens) -> Result<Tokens> {
     let harness = Ident::new("__harness", Span::mixed_site());
     let mut settings = Vec::new();
     for (index, argument) in arguments.iter().enumerate() {
-        if arguments.iter().take(index).any(|earlier| earlier.name == argument.name) {
+        let is_repeat = arguments.iter().take(index).any(|earlier| earlier.name == argument.name);
+        if is_repeat && argument.name != "regression" {
             return Err(Error::new(
                 argument.name.span(),
                 format!("`{}` is given twice", argument.name),

@@ -129,6 +129,7 @@ impl Explanation {
         let mut other_message = None;
         if experimenter.is_same_bug(&failing) {
             failing = awaits::find(experimenter, failing, plan, pair.as_ref());
+            bug.fault.output = failing.fault().map(|it| it.output.clone()).unwrap_or_default();
             match failing.fault() {
                 Some(fault) if fault.is_hang() => bug.fault.message.clone_from(&fault.message),
                 fault => other_message = fault.map(|fault| fault.message.clone()),

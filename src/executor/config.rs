@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures::future::LocalBoxFuture;
 
 use crate::{
-    model::{Choices, Fault, Notices, Site, Trace},
+    model::{Choices, Conditions, Fault, Notices, Site, Trace},
     strategy::{Lengths, Plan, Search},
 };
 
@@ -95,6 +95,7 @@ pub(crate) struct RunResult {
     pub steps: u64,
     pub lengths: Lengths,
     pub notices: Notices,
+    pub conditions: Conditions,
     /// The run waited for another thread, and none came.
     pub waited_in_vain: bool,
     pub trace: Option<Box<Trace>>,

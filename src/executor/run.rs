@@ -102,6 +102,7 @@ impl Run {
     pub(super) fn finish(&mut self, request: &RunRequest) -> RunResult {
         self.heartbeat.rest();
         let mut result = mem::take(&mut self.result);
+        result.conditions = mem::take(&mut self.data.conditions);
         result.notices.seeded_data |= mem::take(&mut self.data).was_drawn_on();
         if request.measures_lengths {
             result.lengths = Lengths::measure(self.lanes.iter().map(|lane| lane.key.progress));

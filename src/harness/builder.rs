@@ -34,6 +34,7 @@ pub struct Harness {
     pub(super) jobs: usize,
     pub(super) time_budget: Option<Duration>,
     pub(super) replay: Option<Schedule>,
+    pub(super) regressions: Vec<Schedule>,
     pub(super) diagnose: bool,
     pub(super) strict_wakers: bool,
     pub(super) latency: Duration,
@@ -57,6 +58,7 @@ impl Default for Harness {
             jobs: 1,
             time_budget: None,
             replay: None,
+            regressions: Vec::new(),
             diagnose: true,
             strict_wakers: false,
             latency: Duration::ZERO,
@@ -144,6 +146,25 @@ impl Harness {
     /// the result is [`Error::ScheduleDoesNotFit`].
     pub fn replay(mut self, schedule: Schedule) -> Self {
         self.replay = Some(schedule);
+        self
+    }
+
+    /// Guards against the return of a rare failure. It may be given several times.
+    ///
+    /// Before the seeded runs, the harness tries the order of `schedule`, as nearly as the code now
+    /// allows, and up to 1,000 orders that are close to it. Unlike with [`replay`](Self::replay), it
+    /// is no error if the schedule does not fit. Of these runs, the report counts only one that fails.
+    ///
+    /// ```should_panic
+    /// use interleavings::{Harness, choose};
+    ///
+    /// Harness::new().regression("s1-001TP1TP10VH4VGo".parse().unwrap()).test(async || {
+    ///     let _ = choose(2); // This line came after the schedule was recorded.
+    ///     assert_ne!(choose(10_000), 4_242);
+    /// });
+    /// ```
+    pub fn regression(mut self, schedule: Schedule) -> Self {
+        self.regressions.push(schedule);
         self
     }
 

@@ -6,16 +6,17 @@ use super::{
     builder::Harness,
     jobs::Jobs,
     memory::TestMemory,
+    regression::{self, Relapse},
     seeds::SeedSource,
     settings::{Budget, Settings},
     tally::Tally,
     watchdog::Watchdog,
 };
 use crate::{
-    executor::{Body, Heartbeat, RunRequest, RunResult, install_hook},
+    executor::{Body, Heartbeat, RunRequest, RunResult, Runner, install_hook},
     isolate::{CallHistory, Unavailable, Worker, WorkerConfig},
-    model::{Choices, Coverage, Trace},
-    report::Findings,
+    model::{Choices, Coverage, Schedule, Trace},
+    report::{Bug, Findings, Report},
     strategy::{Frontier, Plan, Search},
 };
 
@@ -51,12 +52,12 @@ fn with_campaign<T: Send>(
 ) -> Result<T, Unavailable> {
     install_hook();
     let Settings { ref caller, is_single, .. } = *settings;
-    let Harness { isolation, jobs, timeout, .. } = settings.harness;
+    let Harness { jobs, timeout, .. } = settings.harness;
     let mut wake_timeout = TestMemory::with(|memory| *memory.wake_timeout(caller.site, body));
     let earlier = TestMemory::with(|memory| memory.process_results.clone());
     let (spec, history) = (settings.spec(body), &CallHistory::of_this_thread(earlier));
     let amend = settings.amend.as_deref();
-    let workers = WorkerConfig { spec, isolation, history, jobs, wake_timeout, amend };
+    let workers = WorkerConfig { spec, history, jobs, wake_timeout, amend };
     let heartbeats = &Vec::from_iter((0..=jobs).map(|_| Arc::default()));
     let budget = settings.start_budget();
 
@@ -86,6 +87,7 @@ impl Campaign<'_> {
     fn run(&self, worker: &mut Worker<'_>) -> Result<Findings, Unavailable> {
         let settings = self.settings;
         let mut tally = Tally::new(settings);
+        let relapses = self.try_regressions(worker)?;
         match &settings.harness.replay {
             Some(schedule) => replay(&schedule.0, worker, &mut tally)?,
             None if settings.harness.search == Search::Exhaustive && !settings.is_single => {
@@ -93,11 +95,32 @@ impl Campaign<'_> {
             }
             None => self.sample(worker, &mut tally)?,
         }
+        // Only now, since the tally's count of runs has numbered the seeded ones.
+        for Relapse { seed, plan, result } in relapses {
+            tally.add_scripted(seed, plan, result);
+        }
         worker.deadline = settings.time_for_diagnosis.map(|time| Instant::now() + time);
         if settings.harness.diagnose {
             tally.diagnose(worker);
         }
-        worker.error.take().map_or_else(|| Ok(tally.finish(settings.caller.number)), Err)
+        let findings = tally.finish(settings.caller.number);
+        if settings.shows_output && !settings.harness.isolation.forks() {
+            repeat_for_output(&findings.bugs, worker);
+        }
+        worker.error.take().map_or(Ok(findings), Err)
+    }
+
+    fn try_regressions(&self, worker: &mut Worker<'_>) -> Result<Vec<Relapse>, Unavailable> {
+        let Settings { harness, is_single, shard, .. } = self.settings;
+        if *is_single || harness.replay.is_some() || shard.index > 0 {
+            return Ok(Vec::new());
+        }
+        // The seeded runs keep half of the time.
+        let budget = Budget { time: self.budget.time.map(|time| time / 2), ..self.budget };
+        let search = |Schedule(choices): &Schedule| {
+            regression::search(choices, worker, || budget.is_out_of_time()).transpose()
+        };
+        harness.regressions.iter().filter_map(search).collect()
     }
 
     fn sample(&self, worker: &mut Worker<'_>, tally: &mut Tally) -> Result<(), Unavailable> {
@@ -166,4 +189,16 @@ fn replay(
 
 fn trace_of(result: &RunResult) -> &Trace {
     result.trace.as_deref().expect("a recorded run has a trace")
+}
+
+/// Stable Rust cannot take back what a thread has printed. So the runs that the report shows are
+/// made once more, each under a heading, and their output comes last.
+fn repeat_for_output(bugs: &[Bug], worker: &mut Worker<'_>) {
+    for (number, bug) in (1..).zip(bugs).take(Report::FAILURES_IN_FULL) {
+        let is_steady = bug.diagnosis.as_ref().is_some_and(|found| found.divergence.is_none());
+        let Some(choices) = bug.choices.clone().filter(|_| is_steady) else { continue };
+        let which = if bugs.len() > 1 { format!("failure {number}") } else { "the report".into() };
+        println!("---- output of the run in {which} (any above is from other runs) ----");
+        worker.run(RunRequest::recorded(choices.data_seed.unwrap_or(0), Plan::Replay(choices)));
+    }
 }

@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, env, path::PathBuf, sync::LazyLock, time::Durat
 use serde::Deserialize;
 
 use super::builder::Harness;
+use crate::isolate::Isolation;
 
 /// The command's `--runs`, `--time` and `--jobs` come as the usual variables.
 #[derive(Deserialize)]
@@ -37,6 +38,9 @@ impl CommandOptions {
     pub fn apply_to(&self, harness: &mut Harness) {
         if harness.is_hosted {
             harness.latency = self.latency.unwrap_or(harness.latency);
+        }
+        if self.sandbox && harness.isolation == Isolation::Process {
+            harness.isolation = Isolation::Sandbox;
         }
     }
 

@@ -1,8 +1,8 @@
 //! Why a harness could not do its work.
 
-use crate::isolate::Unavailable;
+use crate::isolate::{Isolation, Unavailable};
 
-/// The settings were bad, or the runs could not be made. A failing run is never an `Error`: it is in
+/// The settings were bad, or the runs could not be made or missed their aim. A failing run is never an `Error`: it is in
 /// the report.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -35,10 +35,25 @@ pub enum Error {
          was recorded, and its forced choices could not be made. Search again, and pin a new one."
     )]
     ScheduleDoesNotFit,
+    /// Every run passed, but a condition given to [`sometimes`](crate::sometimes) was true in none.
+    #[error(
+        "every run passed, but in none of the {runs} was this true: {}. The test does not reach \
+         that case, or needs more runs or `latency` to reach it.",
+        conditions.join(", nor "),
+    )]
+    #[non_exhaustive]
+    NeverTrue {
+        /// The label and the line of each.
+        conditions: Vec<String>,
+        /// How many runs were made.
+        runs: u64,
+    },
     /// The runs cannot be isolated as asked, on this platform or from this caller.
-    #[error("cannot use `Isolation::Process`: {reason}")]
+    #[error("cannot use `Isolation::{level:?}`: {reason}")]
     #[non_exhaustive]
     Isolation {
+        /// The level that was asked for.
+        level: Isolation,
         /// What stands in the way.
         reason: String,
     },
@@ -51,11 +66,11 @@ pub enum Error {
     },
 }
 
-impl From<Unavailable> for Error {
-    fn from(unavailable: Unavailable) -> Self {
+impl Error {
+    pub(super) fn unavailable(level: Isolation, unavailable: Unavailable) -> Self {
         match unavailable {
             Unavailable::Thread(reason) => Self::Thread { reason },
-            Unavailable::Process(reason) => Self::Isolation { reason },
+            Unavailable::Process(reason) => Self::Isolation { level, reason },
         }
     }
 }

@@ -8,8 +8,8 @@ use super::{
 };
 use crate::{
     executor::{Body, in_run},
-    isolate::{Isolation, Unavailable, serve_if_copy},
-    model::{Coverage, Site},
+    isolate::{Unavailable, serve_if_copy},
+    model::Site,
     report::{Findings, Report},
 };
 
@@ -58,7 +58,7 @@ impl Harness {
     ///
     /// # Errors
     ///
-    /// If the settings or the environment variables are bad.
+    /// If the settings or the environment variables are bad, or for another [`Error`].
     ///
     /// ```
     /// use interleavings::{FailureKind, Harness};
@@ -76,6 +76,7 @@ impl Harness {
 /// Gives the message to panic with, unless the test passes.
 fn expect_pass(harness: &Harness, body: &dyn Body, site: Site) -> Result<Report, String> {
     let settings = Settings::resolve(harness, site).map_err(|error| error.to_string())?;
+    let settings = Settings { shows_output: !in_run(), ..settings };
     let report = explore(&settings, body).map_err(|error| error.to_string())?;
     #[cfg(interleavings_command)]
     super::command::record_harness(&settings, &report, true);
@@ -98,10 +99,9 @@ fn expect_pass(harness: &Harness, body: &dyn Body, site: Site) -> Result<Report,
 /// Not generic, so that it is compiled once and not for each test.
 fn explore(settings: &Settings, body: &dyn Body) -> Result<Report, Error> {
     let Settings { harness, caller, .. } = settings;
-    let mut findings = match harness.isolation {
-        Isolation::Process => run_in_processes(settings, body)?,
-        _ => campaign::run(settings, body)?,
-    };
+    let run = if harness.isolation.forks() { run_in_processes } else { campaign::run };
+    let mut findings =
+        run(settings, body).map_err(|why| Error::unavailable(harness.isolation, why))?;
     if findings.summary.failed > 0 {
         findings.summary.invocation = caller.invocation_with_command();
         if caller.number.is_some() {
@@ -110,9 +110,7 @@ fn explore(settings: &Settings, body: &dyn Body) -> Result<Report, Error> {
     }
     #[cfg(feature = "files")]
     let findings = super::files::write(settings.out.as_deref(), findings);
-    if findings.summary.coverage == Coverage::Misfit && findings.summary.failed == 0 {
-        return Err(Error::ScheduleDoesNotFit);
-    }
+    settings.check_pass(&findings.summary)?;
     let report = Report::new(findings);
     #[cfg(interleavings_command)]
     super::command::record_harness(settings, &report, false);

@@ -17,6 +17,7 @@ mod memory;
 mod outcome;
 #[cfg(feature = "progress")]
 mod progress;
+mod regression;
 mod replay;
 mod seeds;
 mod settings;

@@ -16,7 +16,8 @@ use super::{
 use crate::{
     executor::{Body, RunConfig, in_run},
     isolate::{Amend, RunSpec, is_copy},
-    model::Site,
+    model::{Coverage, Site},
+    report::Summary,
 };
 
 const DEFAULT_RUNS: u64 = 100;
@@ -28,6 +29,8 @@ pub(super) struct Settings {
     pub is_seed_random: bool,
     /// `INTLVS` asks for one run, with nothing else going on.
     pub is_single: bool,
+    /// The caller will panic with the report, so the test runner will show what the runs printed.
+    pub shows_output: bool,
     pub shard: Shard,
     #[cfg_attr(not(feature = "files"), expect(dead_code))]
     pub out: Option<PathBuf>,
@@ -85,6 +88,7 @@ impl Settings {
             caller,
             is_seed_random,
             is_single,
+            shows_output: false,
             shard,
             out: env.out,
             least_runs: 1,
@@ -110,7 +114,31 @@ impl Settings {
             tokio_test: self.tokio_test,
         };
         let thread_name = caller.thread_name.as_ref().unwrap_or(&caller.invocation.test);
-        RunSpec { body, config, thread_name, timeout: harness.timeout }
+        RunSpec {
+            body,
+            config,
+            isolation: harness.isolation,
+            thread_name,
+            timeout: harness.timeout,
+        }
+    }
+
+    /// Runs that all passed may yet have missed what they were made for.
+    pub fn check_pass(&self, summary: &Summary) -> Result<(), Error> {
+        let conditions = summary.conditions.never_true();
+        let is_replay = self.is_single || self.harness.replay.is_some();
+        // A copy of the test may have had time for fewer runs than the test made.
+        let is_hurried = is_copy() && self.harness.time_budget.is_some();
+        let has_all_runs = !is_replay && !is_hurried && self.shard.count == 1;
+        if summary.failed > 0 {
+            Ok(())
+        } else if summary.coverage == Coverage::Misfit {
+            Err(Error::ScheduleDoesNotFit)
+        } else if has_all_runs && !conditions.is_empty() {
+            Err(Error::NeverTrue { conditions, runs: summary.runs })
+        } else {
+            Ok(())
+        }
     }
 
     pub fn start_budget(&self) -> Budget {

@@ -53,8 +53,13 @@ impl Tally {
     fn add(&mut self, seed: u64, plan: Plan, result: RunResult) -> Option<&mut Bug> {
         self.summary.runs += 1;
         self.summary.notices.merge(result.notices);
-        if (self.orders.len() as u64) < Summary::MAX_ORDERS {
-            self.orders.insert(result.order);
+        self.summary.conditions.merge(&result.conditions);
+        let is_new = match self.orders.len() as u64 {
+            ..Summary::MAX_ORDERS => self.orders.insert(result.order),
+            _ => !self.orders.contains(&result.order),
+        };
+        if is_new {
+            self.summary.last_new_order = self.summary.runs;
         }
         let origin = Origin { seed, plan, order: result.order, steps: result.steps };
         let Some(fault) = result.fault else {

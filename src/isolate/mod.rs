@@ -1,4 +1,4 @@
-//! Where a run is made: on this thread, on a new one, or in a process of its own.
+//! Where a run is made: on this thread, on a new one, in a process of its own, or in a sandbox.
 
 #[cfg_attr(not(all(feature = "process", target_os = "linux")), path = "no_process.rs")]
 mod process;
@@ -8,6 +8,8 @@ mod worker;
 
 pub use spec::Isolation;
 
+#[cfg(all(interleavings_command, target_os = "linux"))]
+pub(crate) use process::leave_the_network;
 pub(crate) use process::{CallHistory, is_copy, serve_if_copy};
 pub(crate) use spec::{EarlierResult, RunSpec, Unavailable};
 #[cfg(feature = "tokio")]

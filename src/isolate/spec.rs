@@ -38,13 +38,29 @@ pub enum Isolation {
     /// The test binary is started again and the runs are forked from there. So the test's earlier
     /// code runs again, and a run's writes to captured state stay in its own process. This needs
     /// Linux, and the default feature `process`.
+    ///
+    /// A failure shows what its run printed, and the output of the other runs is dropped.
     Process,
+    /// As [`Process`](Self::Process), and each run also has a loopback network of its own and no
+    /// other. What it writes under the working directory and the temporary folder is gone when it
+    /// ends. So runs can use fixed ports and paths, with any number of jobs.
+    ///
+    /// This needs Linux 5.11 with user namespaces, and no privileges. It keeps tests apart, and is
+    /// no defence against hostile code.
+    Sandbox,
+}
+
+impl Isolation {
+    pub(crate) fn forks(self) -> bool {
+        matches!(self, Self::Process | Self::Sandbox)
+    }
 }
 /// What the runs of one harness have in common.
 #[derive(Clone, Copy)]
 pub(crate) struct RunSpec<'a> {
     pub body: &'a dyn Body,
     pub config: RunConfig,
+    pub isolation: Isolation,
     /// For a run's own thread, so that a panic's message reads as it would on the test's.
     pub thread_name: &'a str,
     #[cfg_attr(not(all(feature = "process", target_os = "linux")), expect(dead_code))]

@@ -18,7 +18,6 @@ pub(crate) type Amend = dyn Fn(&mut RunRequest) + Sync;
 #[derive(Clone, Copy)]
 pub(crate) struct WorkerConfig<'a> {
     pub spec: RunSpec<'a>,
-    pub isolation: Isolation,
     pub history: &'a CallHistory,
     /// How many workers may start at once.
     pub jobs: usize,
@@ -47,13 +46,15 @@ impl<'a> Worker<'a> {
         config: WorkerConfig<'a>,
         heartbeat: &'a Arc<Heartbeat>,
     ) -> Result<Self, Unavailable> {
-        let WorkerConfig { spec, isolation, history, jobs, wake_timeout, amend } = config;
-        let backend = match isolation {
+        let WorkerConfig { spec, history, jobs, wake_timeout, amend } = config;
+        let backend = match spec.isolation {
             Isolation::InProcess => {
                 Backend::InProcess(Executor::new(spec.body, spec.config, Arc::clone(heartbeat)))
             }
             Isolation::Thread => Backend::Thread(spec),
-            Isolation::Process => Backend::Process(Client::start(spec, history, jobs)?),
+            Isolation::Process | Isolation::Sandbox => {
+                Backend::Process(Client::start(spec, history, jobs)?)
+            }
         };
         Ok(Self { backend, heartbeat, amend, wake_timeout, error: None, deadline: None })
     }

@@ -84,6 +84,8 @@ pub(crate) struct Fault {
     pub message: String,
     /// What else the reader should know, a sentence each.
     pub notes: Vec<String>,
+    /// What the run printed, if it had a process of its own.
+    pub output: String,
     /// For a hang, the step at which each task was last polled.
     pub last_polls: Vec<u64>,
 }
@@ -94,7 +96,7 @@ impl Fault {
         places.sort();
         places.dedup();
         let key = BugKey { kind, places, text: String::new(), wording: Wording::default() };
-        Self { key, message, notes: Vec::new(), last_polls: Vec::new() }
+        Self { key, message, notes: Vec::new(), output: String::new(), last_polls: Vec::new() }
     }
 
     /// A failure with no source line, which `text` identifies instead.

@@ -2,6 +2,7 @@
 
 mod chain;
 mod choice_kind;
+mod conditions;
 mod coverage;
 mod departure;
 mod error_text;
@@ -18,6 +19,7 @@ pub use schedule::{ParseScheduleError, Schedule};
 
 pub(crate) use chain::{Access, Call, Chain, Dependency, End, Route, Touch};
 pub(crate) use choice_kind::{ChoiceKind, Role};
+pub(crate) use conditions::Conditions;
 pub(crate) use coverage::{Coverage, Notices};
 pub(crate) use departure::{Departure, Position};
 pub(crate) use error_text::{Wording, without_backtrace};

@@ -113,6 +113,10 @@ impl Display for Failure {
             }
             self.write_steps(f, diagnosis)?;
         }
+        if !fault.output.trim().is_empty() {
+            write!(f, "\n\nWhat this run printed:")?;
+            fault.output.trim_end().lines().try_for_each(|line| write!(f, "\n  {line}"))?;
+        }
         writeln!(f)?;
         if let Some(schedule) = self.schedule() {
             let (word, forced) = (schedule.to_string(), schedule.forced_choices() as u64);

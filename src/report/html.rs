@@ -55,9 +55,12 @@ fn section(report: &Report, failure: &Failure, sources: &mut Sources) -> String 
     let verdict = failure.verdict(" ");
     let snippet = Some(sources.snippet(&verdict.annotations)).filter(|text| !text.is_empty());
     let snippet = snippet.map(|text| format!("<pre class=\"source\">{}</pre>\n", escaped(&text)));
+    let output = Some(escaped(fault.output.trim_end())).filter(|output| !output.is_empty());
+    let output =
+        output.map(|text| format!("<h3>What the failing run printed</h3>\n<pre>{text}</pre>\n"));
     let runs = diagnosis.map(|diagnosis| side_by_side(failure, diagnosis, sources));
     format!(
-        "<section>\n<h2>{} ({})</h2>\n<pre>{}</pre>\n{}<div class=\"verdict\">{}</div>\n{}{}\
+        "<section>\n<h2>{} ({})</h2>\n<pre>{}</pre>\n{}<div class=\"verdict\">{}</div>\n{}{}{}\
          <dl>\n{}{}</dl>\n</section>\n",
         escaped(&fault.title()),
         counted(failure.count(), "run"),
@@ -66,6 +69,7 @@ fn section(report: &Report, failure: &Failure, sources: &mut Sources) -> String 
         paragraphs(&verdict.sentences),
         snippet.unwrap_or_default(),
         runs.unwrap_or_default(),
+        output.unwrap_or_default(),
         to_copy("Replay", report.replay_command(failure)).unwrap_or_default(),
         to_copy("Schedule", failure.schedule().map(ToString::to_string)).unwrap_or_default(),
     )

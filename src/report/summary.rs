@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::{Bug, Failure};
-use crate::model::{Coverage, Notices, counted, shell_quoted};
+use crate::model::{Conditions, Coverage, Notices, counted, shell_quoted};
 
 /// How to start the calling test or program again.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -38,6 +38,9 @@ pub(crate) struct Summary {
     pub failed: u64,
     pub failing_seeds: Vec<u64>,
     pub distinct_orders: u64,
+    /// The number, from 1, of the last run whose order was new.
+    pub last_new_order: u64,
+    pub conditions: Conditions,
     pub coverage: Coverage,
     pub notices: Notices,
     /// The first seed, if it was drawn at random.
@@ -50,6 +53,12 @@ pub(crate) struct Summary {
 impl Summary {
     /// Where the count of distinct orders stops, to bound memory.
     pub const MAX_ORDERS: u64 = 1_000_000;
+
+    /// Whether more runs would try more orders. `None` unless seeded runs passed in several.
+    pub fn is_finding_orders(&self) -> Option<bool> {
+        let applies = self.coverage == Coverage::Sampled && self.failed == 0;
+        (applies && self.distinct_orders > 1).then_some(self.last_new_order > self.runs / 2)
+    }
 
     /// Why the result may prove less than it seems to.
     pub fn warnings(&self) -> Vec<String> {

@@ -5,9 +5,9 @@ use std::fmt::{self, Display, Formatter};
 use super::{Failure, Report, Summary};
 use crate::model::{Coverage, counted};
 
-const FAILURES_IN_FULL: usize = 5;
-
 impl Report {
+    pub(crate) const FAILURES_IN_FULL: usize = 5;
+
     pub(crate) fn headline(&self) -> String {
         let Summary { runs, failed, distinct_orders, .. } = self.summary;
         let at_least = if distinct_orders == Summary::MAX_ORDERS { "at least " } else { "" };
@@ -52,9 +52,28 @@ impl Report {
             }
             _ => None,
         };
+        let last = summary.last_new_order;
+        let outlook = summary.is_finding_orders().map(|is_finding| match is_finding {
+            true => format!(
+                "New orders were still turning up at run {last}, so more runs would try more."
+            ),
+            false => {
+                format!("No new order turned up after run {last}, so more runs would add little.")
+            }
+        });
+        let never_true = summary.conditions.never_true().into_iter();
+        let never_true =
+            never_true.map(|condition| format!("In no run was this true: {condition}."));
         let base = summary.random_base.map(|base| format!("The first seed was INTLV_BASE={base}."));
         let warnings = summary.warnings().into_iter().map(|warning| format!("warning: {warning}"));
-        coverage.map(str::to_owned).into_iter().chain(base).chain(warnings).collect()
+        coverage
+            .map(str::to_owned)
+            .into_iter()
+            .chain(outlook)
+            .chain(never_true)
+            .chain(base)
+            .chain(warnings)
+            .collect()
     }
 
     pub(crate) fn replay_command(&self, failure: &Failure) -> Option<String> {
@@ -66,7 +85,7 @@ impl Report {
         for (number, failure) in (1..).zip(self.failures()) {
             let (title, runs) = (failure.bug.fault.title(), counted(failure.count(), "run"));
             let replay = failure.bug.replay_word().map(|word| format!(", INTLVS={word}"));
-            let replay = replay.filter(|_| number > FAILURES_IN_FULL).unwrap_or_default();
+            let replay = replay.filter(|_| number > Self::FAILURES_IN_FULL).unwrap_or_default();
             write!(f, "\n{number:>4}. {title} ({runs}{replay}): {}", failure.gist())?;
         }
         let listed: u64 = self.failures().iter().map(Failure::count).sum();
@@ -101,7 +120,7 @@ impl Display for Report {
             self.write_overview(f)?;
         }
         let count = self.failures().len();
-        for (number, failure) in (1..).zip(self.failures()).take(FAILURES_IN_FULL) {
+        for (number, failure) in (1..).zip(self.failures()).take(Self::FAILURES_IN_FULL) {
             let rule = (count > 1).then(|| format!("---- failure {number} of {count} ----\n"));
             write!(f, "\n\n{}{failure}", rule.unwrap_or_default())?;
             if let Some(command) = self.replay_command(failure) {

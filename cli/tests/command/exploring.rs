@@ -170,3 +170,19 @@ fn nextest_runs_the_tests_and_its_replay_works() {
     assert_eq!(outcome.code, 100, "that is nextest's code for a failed test");
     outcome.replays()[0].fails_the_same_way(&project);
 }
+
+#[test]
+#[ignore = "slow"]
+fn a_sandbox_keeps_runs_apart_and_every_test_off_the_network() {
+    let project = Project::fixtures();
+    let outside = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let outside = format!("OUTSIDE={}", outside.local_addr().unwrap());
+    let options = "--sandbox --jobs 2 --runs 50 --workspace --test sandbox -- --ignored";
+    let outcome = project.run(&format!("{outside} cargo interleavings test {options}"));
+    if project.run("unshare -Urnm true").code != 0 {
+        return drop(outcome.says("cannot use --sandbox").says("sysctl -w"));
+    }
+    let outcome = outcome.passes().says("ok. 2 passed");
+    assert_eq!(outcome.reports()[0]["passed"], 50);
+    assert!(!project.folder.join("suite/state.db").exists());
+}

@@ -11,11 +11,10 @@ use super::{
 use crate::{
     executor::{Body, TokioTest},
     harness::{
-        caller::Caller, command_env::CommandOptions, error::Error, memory::TestMemory,
-        settings::Settings,
+        caller::Caller, command_env::CommandOptions, memory::TestMemory, settings::Settings,
     },
     isolate::{Unavailable, serve_if_copy},
-    model::{Coverage, Site},
+    model::Site,
     report::{Findings, Report},
 };
 
@@ -122,8 +121,8 @@ fn explore(
         }
         Conclusion::Explored(findings) => {
             let report = report(&policy.settings, findings);
-            if report.summary.coverage == Coverage::Misfit && report.failed() == 0 {
-                return refuse(Error::ScheduleDoesNotFit.to_string());
+            if let Err(error) = policy.settings.check_pass(&report.summary) {
+                return refuse(error.to_string());
             }
             let warnings = report.summary.warnings().join(" ");
             if policy.settings.harness.deny_warnings && report.failed() == 0 && !warnings.is_empty()

@@ -6,6 +6,8 @@
 mod baseline;
 mod entry;
 mod hosting;
+#[cfg(target_os = "linux")]
+mod offline;
 mod output;
 mod policy;
 mod record;

@@ -19,16 +19,20 @@ use super::{
     launch::{CallHistory, CallingThread, LAUNCH},
     os,
     output::{Output, last_lines},
-    wire::{Setup, Wire},
+    wire::{Answer, Setup, Wire},
 };
 use crate::{
     executor::{RunRequest, RunResult},
     isolate::spec::{RunSpec, Unavailable},
-    model::{FailureKind, Place},
+    model::Place,
 };
 
 /// A copy has at least this long to come to the harness, beyond what its earlier code should take.
 const TIME_TO_START: Duration = Duration::from_secs(30);
+
+/// How much of a run's output a report shows, and how much of each stream a replay prints.
+const MOST_REPORTED: usize = 32 << 10;
+const MOST_PRINTED: usize = 1 << 20;
 
 pub(in crate::isolate) struct Client {
     server: Child,
@@ -36,6 +40,8 @@ pub(in crate::isolate) struct Client {
     stdout: Output,
     stderr: Output,
     folder: TempDir,
+    /// Output is printed as it would be with no harness, and not kept for the report.
+    prints: bool,
 }
 
 impl Client {
@@ -49,7 +55,7 @@ impl Client {
                 "the harness must be called on the test's own thread, or on the main one",
             )
         })?;
-        let mut client = Self::spawn(thread).map_err(|error| {
+        let mut client = Self::spawn(thread, spec.config.shows_panics).map_err(|error| {
             Unavailable::process(format!("this program could not be started again: {error}"))
         })?;
         // Each job has a copy, and at worst they all share one core.
@@ -77,13 +83,15 @@ impl Client {
         Err(Unavailable::process(format!("when `{name}` was started again, it {problem}{errors}")))
     }
 
-    fn spawn(thread: &CallingThread) -> io::Result<Self> {
+    fn spawn(thread: &CallingThread, prints: bool) -> io::Result<Self> {
         let folder = tempfile::Builder::new().prefix("interleavings-").tempdir()?;
-        let ((stdout, their_stdout), (stderr, their_stderr)) = (Output::new()?, Output::new()?);
+        let most = if prints { MOST_PRINTED } else { MOST_REPORTED };
+        let ((stdout, their_stdout), (stderr, their_stderr)) =
+            (Output::new(most)?, Output::new(most)?);
         let (ours, theirs) = UnixStream::pair()?;
         let mut command = thread.command_for_copy(theirs);
         command.stdin(Stdio::null()).stdout(their_stdout).stderr(their_stderr);
-        Ok(Self { server: command.spawn()?, wire: Wire::new(ours), stdout, stderr, folder })
+        Ok(Self { server: command.spawn()?, wire: Wire::new(ours), stdout, stderr, folder, prints })
     }
 
     /// Waits for the copy to come to a harness, and gives that one's place.
@@ -120,23 +128,20 @@ impl Client {
     }
 
     pub fn run(&mut self, request: &RunRequest) -> Result<RunResult, Unavailable> {
-        let answer = self.wire.send(request).and_then(|()| self.receive::<RunResult>(None));
+        let answer = self.wire.send(request).and_then(|()| self.receive::<Answer>(None));
         let (printed, errors) = (self.stdout.take(), self.stderr.take());
-        // Through the macros, so that the test runner captures it as it would in this process.
-        print!("{printed}");
-        eprint!("{errors}");
-        let mut result = answer.map_err(|_| {
+        let died = |_| {
             let (seed, errors) = (request.seed, last_lines(&errors));
-            Unavailable::Process(format!(
-                "the process that forks the runs ended at seed {seed}.{errors}"
-            ))
-        })?;
-        if let Some(fault) = &mut result.fault
-            && fault.key.kind == FailureKind::Crash
-            && let words = last_lines(&errors)
-            && !words.is_empty()
-        {
-            fault.notes.push(format!("its last words were:{words}"));
+            format!("the process that forks the runs ended at seed {seed}.{errors}")
+        };
+        let mut result =
+            answer.map_err(died).and_then(|answer| answer).map_err(Unavailable::Process)?;
+        if self.prints {
+            // Through the macros, so that the test runner captures it as it would in this process.
+            print!("{printed}");
+            eprint!("{errors}");
+        } else if let Some(fault) = &mut result.fault {
+            fault.output = errors;
         }
         Ok(result)
     }

@@ -4,7 +4,7 @@ use std::{
     io::{self, Write},
     os::unix::net::UnixStream,
     panic,
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::{Arc, Mutex},
     thread,
     time::{Duration, Instant},
@@ -14,12 +14,13 @@ use serde::Serialize;
 
 use super::{
     os,
+    sandbox::Sandbox,
     select::SelectSequence,
-    wire::{encode, tag},
+    wire::{Answer, encode, tag},
 };
 use crate::{
     executor::{Heartbeat, RunRequest, install_hook},
-    isolate::spec::RunSpec,
+    isolate::spec::{Isolation, RunSpec},
     isolate::thread::{on_new_thread, run_on_unused_thread, thread_builder},
     model::counted,
     strategy::TraceSink,
@@ -34,6 +35,7 @@ pub(super) struct ForkedRunner<'a> {
     pub spec: RunSpec<'a>,
     /// Holds the run's `temp_dir`.
     pub scratch: PathBuf,
+    sandbox: Option<Sandbox>,
     selects: SelectSequence,
     /// The threads that the test's earlier code left, which a fork does not have.
     lost_threads: u64,
@@ -46,8 +48,11 @@ fn send(socket: &Socket, tag: u8, message: &impl Serialize) -> io::Result<()> {
 }
 
 impl<'a> ForkedRunner<'a> {
-    pub fn prepare(spec: RunSpec<'a>, scratch: PathBuf) -> io::Result<Self> {
+    pub fn prepare(spec: RunSpec<'a>, folder: &Path) -> io::Result<Self> {
+        let scratch = folder.join("runs");
         std::fs::create_dir(&scratch)?;
+        let is_sandboxed = spec.isolation == Isolation::Sandbox;
+        let sandbox = is_sandboxed.then(|| Sandbox::prepare(folder.join("sandbox"))).transpose()?;
         let lost_threads = os::wait_for_other_threads_to_idle();
         #[cfg(feature = "temp-dir")]
         crate::executor::keep_temp_dirs_in(&scratch);
@@ -56,7 +61,7 @@ impl<'a> ForkedRunner<'a> {
         // An empty run does what is done once in a process, such as asking the CPU for its features.
         let (empty, request) = (RunSpec { body: &async || {}, ..spec }, RunRequest::seeded(0));
         on_new_thread("warm-up", || run_on_unused_thread(empty, &Arc::default(), &request, None))?;
-        Ok(Self { spec, scratch, selects: SelectSequence::sample()?, lost_threads })
+        Ok(Self { spec, scratch, sandbox, selects: SelectSequence::sample()?, lost_threads })
     }
 
     pub fn note_on_lost_threads(&self) -> Option<String> {
@@ -76,13 +81,20 @@ impl<'a> ForkedRunner<'a> {
 
     pub fn run_in_child(&self, request: &RunRequest, socket: UnixStream) -> io::Result<()> {
         let (socket, heartbeat) = (Arc::new(Mutex::new(socket)), Arc::<Heartbeat>::default());
+        if let Some(Err(reason)) = self.sandbox.as_ref().map(Sandbox::enter) {
+            return send(&socket, tag::ANSWER, &Answer::Err(reason));
+        }
         thread::scope(|scope| {
             // A new thread, so that the run does not inherit the test's thread-locals.
             let run = || {
                 os::do_and_exit(|| self.run(request, &heartbeat, &socket));
             };
             if let Err(error) = thread_builder(self.spec.thread_name).spawn_scoped(scope, run) {
-                return send(&socket, tag::NOT_STARTED, &format!("cannot start a thread: {error}"));
+                return send(
+                    &socket,
+                    tag::ANSWER,
+                    &Answer::Err(format!("cannot start a thread: {error}")),
+                );
             }
             thread::sleep(self.time_for(request));
             let excused = *lock(&TIME_IN_HOOK);
@@ -100,8 +112,8 @@ impl<'a> ForkedRunner<'a> {
         socket: &Socket,
     ) -> io::Result<()> {
         // A deadlock must be called one before the time is up.
-        let patience = request.thread_wait.min(self.spec.timeout / 2);
-        let request = &RunRequest { thread_wait: patience, ..request.clone() };
+        let thread_wait = request.thread_wait.min(self.spec.timeout / 2);
+        let request = &RunRequest { thread_wait, ..request.clone() };
         let for_entries = Arc::clone(socket);
         let sink: TraceSink = Box::new(move |entry| drop(send(&for_entries, tag::ENTRY, entry)));
 
@@ -113,7 +125,7 @@ impl<'a> ForkedRunner<'a> {
         }
         // The body may have closed it, which is no failure.
         let _ = io::stdout().flush();
-        send(socket, tag::RESULT, &result)
+        send(socket, tag::ANSWER, &Answer::Ok(result))
     }
 }
 

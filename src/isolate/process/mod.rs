@@ -9,6 +9,7 @@ mod forked;
 mod launch;
 mod os;
 mod output;
+mod sandbox;
 mod select;
 mod server;
 mod supervise;
@@ -16,4 +17,6 @@ mod wire;
 
 pub(super) use client::Client;
 pub(crate) use launch::{CallHistory, is_copy};
+#[cfg(interleavings_command)]
+pub(crate) use sandbox::leave_the_network;
 pub(crate) use server::serve_if_copy;

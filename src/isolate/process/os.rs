@@ -3,8 +3,11 @@
 #![expect(unsafe_code)]
 
 use std::{
-    fs, io,
-    os::unix::{net::UnixStream, prelude::*},
+    fs, io, mem,
+    os::unix::{
+        net::{UnixDatagram, UnixStream},
+        prelude::*,
+    },
     panic::{AssertUnwindSafe, catch_unwind},
     process::{self, Command, ExitStatus},
     thread,
@@ -14,7 +17,7 @@ use std::{
 use rustix::{
     io::{FdFlags, fcntl_setfd, retry_on_intr},
     process::*,
-    thread::gettid,
+    thread::{UnshareFlags, gettid, unshare_unsafe},
 };
 
 /// How many milliseconds to wait for the threads that the test's earlier code left running.
@@ -126,4 +129,29 @@ pub(super) fn kill_group(leader: Pid) {
 pub(super) fn wait(child: Pid) -> io::Result<ExitStatus> {
     let ended = retry_on_intr(|| waitpid(Some(child), WaitOptions::empty()))?;
     Ok(ExitStatus::from_raw(ended.map_or(0, |(_, status)| status.as_raw())))
+}
+
+/// Makes standard output the same file as standard error.
+pub(super) fn merge_streams() {
+    // SAFETY: it takes integers, and leaves both files open.
+    unsafe { libc::dup2(libc::STDERR_FILENO, libc::STDOUT_FILENO) };
+}
+
+pub(super) fn unshare(namespaces: UnshareFlags) -> io::Result<()> {
+    // SAFETY: only `FILES` could take open files from under their owners.
+    Ok(unsafe { unshare_unsafe(namespaces - UnshareFlags::FILES) }?)
+}
+
+/// The loopback device of a new network is down.
+pub(super) fn bring_up_loopback() -> io::Result<()> {
+    let socket = UnixDatagram::unbound()?;
+    // SAFETY: it is a struct of C's, for which zeroes are valid.
+    let mut request: libc::ifreq = unsafe { mem::zeroed() };
+    request.ifr_name[..2].copy_from_slice(&[b'l' as _, b'o' as _]);
+    request.ifr_ifru.ifru_flags = libc::IFF_UP as _;
+    // SAFETY: this request reads one `ifreq`.
+    match unsafe { libc::ioctl(socket.as_raw_fd(), libc::SIOCSIFFLAGS as _, &raw const request) } {
+        ..0 => Err(io::Error::last_os_error()),
+        _ => Ok(()),
+    }
 }

@@ -7,8 +7,6 @@ use std::{
     os::fd::{AsFd, BorrowedFd},
 };
 
-/// How much of one stream of one run is kept: half of it from the start, and half from the end.
-const MOST_BYTES: usize = 1 << 20;
 const READ_SIZE: usize = 1 << 16;
 const LAST_LINES: usize = 8;
 const LONGEST_LINE: usize = 500;
@@ -17,16 +15,24 @@ const LONGEST_LINE: usize = 500;
 pub(super) struct Output {
     /// `None` once every writer has closed it.
     pipe: Option<PipeReader>,
+    /// How many bytes it keeps from the start, and as many from the end.
+    room: usize,
     start: Vec<u8>,
     end: VecDeque<u8>,
     left_out: usize,
 }
 
 impl Output {
-    pub fn new() -> io::Result<(Self, PipeWriter)> {
+    pub fn new(most_bytes: usize) -> io::Result<(Self, PipeWriter)> {
         let (reader, writer) = io::pipe()?;
         Ok((
-            Self { pipe: Some(reader), start: Vec::new(), end: VecDeque::new(), left_out: 0 },
+            Self {
+                pipe: Some(reader),
+                room: most_bytes / 2,
+                start: Vec::new(),
+                end: VecDeque::new(),
+                left_out: 0,
+            },
             writer,
         ))
     }
@@ -42,10 +48,10 @@ impl Output {
             self.pipe = None;
             return false;
         };
-        let (start, end) = buffer[..length].split_at(length.min(MOST_BYTES / 2 - self.start.len()));
+        let (start, end) = buffer[..length].split_at(length.min(self.room - self.start.len()));
         self.start.extend(start);
         self.end.extend(end);
-        let excess = self.end.len().saturating_sub(MOST_BYTES / 2);
+        let excess = self.end.len().saturating_sub(self.room);
         self.end.drain(..excess);
         self.left_out += excess;
         length == READ_SIZE

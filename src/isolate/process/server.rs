@@ -62,7 +62,11 @@ fn serve(mut wire: Wire, client: u32, spec: RunSpec<'_>, folder: &Path) -> io::R
     let _ = setrlimit(Resource::Core, Rlimit { current: Some(1), maximum: Some(1) });
     // Or else each run would print it again.
     io::stdout().flush()?;
-    let runner = ForkedRunner::prepare(spec, folder.join("runs"))?;
+    if !spec.config.shows_panics {
+        // A report shows a run's output as one text, in the order that it was printed.
+        os::merge_streams();
+    }
+    let runner = ForkedRunner::prepare(spec, folder)?;
     wire.send(&Place::from(spec.config.site))?;
     loop {
         let answer = supervise(&runner, &wire.receive()?, client)?;

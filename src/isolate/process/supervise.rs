@@ -13,7 +13,7 @@ use rustix::process::{Signal, kill_process_group};
 use super::{
     forked::ForkedRunner,
     os,
-    wire::{Wire, encode, tag},
+    wire::{Answer, Wire, encode, tag},
 };
 use crate::{
     executor::{Heartbeat, RunRequest, RunResult},
@@ -26,7 +26,7 @@ const GRACE: Duration = Duration::from_millis(500);
 const TICK: Duration = Duration::from_millis(20);
 
 enum LastMessage {
-    Result(Vec<u8>),
+    Answer(Vec<u8>),
     Overdue { notes: Vec<String> },
     HungUp,
 }
@@ -37,7 +37,7 @@ struct Listener {
     entries: Vec<Vec<u8>>,
 }
 
-/// Gives the encoded result.
+/// Gives the encoded [`Answer`].
 pub(super) fn supervise(
     runner: &ForkedRunner<'_>,
     request: &RunRequest,
@@ -60,13 +60,13 @@ pub(super) fn supervise(
     os::kill_group(child);
     let status = os::wait(child)?;
     let fault = match last? {
-        LastMessage::Result(result) => return Ok(result),
+        LastMessage::Answer(answer) => return Ok(answer),
         LastMessage::Overdue { notes } => timeout(runner, notes),
         LastMessage::HungUp => crash(status),
     };
     let _ = fs::remove_dir_all(&runner.scratch);
     fs::create_dir_all(&runner.scratch)?;
-    encode(&listener.cut_short(fault, request)?)
+    encode(&Answer::Ok(listener.cut_short(fault, request)?))
 }
 
 fn timeout(runner: &ForkedRunner<'_>, notes: Vec<String>) -> Fault {
@@ -100,10 +100,7 @@ impl Listener {
             };
             let message = line[1..].to_vec();
             match line[0] {
-                tag::RESULT => return Ok(LastMessage::Result(message)),
-                tag::NOT_STARTED => {
-                    return Err(io::Error::other(serde_json::from_slice::<String>(&message)?));
-                }
+                tag::ANSWER => return Ok(LastMessage::Answer(message)),
                 tag::OVERDUE => {
                     return Ok(LastMessage::Overdue { notes: serde_json::from_slice(&message)? });
                 }

@@ -11,7 +11,7 @@ use std::{
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::isolate::spec::EarlierResult;
+use crate::{executor::RunResult, isolate::spec::EarlierResult};
 
 /// The client's first message. The server answers with the place of its harness.
 #[derive(Serialize, Deserialize)]
@@ -21,15 +21,16 @@ pub(super) struct Setup {
     pub folder: OsString,
 }
 
+/// A run's result, or why it could not be started, which is no failure of the test.
+pub(super) type Answer = Result<RunResult, String>;
+
 /// The first byte of each line from a run, so that the server need not decode the rest.
 pub(super) mod tag {
     /// An entry of its trace, sent at once so that a crash can be explained.
     pub const ENTRY: u8 = b'E';
     /// Its time is up. This has the notes on where it is.
     pub const OVERDUE: u8 = b'O';
-    /// The run could not be started, which is no failure of the test. This has the reason.
-    pub const NOT_STARTED: u8 = b'N';
-    pub const RESULT: u8 = b'R';
+    pub const ANSWER: u8 = b'A';
 }
 
 pub(super) fn encode(message: &impl Serialize) -> io::Result<Vec<u8>> {

@@ -3,7 +3,9 @@
 mod callers;
 mod crashes;
 mod orphans;
+mod output;
 mod parity;
+mod sandbox;
 mod select;
 mod state;
 mod timeouts;
