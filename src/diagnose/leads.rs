@@ -134,3 +134,52 @@ fn has_word(path: &str, words: &[&str]) -> bool {
         path[at..].starts_with(char::is_uppercase) || !path[..at].ends_with(char::is_alphabetic)
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Action, LaneId, LaneKey, Place, Route, StepKey};
+
+    /// It begins at line 1, and each touch is an access, an object and a line.
+    fn step(lane: u32, touches: [(Access, usize, u32); 2]) -> Step {
+        let at = |line| Place { file: "quota.rs".into(), line };
+        let touch = |(access, object, line)| Touch {
+            access,
+            object: Some(object),
+            is_contested: false,
+            chain: at(line).into(),
+        };
+        Step {
+            lane: LaneId(lane),
+            key: StepKey { lane: LaneKey(lane.into()), progress: 1 },
+            action: Action::Wake,
+            place: at(1),
+            label: None,
+            time: Default::default(),
+            is_inline: false,
+            route: Route {
+                from: Some(at(1).into()),
+                touches: touches.map(touch).into(),
+                waits: Vec::new(),
+            },
+        }
+    }
+
+    #[test]
+    fn a_race_is_told_by_what_both_steps_touch_and_one_writes() {
+        let first = step(0, [(Access::Read, 0, 10), (Access::Read, 1, 18)]);
+        let second = step(1, [(Access::Read, 0, 10), (Access::Write, 1, 21)]);
+        let mut failing = Trace { steps: vec![first.clone(), second.clone()], ..Trace::default() };
+        // The run that passes never takes the first step.
+        let mut passing = Trace { steps: vec![second.clone()], ..Trace::default() };
+        let mut pair = Pair { first, second };
+        choose(&mut failing, Some(&mut passing), Some(&mut pair));
+        assert_eq!(pair.steps().map(|step| step.focus().lead().place.line), [18, 21]);
+    }
+
+    #[test]
+    fn test_code_is_known_by_whole_words() {
+        let paths = ["tests/common.rs", "db::MyTestDb::get", "src/test_util.rs", "src/latest.rs"];
+        assert_eq!(paths.map(|path| has_word(path, &TEST_WORDS)), [true, true, true, false]);
+    }
+}

@@ -100,6 +100,7 @@ impl Fault {
     }
 
     /// A failure with no source line, which `text` identifies instead.
+    #[cfg_attr(not(all(feature = "process", target_os = "linux")), allow(dead_code))]
     pub fn known_by(kind: FailureKind, text: String, message: String) -> Self {
         let mut fault = Self::at(kind, [], message);
         fault.key.text = text;

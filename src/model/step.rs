@@ -2,7 +2,7 @@
 
 use std::{fmt, time::Duration};
 
-use super::{Chain, Place, Route, mix, prose::excerpt};
+use super::{Call, Chain, Place, Route, mix, prose::excerpt};
 
 /// A lane's number within one run, in order of creation.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -117,15 +117,16 @@ impl Step {
         self.route.focus().cloned().unwrap_or_else(|| self.place.clone().into())
     }
 
-    /// Its line, for a table. Tokio's turn has one only if it came to a wrapper.
-    pub fn source(&self) -> String {
-        match (&self.route.from, self.action) {
-            (Some(chain), _) => chain.lead().to_string(),
-            (None, Action::Tokio) => {
-                self.route.focus().map(|to| format!("up to {}", to.lead())).unwrap_or_default()
-            }
-            (None, _) => self.place.to_string(),
+    /// Its line in a table. Tokio's turn has one only if it came to a wrapper.
+    pub fn line(&self) -> Option<Call> {
+        match self.action {
+            Action::Tokio => self.route.focus().map(|chain| chain.lead().clone()),
+            _ => Some(self.start().lead().clone()),
         }
+    }
+
+    fn start(&self) -> Chain {
+        self.route.from.clone().unwrap_or_else(|| self.place.clone().into())
     }
 
     /// `request "load user"`, with the label cut to `longest` characters.
@@ -133,7 +134,7 @@ impl Step {
         match &self.label {
             Some(label) => format!("{} \"{}\"", self.action.name(), excerpt(label, longest)),
             None if self.action == Action::Tokio && self.route.focus().is_some() => {
-                "a task of tokio's".to_owned()
+                "runs up to here".to_owned()
             }
             None => self.action.name().to_owned(),
         }
@@ -143,7 +144,7 @@ impl Step {
 impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (lane, what) = (self.lane, self.what(100));
-        let from = self.route.from.clone().unwrap_or_else(|| self.place.clone().into());
+        let from = self.start();
         match self.route.focus().filter(|to| to.lead().place != from.lead().place) {
             Some(to) if self.action == Action::Tokio => {
                 write!(f, "{lane} runs up to {to} ({what})")

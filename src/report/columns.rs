@@ -33,7 +33,7 @@ impl Layout {
         if self.has_places_apart {
             what
         } else {
-            format!("{} {what}", step.source()).trim().to_owned()
+            format!("{} {what}", source(step)).trim().to_owned()
         }
     }
 
@@ -57,7 +57,7 @@ impl fmt::Display for Table<'_> {
                 Row::Step { number, column, step, is_racing } => {
                     let marker = if *is_racing { '>' } else { ' ' };
                     let cell = |at| if at == *column { layout.cell(step) } else { "|".to_owned() };
-                    write!(f, "\n  {marker}{number:>5}  {}", layout.line(cell, &step.source()))?;
+                    write!(f, "\n  {marker}{number:>5}  {}", layout.line(cell, &source(step)))?;
                 }
                 Row::Fold(steps) => write!(f, "\n     ...  {steps}")?,
                 Row::Remark(remark) => write!(f, "\n          ({remark})")?,
@@ -65,4 +65,8 @@ impl fmt::Display for Table<'_> {
         }
         Ok(())
     }
+}
+
+fn source(step: &Step) -> String {
+    step.line().map(|call| call.to_string()).unwrap_or_default()
 }

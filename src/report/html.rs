@@ -10,7 +10,7 @@ use super::{
     snippet::Sources,
     table::{Room, Row, Table, involved_lanes},
 };
-use crate::model::{LaneId, Trace, counted};
+use crate::model::{Call, LaneId, Step, Trace, counted};
 
 const STYLE: &str = include_str!("page.css");
 const ROOM: Room = Room { steps: 60, context: 8 };
@@ -33,7 +33,7 @@ pub(crate) fn render(report: &Report) -> String {
     )
 }
 
-/// Users' text never goes into an attribute, and this would be safe there too.
+/// Safe in an attribute too.
 fn escaped(text: &str) -> String {
     let is_invisible = |c: char| c.is_control() && !c.is_ascii_whitespace();
     encode_quoted_attribute(text).replace(is_invisible, "\u{FFFD}")
@@ -82,6 +82,8 @@ fn side_by_side(failure: &Failure, diagnosis: &Diagnosis, sources: &mut Sources)
     }
     let pair = diagnosis.pair.as_ref();
     let traces = [&diagnosis.failing].into_iter().chain(&diagnosis.passing);
+    let steps = traces.clone().flat_map(|trace| &trace.steps);
+    let files = steps.filter_map(Step::line).map(|call| call.file()).collect();
     let lanes: BTreeSet<LaneId> = traces.flat_map(|trace| involved_lanes(trace, pair)).collect();
     let mut run = |class: &str, caption: &str, trace: &Trace, ending: &str| {
         let table = Table::new(trace, pair, lanes.iter().copied().collect(), ROOM);
@@ -89,7 +91,8 @@ fn side_by_side(failure: &Failure, diagnosis: &Diagnosis, sources: &mut Sources)
             .iter()
             .map(|&lane| format!("<th>{}", escaped(&lane_title(lane, &diagnosis.failing, pair))))
             .collect();
-        let rows: String = table.rows.iter().map(|one| row(one, lanes.len(), sources)).collect();
+        let rows: String =
+            table.rows.iter().map(|one| row(one, lanes.len(), &files, sources)).collect();
         format!(
             "<table class=\"{class}\">\n<caption>{caption}</caption>\n<tr><th>step{headings}\n\
              {rows}<tr><th><td class=\"ending\" colspan=\"{}\">{}\n</table>\n",
@@ -103,7 +106,7 @@ fn side_by_side(failure: &Failure, diagnosis: &Diagnosis, sources: &mut Sources)
     format!("<div class=\"runs\">\n{failing}{}</div>\n", passing.unwrap_or_default())
 }
 
-fn row(row: &Row<'_>, columns: usize, sources: &mut Sources) -> String {
+fn row(row: &Row<'_>, columns: usize, files: &BTreeSet<String>, sources: &mut Sources) -> String {
     let across = |class: &str, text: &str| {
         format!("<tr><th><td class=\"{class}\" colspan=\"{columns}\">{}\n", escaped(text))
     };
@@ -111,10 +114,10 @@ fn row(row: &Row<'_>, columns: usize, sources: &mut Sources) -> String {
         Row::Step { number, column, step, is_racing } => {
             let code = is_racing.then(|| sources.line(&step.focus().lead().place)).flatten();
             format!(
-                "<tr{}><th>{number}{}<td class=\"step\"><span>{}</span> <small>{}</small>{}{}\n",
+                "<tr{}><th>{number}{}<td class=\"step\">{} <small>{}</small>{}{}\n",
                 if *is_racing { " class=\"racing\"" } else { "" },
                 "<td>".repeat(*column),
-                escaped(&step.source()),
+                step.line().map(|call| short_place(&call, files)).unwrap_or_default(),
                 escaped(&step.what(LONGEST_LABEL)),
                 code.map(|code| format!("<samp>{}</samp>", escaped(&code))).unwrap_or_default(),
                 "<td>".repeat(columns - column - 1),
@@ -123,4 +126,13 @@ fn row(row: &Row<'_>, columns: usize, sources: &mut Sources) -> String {
         Row::Fold(steps) => across("fold", steps),
         Row::Remark(remark) => across("remark", remark),
     }
+}
+
+/// With only as much of its path as tells it from the other `files`, so that many lanes fit.
+fn short_place(call: &Call, files: &BTreeSet<String>) -> String {
+    let file = call.file();
+    let mut tails = file.rmatch_indices(['/', '\\']).map(|(at, _)| &file[at..]);
+    let tail = tails.find(|tail| files.iter().filter(|other| other.ends_with(tail)).count() == 1);
+    let short = tail.map_or(&*file, |tail| &tail[1..]);
+    format!("<span title=\"{}\">{}:{}</span>", escaped(&file), escaped(short), call.place.line)
 }

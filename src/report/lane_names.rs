@@ -20,6 +20,9 @@ fn name(lane: LaneId, trace: &Trace, pair: Option<&Pair>) -> Option<String> {
     let steps = || racing.clone().chain(&trace.steps).filter(|step| step.lane == lane);
     let chain = steps()
         .find_map(|step| step.route.focus().filter(|chain| !chain.lead().function.is_empty()));
+    if steps().any(|step| step.action == Action::Tokio) {
+        return Some("tokio's queue".to_owned());
+    }
     let birth = steps().find(|step| step.key.progress == 0);
     let by_birth = birth.and_then(|step| by_birth(step, lane));
     match chain {

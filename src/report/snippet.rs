@@ -1,6 +1,6 @@
 //! Lines of the user's source, with labels under them as rustc has.
 
-use std::fs;
+use std::{collections::BTreeSet, fs};
 
 use super::verdict::Annotation;
 use crate::model::{Map, Place, excerpt};
@@ -35,27 +35,23 @@ impl Sources {
         lines.sort_by_key(|(Annotation { call, .. }, _)| {
             (files.iter().position(|&file| *file == call.place.file), call.place.line)
         });
-        let width =
-            lines.iter().map(|(line, _)| line.call.place.line.to_string().len()).max().unwrap_or(0);
+        let width = lines
+            .iter()
+            .map(|(line, _)| (line.call.place.line + 1).to_string().len())
+            .max()
+            .unwrap_or(0);
 
-        let (mut text, mut last) = (Vec::new(), None::<&Place>);
-        for (Annotation { call, .. }, labels) in lines {
-            let (place, source) = (&call.place, self.file(&call.place).unwrap_or_default());
-            let end = place.line as usize;
-            let shown = last.filter(|last| last.file == place.file).map(|last| last.line as usize);
-            let start = start_of_expression(source, end).max(shown.unwrap_or(0) + 1);
-            match shown {
-                None => text.push(format!(
-                    "{:width$}{} {call}",
-                    "",
-                    if last.is_none() { "-->" } else { ":::" }
-                )),
-                Some(shown) => text.extend((start > shown + 1).then(|| "...".to_owned())),
-            }
-            text.extend((start..=end).map(|line| format!("{line:width$} | {}", source[line - 1])));
-            let indent = source[end - 1].len() - source[end - 1].trim_start().len();
-            text.push(format!("{:width$} | {:indent$}^^^ {}", "", "", labels.join("; ")));
-            last = Some(place);
+        let mut text = Vec::new();
+        for file in
+            lines.chunk_by(|(one, _), (other, _)| one.call.place.file == other.call.place.file)
+        {
+            let arrow = if text.is_empty() { "-->" } else { ":::" };
+            let mut calls = annotations.iter().map(|annotation| &annotation.call);
+            let Some(call) = calls.find(|call| call.place.file == file[0].0.call.place.file) else {
+                continue;
+            };
+            text.push(format!("{:width$}{arrow} {call}", ""));
+            text.extend(excerpts(self.file(&call.place).unwrap_or_default(), file, width));
         }
         text.join("\n")
     }
@@ -68,6 +64,32 @@ impl Sources {
         };
         self.0.entry(place.file.to_string()).or_insert_with(read).as_deref()
     }
+}
+
+/// The annotated lines of one file, with `width` columns for their numbers.
+fn excerpts(source: &[String], lines: &[(&Annotation, Vec<&str>)], width: usize) -> Vec<String> {
+    let number = |annotation: &Annotation| annotation.call.place.line as usize;
+    let mut shown = BTreeSet::new();
+    for &(annotation, _) in lines {
+        let line = number(annotation);
+        let next_has_code =
+            source.get(line).is_some_and(|next| next.contains(char::is_alphanumeric));
+        shown.extend(
+            start_of_expression(source, line)
+                ..=line + usize::from(annotation.runs_on && next_has_code),
+        );
+    }
+    let mut text = Vec::new();
+    for &line in &shown {
+        let code = &source[line - 1];
+        text.extend((!text.is_empty() && !shown.contains(&(line - 1))).then(|| "...".to_owned()));
+        text.push(format!("{line:width$} | {code}"));
+        if let Some((_, labels)) = lines.iter().find(|(annotation, _)| number(annotation) == line) {
+            let indent = code.len() - code.trim_start().len();
+            text.push(format!("{:width$} | {:indent$}^^^ {}", "", "", labels.join("; ")));
+        }
+    }
+    text
 }
 
 /// Lines are numbered from 1.

@@ -10,6 +10,8 @@ const MOST_LISTED: usize = 2;
 pub(super) struct Annotation {
     pub call: Call,
     pub label: String,
+    /// The code that follows the line matters too, since a step runs on through it.
+    pub runs_on: bool,
 }
 
 #[derive(Default)]
@@ -26,8 +28,11 @@ impl Verdict {
         if let Some(pair @ Pair { first, second }) = &diagnosis.pair {
             verdict.sentences.push(format!("It fails when {first}{gap}before {second}."));
             verdict.sentences.push("With these two swapped, the run passes.".to_owned());
-            verdict.annotate(&first.focus(), format!("{} runs this first", first.lane));
-            verdict.annotate(&second.focus(), format!("{} runs this too late", second.lane));
+            for (step, when) in [(first, "first"), (second, "too late")] {
+                let lead = verdict.annotations.len();
+                verdict.annotate(&step.focus(), format!("{} runs this {when}", step.lane));
+                verdict.annotations[lead].runs_on = step.action != Action::Request;
+            }
             for step in pair.steps() {
                 verdict.describe_window(step, pair, diagnosis);
             }
@@ -55,7 +60,12 @@ impl Verdict {
         let mut traces = [&diagnosis.failing].into_iter().chain(&diagnosis.passing);
         let Some(window) = traces.find_map(|trace| Window::around(step, trace)) else { return };
         let mut clauses = Vec::new();
-        let callers: Vec<_> = focus.callers().take(MOST_LISTED).map(Call::to_string).collect();
+        let callers: Vec<_> = focus
+            .callers()
+            .filter(|call| call.place != step.place)
+            .take(MOST_LISTED)
+            .map(|call| near(call, focus.lead()))
+            .collect();
         clauses.extend(
             (!callers.is_empty()).then(|| format!("is called from {}", callers.join(", from "))),
         );
@@ -114,13 +124,25 @@ impl Verdict {
     fn annotate(&mut self, chain: &Chain, label: String) {
         self.annotate_lead(chain, label);
         for call in chain.vias().cloned() {
-            self.annotations
-                .push(Annotation { call, label: format!("called from {}", chain.lead()) });
+            self.annotations.push(Annotation {
+                call,
+                label: format!("called from {}", chain.lead()),
+                runs_on: false,
+            });
         }
     }
 
     fn annotate_lead(&mut self, chain: &Chain, label: String) {
-        self.annotations.push(Annotation { call: chain.lead().clone(), label });
+        self.annotations.push(Annotation { call: chain.lead().clone(), label, runs_on: false });
+    }
+}
+
+/// `line 12`, if `call` is in the file of `other`.
+fn near(call: &Call, other: &Call) -> String {
+    if call.place.file == other.place.file {
+        format!("line {}", call.place.line)
+    } else {
+        call.to_string()
     }
 }
 
@@ -144,6 +166,8 @@ impl<'a> Window<'a> {
         let (own, focus) = (&trace.steps[index], step.focus());
         let in_lane = |other: &&Step| other.lane == step.lane;
         let is_elsewhere = |chain: &&Chain| chain.lead() != focus.lead();
+        // A wait further out, as in the server that calls a handler, is no edge of the window.
+        let is_no_caller = |chain: &&Chain| !focus.calls.contains(chain.lead());
         let mut earlier = trace.steps[..index].iter().rev().filter(in_lane).peekable();
         let last = earlier.peek().copied().filter(|_| step.action == Action::Wake);
         let other_waits = last.into_iter().flat_map(|last| &last.route.waits);
@@ -158,9 +182,9 @@ impl<'a> Window<'a> {
             .filter(in_lane)
             .filter_map(|step| step.route.from.as_ref());
         Some(Self {
-            passed: own.route.from.iter().chain(passed).find(is_elsewhere),
+            passed: own.route.from.iter().chain(passed).find(is_elsewhere).filter(is_no_caller),
             other_waits,
-            next: later.take(2).chain(&own.route.waits).find(is_elsewhere),
+            next: later.take(2).chain(&own.route.waits).find(is_elsewhere).filter(is_no_caller),
         })
     }
 }
