@@ -54,8 +54,16 @@
 //! It fails when lane 2 runs tests/seats.rs:9 (request)
 //!        before lane 1 runs tests/seats.rs:10 (request).
 //! With these two swapped, the run passes.
+//! Lane 2 (branch of the test) goes on to tests/seats.rs:10.
+//! Lane 1 (the test) has come from tests/seats.rs:9.
 //!
-//!     step  lane 1                     lane 2
+//!   --> tests/seats.rs:9
+//!  9 |             if async_wrap(async { seats.get() }).await > 0 {
+//!    |             ^^^ lane 2 runs this first; lane 1 has come from here
+//! 10 |                 async_wrap(async { seats.set(seats.get() - 1) }).await;
+//!    |                 ^^^ lane 1 runs this too late; lane 2 goes on to here
+//!
+//!     step  lane 1 (the test)          lane 2 (branch of the test)
 //!        1  tests/seats.rs:6 start     |
 //!        2  tests/seats.rs:9 request   |
 //!        3  tests/seats.rs:9 reply     |
@@ -244,6 +252,8 @@ pub use interleavings_macros::async_test;
 mod manual {
     #[doc = include_str!("../README.md")]
     struct Readme;
+    #[doc = include_str!("../docs/asserting.md")]
+    struct Asserting;
     #[doc = include_str!("../docs/debugging.md")]
     struct Debugging;
     #[doc = include_str!("../docs/isolation.md")]

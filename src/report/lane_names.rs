@@ -26,10 +26,11 @@ fn name(lane: LaneId, trace: &Trace, pair: Option<&Pair>) -> Option<String> {
     let birth = steps().find(|step| step.key.progress == 0);
     let by_birth = birth.and_then(|step| by_birth(step, lane));
     match chain {
-        Some(chain) if by_birth.is_none() || !is_block_in_the_test(chain, trace) => {
-            Some(chain.lead().short_function().to_owned())
+        Some(chain) if is_block_in_the_test(chain, trace) => {
+            by_birth.or(Some("branch of the test".to_owned()))
         }
-        _ => by_birth,
+        Some(chain) => Some(chain.lead().short_function().to_owned()),
+        None => by_birth,
     }
 }
 

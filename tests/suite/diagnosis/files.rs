@@ -122,6 +122,7 @@ fn the_page_has_both_runs_with_the_pair_marked_and_needs_no_other_file() {
         rows.map(|row| row.contains("balance.set(seen + amount)")).collect()
     };
     assert_eq!((racing(failing), racing(passing)), (vec![false, true], vec![true, false]));
+    assert_contains(&page, "<span title=\"tests/suite/support/mod.rs\">mod.rs:");
     for outside in ["<script", "<link", "src=", "href=", "url(", "@import"] {
         assert!(!page.contains(outside), "{outside}");
     }
