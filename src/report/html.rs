@@ -87,10 +87,9 @@ fn side_by_side(failure: &Failure, diagnosis: &Diagnosis, sources: &mut Sources)
     let lanes: BTreeSet<LaneId> = traces.flat_map(|trace| involved_lanes(trace, pair)).collect();
     let mut run = |class: &str, caption: &str, trace: &Trace, ending: &str| {
         let table = Table::new(trace, pair, lanes.iter().copied().collect(), ROOM);
-        let headings: String = lanes
-            .iter()
-            .map(|&lane| format!("<th>{}", escaped(&lane_title(lane, &diagnosis.failing, pair))))
-            .collect();
+        let title =
+            |lane| escaped(&lane_title(lane, &diagnosis.failing, pair)).replace("::", "::<wbr>");
+        let headings: String = lanes.iter().map(|&lane| format!("<th>{}", title(lane))).collect();
         let rows: String =
             table.rows.iter().map(|one| row(one, lanes.len(), &files, sources)).collect();
         format!(
