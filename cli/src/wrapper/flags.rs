@@ -4,12 +4,15 @@
 pub const KEEP_DEBUG_INFO: &[&str] = &["-Cstrip=none"];
 pub const ADD_DEBUG_INFO: &[&str] = &["-Cdebuginfo=limited"];
 
-/// `seeded-entropy` needs no crate that `process` does not bring. Optimised, the
-/// library has its own copies of generic code, and so none with hooks in it.
 pub const LIBRARY: &[&str] = &[
     "--cfg=interleavings_command",
+    // It needs no crate that `process` does not bring.
     "--cfg=feature=\"seeded-entropy\"",
+    // From this level on, a crate has its own copies of generic code, and so none with hooks in it.
     "-Copt-level=2",
+    // These two make it much quicker to compile.
+    "-Clto=off",
+    "-Cdebuginfo=limited",
     "-Cdebug-assertions=off",
     "-Coverflow-checks=off",
 ];
