@@ -203,8 +203,10 @@
 //! - Inside a run, only futures' `block_on` can wait for a wrap. Any other blocks the run for good.
 //! - Panics must unwind. With `panic = "abort"`, use [`Isolation::Process`].
 
+#[cfg(interleavings_command)]
+mod command_host;
 mod diagnose;
-#[cfg_attr(not(feature = "tokio"), allow(dead_code, unused_imports, reason = "only hosts use it"))]
+#[allow(dead_code, unused_imports, reason = "each host uses some of it, and none is always there")]
 mod executor;
 mod harness;
 mod isolate;
@@ -213,6 +215,7 @@ mod report;
 mod strategy;
 mod sync;
 #[cfg(feature = "tokio")]
+#[cfg_attr(interleavings_command, allow(dead_code, unused_imports))]
 mod tokio_host;
 mod wrap;
 

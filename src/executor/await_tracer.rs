@@ -100,10 +100,15 @@ impl AwaitTracer {
         }
     }
 
-    pub fn begin_poll(&mut self, task: TaskId, step: u64) {
+    /// Whether the poll takes backtraces in this step.
+    pub fn resume_poll(&self, step: u64) -> bool {
         let is_watched = self.watched.contains(&step) || self.watched.contains(&self.polls);
         self.routes().begin_poll(is_watched);
-        if !is_watched && step > Trace::LIMIT as u64 {
+        is_watched
+    }
+
+    pub fn begin_poll(&mut self, task: TaskId, step: u64) {
+        if !self.resume_poll(step) && step > Trace::LIMIT as u64 {
             // Following every waker through a long spin would double its time.
             self.logs.remove(&task);
             return;
@@ -162,6 +167,12 @@ impl AwaitTracer {
             None => self
                 .waiting(&None, "its waker was dropped: nothing kept it when it was last polled"),
         })
+    }
+
+    /// Where the poll that would go on in the step `key` is blocked.
+    pub fn blocked_at(&self, key: StepKey) -> Waiting {
+        let at = self.routes().start_of(key);
+        self.waiting(&at, "its thread is blocked, on a lock or the like")
     }
 
     fn waiting(&self, at: &Await, fate: &'static str) -> Waiting {

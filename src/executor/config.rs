@@ -1,11 +1,11 @@
 //! What goes into a run, and what comes out.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use futures::future::LocalBoxFuture;
 
 use crate::{
-    model::{Choices, Conditions, Fault, Notices, Site, Trace},
+    model::{Briefing, Observed, Choices, Conditions, Fault, Notices, Site, Trace},
     strategy::{Lengths, Plan, Search},
 };
 
@@ -55,6 +55,9 @@ pub(crate) struct RunConfig {
     pub latency: Duration,
     /// Panics reach the panic hook, as they would with no harness.
     pub shows_panics: bool,
+    /// The host is the command's.
+    #[cfg(interleavings_command)]
+    pub has_tokio: bool,
     /// `None` for a harness in the test's own code.
     #[cfg(interleavings_command)]
     pub tokio_test: Option<TokioTest>,
@@ -74,6 +77,8 @@ pub(crate) struct RunRequest {
     pub measures_lengths: bool,
     /// How long to wait for another thread before calling a stall a deadlock.
     pub thread_wait: Duration,
+    /// What the host's pilot runs have found.
+    pub briefing: Option<Arc<Briefing>>,
 }
 
 impl RunRequest {
@@ -99,6 +104,10 @@ pub(crate) struct RunResult {
     /// The run waited for another thread, and none came.
     pub waited_in_vain: bool,
     pub trace: Option<Box<Trace>>,
+    /// What a pilot run saw.
+    pub observed: Option<Box<Observed>>,
+    /// We led the run astray, so it passes however it ended.
+    pub is_discarded: bool,
 }
 
 impl RunResult {

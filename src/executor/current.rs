@@ -24,7 +24,15 @@ pub(super) fn lend(run: Box<Run>, work: impl FnOnce()) -> Box<Run> {
 
     let _outer = Outer(CURRENT.replace(Some(ManuallyDrop::new(run))));
     work();
-    ManuallyDrop::into_inner(CURRENT.take().expect("nested runs put the outer one back"))
+    take_run()
+}
+
+pub(super) fn take_run() -> Box<Run> {
+    ManuallyDrop::into_inner(CURRENT.take().expect("this thread holds the run"))
+}
+
+pub(super) fn put_run(run: Box<Run>) {
+    CURRENT.set(Some(ManuallyDrop::new(run)));
 }
 
 /// `None` outside a run.

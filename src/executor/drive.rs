@@ -43,30 +43,48 @@ pub(crate) fn run_unhosted(body: &dyn Body) {
     drive(body, &Unhosted);
 }
 
+/// The body's future, which only the thread where the run began has.
 type Main<'a> = Option<LocalBoxFuture<'a, Result<(), String>>>;
 
 pub(crate) fn drive(body: &dyn Body, host: &impl Host) {
     let mut main = Some(body.start());
-    let mut work = current(Run::begin_step);
+    take_steps(current(Run::begin_step), &mut main, host, |work| work);
+    tear_down(main);
+}
+
+/// Does `work` and all that follows. `route` may hand work to another thread, and give other work.
+pub(crate) fn take_steps(
+    mut work: Work,
+    main: &mut Main<'_>,
+    host: &impl Host,
+    route: impl Fn(Work) -> Work,
+) {
     loop {
         match work {
-            Work::Poll(polling) => poll(polling, &mut main, host),
+            Work::Poll(polling) => poll(polling, main, host),
             Work::Cancel => cancel(),
             Work::Wake => {
                 work = wake_gates();
                 continue;
             }
-            Work::Nothing => {}
+            Work::Nothing | Work::Resume => {}
             Work::Creep => host.creep(CREEP),
             Work::Idle if unstall(host) => {}
-            Work::Idle | Work::Over => break,
+            Work::Idle => {
+                work = route(Work::Over);
+                continue;
+            }
+            Work::Over => return,
         }
         host.after_step();
-        work = current(
+        work = route(current(
             #[inline(always)]
             |run| run.begin_step(),
-        );
+        ));
     }
+}
+
+pub(crate) fn tear_down(main: Main<'_>) {
     current(Run::begin_teardown);
     if !current(|run| run.tasks.are_spent()) {
         current(|run| run.stepping.begin(TaskId::BODY, run.stepping.lane()));

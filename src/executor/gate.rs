@@ -92,7 +92,10 @@ impl Gate {
         let lane = match self.lane_in(run) {
             Some(lane) => match run.lanes[lane].state {
                 LaneState::Open | LaneState::Waiting => return (lane, Passage::Through),
-                LaneState::Sleeping | LaneState::Settling | LaneState::Ready => {
+                LaneState::Sleeping
+                | LaneState::Settling
+                | LaneState::Ready
+                | LaneState::Parked => {
                     return (lane, Passage::Held);
                 }
                 LaneState::Free | LaneState::Claimed => lane,

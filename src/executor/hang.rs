@@ -108,7 +108,9 @@ impl RunView<'_> {
         let mut at_gates = self.waits_at_gates();
         self.list(tasks, |id, task| {
             let AtGates { mut sentences, mut wrappers } = at_gates.remove(&id).unwrap_or_default();
-            if let Some(tracer) = self.tracer.filter(|_| !task.kind.is_unshuffled()) {
+            if let Some(tracer) =
+                self.tracer.filter(|_| !task.kind.is_unshuffled() && task.kind != TaskKind::Thread)
+            {
                 let mut awaits = tracer.latest_awaits(id);
                 if awaits.is_empty() && sentences.is_empty() {
                     awaits.extend(tracer.earlier_await(id));
@@ -131,6 +133,14 @@ impl RunView<'_> {
                 LaneState::Sleeping => "waits for a timer at",
                 LaneState::Settling => "waits for the rest to settle at",
                 LaneState::Open if is_gate => "was woken, but has stopped polling the future at",
+                LaneState::Waiting if lane.action == Action::Resume => {
+                    let blocked = self.tracer.map(|tracer| tracer.blocked_at(lane.key).to_string());
+                    waits
+                        .sentences
+                        .insert(blocked.unwrap_or_else(|| "its thread is blocked".to_owned()));
+                    continue;
+                }
+                LaneState::Waiting if self.tasks[lane.owner].kind == TaskKind::Thread => continue,
                 LaneState::Waiting => {
                     waits.wrappers.insert(place);
                     continue;
@@ -154,6 +164,7 @@ impl RunView<'_> {
             let kind = match task.kind {
                 TaskKind::Body => "body",
                 TaskKind::Callback => "callback",
+                TaskKind::Thread => "thread",
                 _ => "task",
             };
             let description =

@@ -27,7 +27,7 @@ pub(crate) struct TaskId(pub(super) u32);
 impl TaskId {
     pub const BODY: Self = Self(0);
 
-    pub(super) fn index(self) -> usize {
+    pub fn index(self) -> usize {
         self.0 as usize
     }
 }

@@ -23,6 +23,8 @@ pub(crate) enum LaneState {
     Settling,
     /// Waits for the strategy to choose it.
     Ready,
+    /// Chosen, but its task cannot be polled until a suspended poll goes on.
+    Parked,
     /// Chosen: its gate lets the next poll through.
     Open,
     /// Waits for the wrapped future to wake it.
@@ -68,6 +70,9 @@ pub(crate) struct Lanes {
     chooser: Chooser,
     /// The task that is stepping, once it has spawned in this step.
     spawner: Option<TaskId>,
+    /// The task that is stepping, if events are ordered as on tokio's current-thread runtime.
+    ordered_after: Option<TaskId>,
+    ready: usize,
     last_in_order: LaneId,
     /// A hash of the sequence of lanes that have stepped.
     order: u64,
@@ -86,7 +91,7 @@ impl Lanes {
         &mut self.chooser
     }
 
-    pub(super) fn iter(&self) -> impl Iterator<Item = &Lane> {
+    pub fn iter(&self) -> impl Iterator<Item = &Lane> {
         self.all.iter()
     }
 
@@ -96,7 +101,7 @@ impl Lanes {
         self.by_task.clear();
         self.settlers.clear();
         self.labels.clear();
-        (self.spawner, self.last_in_order) = Default::default();
+        (self.spawner, self.ordered_after, self.ready, self.last_in_order) = Default::default();
         mem::take(&mut self.order)
     }
 
@@ -201,6 +206,7 @@ impl Lanes {
     pub(super) fn make_ready(&mut self, id: LaneId) {
         let lane = &mut self.all[id.index()];
         lane.state = LaneState::Ready;
+        self.ready += 1;
         self.chooser.ready(|| Event {
             lane: id,
             key: lane.key,
@@ -208,7 +214,24 @@ impl Lanes {
             site: lane.site,
             origin: lane.origin,
             follows_spawn: self.spawner == Some(lane.owner),
+            gives_way: self
+                .ordered_after
+                .is_some_and(|stepping| [stepping, TaskId::BODY].contains(&lane.owner)),
         });
+    }
+
+    pub fn has_ready(&self) -> bool {
+        self.ready > 0
+    }
+
+    /// In the plain order, the body and a task that has woken itself then come after the others.
+    pub fn order_as_tokio_does(&mut self) {
+        self.ordered_after = Some(TaskId::BODY);
+    }
+
+    pub(super) fn park(&mut self, id: LaneId) {
+        self.lane(id).state = LaneState::Parked;
+        self.ready -= 1;
     }
 
     pub(super) fn sleep(&mut self, id: LaneId) {
@@ -222,7 +245,7 @@ impl Lanes {
     }
 
     /// Lets one waiting `settle` return, if there is one. The others wait for what that sets off.
-    pub(super) fn release_a_settler(&mut self) -> bool {
+    pub fn release_a_settler(&mut self) -> bool {
         let Some(&first) = self.settlers.first() else { return false };
         let count = self.settlers.len() as u64;
         let chosen = self.choose(first, ChoiceKind::Settler, count, self[first].site);
@@ -259,7 +282,8 @@ impl Lanes {
 
     /// Makes a choice in a lane. The answer is in `0..options`.
     pub fn choose(&mut self, lane: LaneId, kind: ChoiceKind, options: u64, site: Site) -> u64 {
-        self.chooser.answer(&Choice { kind, options, lane, key: self[lane].key, site })
+        let key = self[lane].key;
+        self.chooser.answer(&Choice { kind, options, rarity: Some(1), lane, key, site })
     }
 
     #[inline(always)]
@@ -271,7 +295,8 @@ impl Lanes {
     #[inline]
     pub(super) fn begin_step(&mut self, id: LaneId) {
         self.open(id);
-        self.spawner = None;
+        (self.spawner, self.ready) = (None, self.ready - 1);
+        self.ordered_after = self.ordered_after.map(|_| self[id].owner);
         let last = mem::replace(&mut self.by_task[self.all[id.index()].owner.index()].last, id);
         if last != id && self[last].state == LaneState::Free {
             self.add_spare(last);
@@ -298,7 +323,10 @@ impl Lanes {
     /// Withdraws whatever the lane waited for.
     fn enter(&mut self, id: LaneId, state: LaneState) {
         match mem::replace(&mut self.lane(id).state, state) {
-            LaneState::Ready => self.chooser.withdraw(id),
+            LaneState::Ready => {
+                self.ready -= 1;
+                self.chooser.withdraw(id);
+            }
             LaneState::Settling => self.settlers.retain(|&settler| settler != id),
             _ => {}
         }

@@ -19,6 +19,7 @@ pub(crate) mod entropy;
 mod function_names;
 mod gate;
 mod guard;
+mod handover;
 mod hang;
 mod heartbeat;
 mod host;
@@ -34,6 +35,8 @@ mod runner;
 mod step;
 mod stepping;
 mod stop;
+mod suspension;
+mod suspensions;
 #[cfg(all(
     any(feature = "seeded-entropy", interleavings_command),
     target_os = "linux",
@@ -52,21 +55,24 @@ pub use config::{Flavor, TokioTest};
 pub(crate) use current::{current, in_run, require_run, with_run, with_run_of};
 #[cfg(all(feature = "temp-dir", feature = "process", target_os = "linux"))]
 pub(crate) use data::keep_temp_dirs_in;
-pub(crate) use drive::{drive, drop_tasks, run_unhosted};
+pub(crate) use drive::{drive, drop_tasks, run_unhosted, take_steps, tear_down};
 pub(crate) use gate::Gate;
 pub(crate) use guard::guarded;
+pub(crate) use handover::Handover;
 pub(crate) use heartbeat::{Heartbeat, StepStamp};
 pub(crate) use host::{Host, HostState};
 pub(crate) use ids::{HostTaskId, RunId, TaskId};
 pub(crate) use join::Ending;
 pub(crate) use lanes::LaneState;
 pub(crate) use panic_hook::{
-    Watch, forgive_host_task, install_hook, panic_message, take_host_panic,
+    Watch, forgive_host_task, install_hook, panic_message, place_of_panic, take_host_panic,
 };
 #[allow(unused_imports, reason = "only some hosts name it")]
 pub(crate) use routes::Here;
 pub(crate) use run::Run;
-pub(crate) use runner::{Executor, resting_outer_run};
+pub(crate) use runner::{Executor, abandon, deliver_if_abandoned, resting_outer_run};
+pub(crate) use step::Work;
 pub(crate) use stop::{Passage, Stop, Wait};
+pub(crate) use suspension::{Suspension, postpone};
 pub(crate) use tasks::TaskKind;
 pub(crate) use waker::waker_of;

@@ -120,7 +120,7 @@ impl Drop for Watch {
 }
 
 /// Where this run last panicked with `message`.
-pub(super) fn place_of_panic(message: &str) -> Option<Place> {
+pub(crate) fn place_of_panic(message: &str) -> Option<Place> {
     SEEN.with_borrow(|seen| seen.iter().rfind(|seen| seen.message == message)?.place.clone())
 }
 

@@ -19,10 +19,7 @@ const LONGEST_EXPRESSION: u32 = 10;
 
 /// What the code that is running is about to do, or has just done.
 #[derive(Clone, Copy, Debug)]
-#[allow(dead_code, reason = "only some hosts can see a stop or an address")]
 pub(crate) enum Here {
-    /// It stops, and the next step of its lane goes on from here.
-    Stop,
     /// It touches memory that another task may share.
     Touch { address: usize, is_write: bool },
     /// It has just made a choice.
@@ -127,6 +124,11 @@ impl Routes {
             Stack::here(),
         ));
         Some(())
+    }
+
+    /// Where the step `key` will go on from.
+    pub fn start_of(&self, key: StepKey) -> Option<Arc<Wait>> {
+        self.starts.get(&key).cloned()
     }
 
     pub fn note_choice(&mut self, departure: usize) {

@@ -14,14 +14,16 @@ use super::{
     lanes::{LaneState, Lanes},
     routes::Here,
     stepping::Stepping,
+    suspensions::Suspensions,
     tasks::{TaskFuture, TaskKind, Tasks},
     wakers::{Target, Wakers},
 };
 use crate::{
     model::{
-        Access, Action, ChoiceKind, Fault, LaneId, LaneKey, Notices, Place, Route, Site, Step,
+        Access, Action, Briefing, ChoiceKind, Fault, LaneId, LaneKey, Notices, Observed, Place,
+        Route, Site, Step,
     },
-    strategy::{Lengths, TraceSink},
+    strategy::{Choice, Lengths, TraceSink},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,13 +45,17 @@ pub(crate) struct Run {
     pub wakers: Wakers,
     pub callbacks: Callbacks,
     pub stepping: Stepping,
+    pub suspensions: Suspensions,
     pub data: TestData,
+    pub briefing: Option<Arc<Briefing>>,
     pub heartbeat: Arc<Heartbeat>,
     pub host: Option<&'static dyn HostState>,
     /// Where a wrap was last dropped with its reply undelivered.
     pub lost_reply: Option<Site>,
     pub(super) tracer: Option<Box<AwaitTracer>>,
     pub(super) phase: Phase,
+    /// It takes no more steps, although it may not have failed.
+    pub(super) is_over: bool,
     /// The step at which to look at limits, failure and the clock again.
     pub(super) next_check: u64,
     pub(super) thread_wait: Duration,
@@ -69,7 +75,10 @@ impl Run {
             wakers: Wakers::new(),
             callbacks: Callbacks::default(),
             stepping: Stepping::default(),
+            suspensions: Suspensions::default(),
             data: TestData::default(),
+            briefing: None,
+            is_over: false,
             heartbeat,
             host: None,
             lost_reply: None,
@@ -85,7 +94,8 @@ impl Run {
     pub(super) fn start(&mut self, request: &RunRequest, max_steps: u64, sink: Option<TraceSink>) {
         (self.id, self.phase, self.next_check) = (self.id.next(), Phase::Body, 0);
         (self.config.max_steps, self.thread_wait) = (max_steps, request.thread_wait);
-        self.data = TestData::new(request.seed);
+        (self.data, self.is_over) = (TestData::new(request.seed), false);
+        self.briefing.clone_from(&request.briefing);
         self.heartbeat.start(self.id, request);
         self.lanes.chooser().start(request.seed, self.config.search, max_steps);
         if let Some(plan) = &request.recorded {
@@ -111,6 +121,9 @@ impl Run {
         if let (Some(trace), Some(tracer)) = (&mut result.trace, self.tracer.take()) {
             tracer.add_routes_to(trace);
         }
+        if !self.suspensions.is_empty() {
+            self.suspensions = Suspensions::default();
+        }
         self.wakers.retire();
         self.tasks.clear();
         result.order = self.lanes.reset();
@@ -129,6 +142,10 @@ impl Run {
 
     pub fn notices(&mut self) -> &mut Notices {
         &mut self.result.notices
+    }
+
+    pub fn observed(&mut self) -> &mut Observed {
+        self.result.observed.get_or_insert_default()
     }
 
     pub fn fault(&mut self) -> Option<&mut Fault> {
@@ -153,7 +170,9 @@ impl Run {
                  `.cancel_safe()`."
             )
         }));
-        self.result.fault.get_or_insert(Box::new(fault));
+        if !self.result.is_discarded {
+            self.result.fault.get_or_insert(Box::new(fault));
+        }
         self.next_check = 0;
     }
 
@@ -176,12 +195,8 @@ impl Run {
     /// Takes the chain of calls that has led here, for the report. It does nothing except in the
     /// traced repeat of a run.
     pub fn note_calls(&mut self, here: Here) {
-        let caller = self.tracer.is_some().then(|| self.caller());
-        let (Some(tracer), Some(caller)) = (&self.tracer, caller) else { return };
+        let Some(tracer) = &self.tracer else { return };
         match here {
-            Here::Stop => {
-                tracer.routes().note_stop(self.lanes[self.lanes.last_of(caller)].key, None)
-            }
             Here::Touch { address, is_write } => {
                 let access = if is_write { Access::Write } else { Access::Read };
                 tracer.routes().note_touch(access, Some(address));
@@ -197,6 +212,19 @@ impl Run {
     /// Makes a choice about a task, in its lane and at its line.
     pub fn choose_for(&mut self, task: TaskId, kind: ChoiceKind, options: u64) -> u64 {
         self.lanes.choose(self.lanes.last_of(task), kind, options, self.tasks[task].site)
+    }
+
+    /// Makes a choice about the task that is stepping, with a [`Choice::rarity`].
+    pub fn choose_rarely(&mut self, kind: ChoiceKind, options: u64, rarity: Option<u64>) -> u64 {
+        let task = self.stepping.task();
+        let (lane, site) = (self.lanes.last_of(task), self.tasks[task].site);
+        let key = self.lanes[lane].key;
+        let answer =
+            self.lanes.chooser().answer(&Choice { kind, options, rarity, lane, key, site });
+        if answer != 0 {
+            self.note_calls(Here::Choice);
+        }
+        answer
     }
 
     /// Adds a child of the caller's, which is ready to start.
@@ -253,6 +281,13 @@ impl Run {
             Target::Task(task) => self.wake_task(task),
             Target::Lane(id) if self.lanes[id].inner_waker == Some(waker) => self.wake_gate(id),
             Target::Lane(id) => self.wake_task(self.lanes[id].owner),
+            Target::Held(id) => {
+                let lane = &self.lanes[id];
+                let is_held = matches!(lane.state, LaneState::Waiting | LaneState::Sleeping);
+                if is_held && lane.inner_waker == Some(waker) {
+                    self.lanes.make_ready(id);
+                }
+            }
             Target::Dead(task) => self.tasks.note_missed_wake(task),
         }
         true

@@ -1,10 +1,10 @@
 //! Makes runs on this thread.
 
-use std::sync::Arc;
+use std::{cell::Cell, sync::Arc, thread};
 
 use super::{
     config::{Body, RunConfig, RunRequest, RunResult},
-    current::{lend, with_run},
+    current::{lend, take_run, with_run},
     heartbeat::Heartbeat,
     panic_hook::Watch,
     run::Run,
@@ -32,6 +32,26 @@ impl<'a> Executor<'a> {
         let run = lend(run, || (self.config.host)(self.body));
         drop(watch);
         self.run.insert(run).finish(request)
+    }
+}
+
+type Deliver = Box<dyn FnOnce(RunResult)>;
+
+thread_local!(static DELIVER: Cell<Option<Deliver>> = const { Cell::new(None) });
+
+/// Says where the result of this thread's run goes, if [`Executor::run`] can never return it.
+pub(crate) fn deliver_if_abandoned(deliver: impl FnOnce(RunResult) + 'static) {
+    DELIVER.set(Some(Box::new(deliver)));
+}
+
+/// Ends a run whose own thread is blocked for good, in the middle of a poll.
+pub(crate) fn abandon() -> ! {
+    let mut run = take_run();
+    run.tasks.leak();
+    let deliver = DELIVER.take().expect("a run that can block has a thread of its own");
+    deliver(run.finish(&RunRequest::default()));
+    loop {
+        thread::park();
     }
 }
 

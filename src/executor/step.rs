@@ -14,18 +14,20 @@ use crate::model::{Action, ChoiceKind, Fault};
 const DRAIN_STEPS: u64 = 10_000;
 
 /// What a poll needs, taken out of the run so that the task's code can reach the run.
-pub(super) struct Polling {
+pub(crate) struct Polling {
     /// `None` for the kinds of task whose future is kept elsewhere.
     pub future: Option<TaskFuture>,
     pub waker: Waker,
 }
 
-pub(super) enum Work {
+pub(crate) enum Work {
     Poll(Polling),
     /// Drop the task that is stepping, which was aborted.
     Cancel,
     /// A gate has opened under a waker other than its task's, such as a `FuturesUnordered`'s.
     Wake,
+    /// A poll that was suspended goes on. Only a host suspends polls, and it sees to this.
+    Resume,
     /// The step needs no more than has been done.
     Nothing,
     /// Let the clock creep.
@@ -37,19 +39,27 @@ pub(super) enum Work {
 impl Run {
     /// Chooses the next step, and begins it.
     #[inline(always)]
-    pub(super) fn begin_step(&mut self) -> Work {
+    pub fn begin_step(&mut self) -> Work {
         if (self.result.steps >= self.next_check || self.wakers.inbox().has_wakes())
             && let Some(work) = self.check()
         {
             return work;
         }
-        let Some(id) = self.lanes.choose_next() else { return Work::Idle };
+        let mut chosen = self.lanes.choose_next();
+        if !self.suspensions.is_empty() {
+            chosen =
+                chosen.and_then(|id| self.suspensions.first_free(id, &mut self.lanes, &self.tasks));
+        }
+        let Some(id) = chosen else { return Work::Idle };
         self.result.steps += 1;
         self.note_step(id, false);
         self.lanes.begin_step(id);
         let lane = &self.lanes[id];
         self.heartbeat.step(self.result.steps, lane.origin, lane.site);
         self.stepping.begin(lane.owner, id);
+        if lane.action == Action::Resume {
+            return Work::Resume;
+        }
         if lane.waker.is_none() {
             return self.begin_poll();
         }
@@ -120,7 +130,7 @@ impl Run {
             Phase::Draining { since } => max_steps.min(since + DRAIN_STEPS),
             Phase::Body | Phase::Teardown => u64::MAX,
         };
-        if self.fault().is_some() || (steps >= drained_at && !self.callbacks.are_outstanding()) {
+        if self.is_over() || (steps >= drained_at && !self.callbacks.are_outstanding()) {
             return Some(Work::Over);
         }
         if steps >= max_steps {
@@ -141,6 +151,28 @@ impl Run {
         }
         self.next_check = creep_at.min(max_steps).min(drained_at);
         None
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.is_over || self.result.fault.is_some()
+    }
+
+    /// Takes no step after this one.
+    pub fn end(&mut self) {
+        (self.is_over, self.next_check) = (true, 0);
+    }
+
+    /// The same, unless a callback is still to be called.
+    pub fn end_unless_owed(&mut self) {
+        if !self.callbacks.are_outstanding() {
+            self.end();
+        }
+    }
+
+    /// Ends a run that has not failed so far, and passes it whatever follows.
+    pub fn discard(&mut self) {
+        self.result.is_discarded = self.result.fault.is_none();
+        self.end();
     }
 
     pub fn receive_remote_wakes(&mut self) {

@@ -45,7 +45,7 @@ impl Stepping {
         self.activity = Activity::Waking;
     }
 
-    pub(super) fn begin_polling(&mut self, waker: &Waker) {
+    pub fn begin_polling(&mut self, waker: &Waker) {
         self.activity = Activity::Polling { waker: waker.data().addr() };
     }
 

@@ -26,6 +26,8 @@ pub(crate) enum TaskKind {
     },
     /// Stands for a queue of the host's own work.
     HostQueue,
+    /// A thread or a blocking job, whose turns the host takes.
+    Thread,
 }
 
 impl TaskKind {
@@ -88,6 +90,13 @@ impl Tasks {
 
     pub(super) fn clear(&mut self) {
         self.0.clear();
+    }
+
+    /// Forgets them without running a destructor.
+    pub fn leak(&mut self) {
+        for task in &mut self.0 {
+            std::mem::forget((task.future.take(), task.join.detach()));
+        }
     }
 
     /// Those that have not finished.

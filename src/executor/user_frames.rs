@@ -43,10 +43,18 @@ pub(super) struct Stack(Vec<usize>);
 impl Stack {
     pub fn here() -> Self {
         let mut addresses = Vec::new();
-        backtrace::trace(|frame| {
+        let note = |frame: &backtrace::Frame| {
             addresses.push(frame.ip().addr());
             addresses.len() < MAX_FRAMES
-        });
+        };
+        #[cfg(not(interleavings_preempt))]
+        backtrace::trace(note);
+        #[cfg(interleavings_preempt)]
+        #[expect(unsafe_code, reason = "the crate's lock would count among the poll's operations")]
+        // SAFETY: this is Linux, whose unwinder needs no lock.
+        unsafe {
+            backtrace::trace_unsynchronized(note)
+        };
         Self(addresses)
     }
 }

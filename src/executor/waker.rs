@@ -13,8 +13,14 @@ use super::{
     run::Run,
 };
 
-static VTABLE: RawWakerVTable =
-    RawWakerVTable::new(|data| RawWaker::new(data, &VTABLE), wake, wake, drop);
+static VTABLE: RawWakerVTable = RawWakerVTable::new(clone, wake, wake, drop);
+
+/// Where atomic operations are choices, a traced run must make the same ones as any other. So there
+/// a clone never passes `will_wake`, as a traced waker's does not.
+fn clone(data: *const ()) -> RawWaker {
+    static OF_CLONES: RawWakerVTable = RawWakerVTable::new(clone, wake, wake, |_| ());
+    RawWaker::new(data, if cfg!(interleavings_preempt) { &OF_CLONES } else { &VTABLE })
+}
 
 fn wake(data: *const ()) {
     let token = Token(data.addr());
@@ -23,11 +29,15 @@ fn wake(data: *const ()) {
     }
 }
 
-/// The waker `id`, for a poll of `task` or of something in it.
 #[expect(unsafe_code, reason = "an `Arc` would put two atomic operations into every await")]
-pub(super) fn make(run: &Run, id: WakerId, task: TaskId) -> Waker {
+pub(super) fn untraced(run: &Run, id: WakerId) -> Waker {
     // SAFETY: nothing in the vtable reads through the pointer, and all of it is thread-safe.
-    let waker = unsafe { Waker::new(ptr::without_provenance(run.wakers.token(id).0), &VTABLE) };
+    unsafe { Waker::new(ptr::without_provenance(run.wakers.token(id).0), &VTABLE) }
+}
+
+/// The waker `id`, for a poll of `task` or of something in it.
+pub(super) fn make(run: &Run, id: WakerId, task: TaskId) -> Waker {
+    let waker = untraced(run, id);
     match &run.tracer {
         Some(tracer) => tracer.trace(task, waker),
         None => waker,

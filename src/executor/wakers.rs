@@ -11,6 +11,8 @@ pub(super) enum Target {
     Task(TaskId),
     /// The future behind the lane's gate, or the lane's task once that gate has gone.
     Lane(LaneId),
+    /// A lane that is held until it is woken, or until its timer fires.
+    Held(LaneId),
     /// A newer waker has replaced this one, in this task.
     Dead(TaskId),
 }

@@ -40,6 +40,8 @@ pub struct Harness {
     pub(super) latency: Duration,
     pub(super) host: fn(&dyn Body),
     #[cfg(interleavings_command)]
+    pub(super) has_tokio: bool,
+    #[cfg(interleavings_command)]
     pub(super) is_hosted: bool,
     pub(super) isolation: Isolation,
     pub(super) timeout: Duration,
@@ -63,6 +65,8 @@ impl Default for Harness {
             strict_wakers: false,
             latency: Duration::ZERO,
             host: run_unhosted,
+            #[cfg(interleavings_command)]
+            has_tokio: false,
             #[cfg(interleavings_command)]
             is_hosted: false,
             isolation: Isolation::default(),
@@ -203,7 +207,14 @@ impl Harness {
     /// ```
     #[cfg(feature = "tokio")]
     pub fn tokio(mut self) -> Self {
-        self.host = crate::tokio_host::run;
+        #[cfg(not(interleavings_command))]
+        {
+            self.host = crate::tokio_host::run;
+        }
+        #[cfg(interleavings_command)]
+        {
+            (self.host, self.has_tokio) = (crate::command_host::run, true);
+        }
         #[cfg(interleavings_command)]
         {
             self.is_hosted = true;

@@ -68,7 +68,10 @@ fn with_campaign<T: Send>(
         Ok(value)
     };
     let watchdog = Watchdog { caller, heartbeats, budget, timeout, is_single };
-    let result = watchdog.watch(|| outside_tokio(&caller.invocation.test, work));
+    let watched = || watchdog.watch(|| outside_tokio(&caller.invocation.test, work));
+    #[cfg(interleavings_command)]
+    let watched = || crate::command_host::apart_from_any_run(watched);
+    let result = watched();
     TestMemory::with(|memory| *memory.wake_timeout(caller.site, body) = wake_timeout);
     result.map_err(Unavailable::thread)?
 }

@@ -109,6 +109,8 @@ impl Settings {
             strict_wakers: harness.strict_wakers,
             latency: harness.latency,
             host: harness.host,
+            #[cfg(interleavings_command)]
+            has_tokio: harness.has_tokio,
             shows_panics: self.is_single,
             #[cfg(interleavings_command)]
             tokio_test: self.tokio_test,

@@ -1,5 +1,7 @@
 //! Where a run is made: on this thread, on a new one, in a process of its own, or in a sandbox.
 
+#[cfg(interleavings_command)]
+mod detached;
 #[cfg_attr(not(all(feature = "process", target_os = "linux")), path = "no_process.rs")]
 mod process;
 mod spec;

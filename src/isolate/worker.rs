@@ -28,6 +28,9 @@ pub(crate) struct WorkerConfig<'a> {
 enum Backend<'a> {
     InProcess(Executor<'a>),
     Thread(RunSpec<'a>),
+    /// The same, for a host in which a run can block for good.
+    #[cfg(interleavings_command)]
+    DetachedThread(RunSpec<'a>),
     Process(Client),
 }
 
@@ -39,6 +42,8 @@ pub(crate) struct Worker<'a> {
     /// Why a run that it was asked for as a [`Runner`] could not be made.
     pub error: Option<Unavailable>,
     pub deadline: Option<Instant>,
+    #[cfg(interleavings_command)]
+    briefing: Briefing,
 }
 
 impl<'a> Worker<'a> {
@@ -48,6 +53,10 @@ impl<'a> Worker<'a> {
     ) -> Result<Self, Unavailable> {
         let WorkerConfig { spec, history, jobs, wake_timeout, amend } = config;
         let backend = match spec.isolation {
+            #[cfg(interleavings_command)]
+            Isolation::InProcess | Isolation::Thread if spec.config.has_tokio => {
+                Backend::DetachedThread(spec)
+            }
             Isolation::InProcess => {
                 Backend::InProcess(Executor::new(spec.body, spec.config, Arc::clone(heartbeat)))
             }
@@ -56,7 +65,16 @@ impl<'a> Worker<'a> {
                 Backend::Process(Client::start(spec, history, jobs)?)
             }
         };
-        Ok(Self { backend, heartbeat, amend, wake_timeout, error: None, deadline: None })
+        Ok(Self {
+            backend,
+            heartbeat,
+            amend,
+            wake_timeout,
+            error: None,
+            deadline: None,
+            #[cfg(interleavings_command)]
+            briefing: if spec.config.has_tokio { Briefing::Wanted } else { Briefing::Unneeded },
+        })
     }
 
     /// For the progress bar. Only this worker writes to its heartbeat.
@@ -69,16 +87,43 @@ impl<'a> Worker<'a> {
     pub fn try_run(&mut self, mut request: RunRequest) -> Result<RunResult, Unavailable> {
         request.thread_wait = self.wake_timeout.get();
         self.amend.inspect(|amend| amend(&mut request));
+        #[cfg(interleavings_command)]
+        self.brief(&mut request);
         let result = match &mut self.backend {
             Backend::InProcess(executor) => executor.run(&request, None),
             Backend::Thread(spec) => on_new_thread(spec.thread_name, || {
                 run_on_unused_thread(*spec, self.heartbeat, &request, None)
             })
             .map_err(Unavailable::thread)?,
+            #[cfg(interleavings_command)]
+            Backend::DetachedThread(spec) => {
+                super::detached::run(*spec, self.heartbeat, request).map_err(Unavailable::thread)?
+            }
             Backend::Process(client) => client.run(&request)?,
         };
         self.wake_timeout.learn_from(&result);
         Ok(result)
+    }
+}
+
+#[cfg(interleavings_command)]
+enum Briefing {
+    Unneeded,
+    Wanted,
+    Made(Arc<crate::model::Briefing>),
+}
+
+#[cfg(interleavings_command)]
+impl Worker<'_> {
+    /// Makes the host's pilot runs before the first run that comes without their findings.
+    fn brief(&mut self, request: &mut RunRequest) {
+        if request.briefing.is_none() && matches!(self.briefing, Briefing::Wanted) {
+            let pilots = crate::command_host::make_pilot_runs(&mut |pilot| self.run(pilot));
+            self.briefing = Briefing::Made(pilots.briefing);
+        }
+        if let Briefing::Made(briefing) = &self.briefing {
+            request.briefing.get_or_insert_with(|| Arc::clone(briefing));
+        }
     }
 }
 

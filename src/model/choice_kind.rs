@@ -8,7 +8,7 @@ use super::{Chain, Place};
 /// What a choice decides. The answer 0 is the plain one. Seeds and schedules depend on the numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[cfg_attr(feature = "process", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(not(feature = "tokio"), allow(dead_code))]
+#[allow(dead_code, reason = "some are asked only by a host")]
 pub(crate) enum ChoiceKind {
     /// Which ready event runs next. Here the answer is a lane.
     Next = 0,
@@ -26,6 +26,16 @@ pub(crate) enum ChoiceKind {
     ShortIo = 10,
     /// How much of tokio's cooperative budget a poll gets.
     Budget = 11,
+    /// Which branch a `tokio::select!` polls first. This and the next four need the command.
+    Select = 12,
+    /// Whether one of tokio's operations yields before it begins.
+    ForcedYield = 13,
+    /// Whether a poll is stopped before an atomic operation.
+    Preempt = 14,
+    /// For how long a task is held up before its poll.
+    Delay = 15,
+    /// Which group a `watch` receiver is woken with.
+    WakeGroup = 16,
     #[cfg(test)]
     Example = 255,
 }
@@ -92,6 +102,26 @@ impl ChoiceKind {
             Self::Budget => Properties {
                 located: Some("tokio makes the task from {site} yield at {place}"),
                 ..row(Stall, &["tokio makes the task from {place} yield at operation {answer} of its poll"])
+            },
+            Self::Select => row(Branch, &["the `select!` at {site} polls another branch first"]),
+            Self::ForcedYield => Properties {
+                located: Some("the task yields at {place}, as tokio's operations may"),
+                chances: &[0, 100, 250, 250, 500, 500],
+                ..row(Stall, &["the task from {place} yields at one of tokio's operations"])
+            },
+            // These are divided by the number of places where it could be.
+            Self::Preempt => Properties {
+                located: Some("the task is stopped at {place}, in the middle of a poll"),
+                chances: &[0, 1_000, 2_000, 3_000, 4_000, 8_000],
+                ..row(Stall, &["the task from {place} is stopped in the middle of a poll"])
+            },
+            Self::Delay => Properties {
+                chances: &[30, 100, 250, 400],
+                ..row(Delay, &["the task from {site} is held up, as on a busy machine"])
+            },
+            Self::WakeGroup => Properties {
+                chances: &[0, 500],
+                ..row(Neutral, &["a `watch` wakes the task from {place} after other receivers"])
             },
             #[cfg(test)]
             Self::Example => Properties { chances: &[100, 900], ..row(Stall, &[]) },

@@ -1,5 +1,6 @@
 //! Sites, lanes, steps, choices, traces and schedules, as plain data.
 
+mod briefing;
 mod chain;
 mod choice_kind;
 mod conditions;
@@ -17,6 +18,9 @@ mod trace;
 pub use fault::FailureKind;
 pub use schedule::{ParseScheduleError, Schedule};
 
+pub(crate) use briefing::{Briefing, Observed};
+#[cfg(interleavings_command)]
+pub(crate) use briefing::{ContextUse, Pilot, StopPoint};
 pub(crate) use chain::{Access, Call, Chain, Dependency, End, Route, Touch};
 pub(crate) use choice_kind::{ChoiceKind, Role};
 pub(crate) use conditions::Conditions;

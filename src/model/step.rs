@@ -65,6 +65,8 @@ pub(crate) enum Action {
     /// One of tokio's own tasks has a turn.
     #[cfg_attr(not(feature = "tokio"), allow(dead_code))]
     Tokio,
+    /// A poll that was stopped or blocked midway goes on.
+    Resume,
 }
 
 impl Action {
@@ -80,6 +82,7 @@ impl Action {
             Self::Settle => "settled",
             Self::Callback => "callback",
             Self::Cancel => "cancelled",
+            Self::Resume => "goes on",
             Self::Tokio => "tokio's turn",
         }
     }

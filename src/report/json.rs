@@ -81,6 +81,7 @@ fn action(action: Action) -> &'static str {
         Action::Callback => "callback",
         Action::Cancel => "cancel",
         Action::Tokio => "tokio",
+        Action::Resume => "resume",
     }
 }
 

@@ -13,6 +13,8 @@ pub(crate) struct Event {
     pub origin: Site,
     /// The step that it follows spawned a task.
     pub follows_spawn: bool,
+    /// In the plain order it lets other events go first, as it would on tokio.
+    pub gives_way: bool,
 }
 
 /// Any decision other than which event runs next. Its answer is in `0..options`.
@@ -20,6 +22,8 @@ pub(crate) struct Event {
 pub(crate) struct Choice {
     pub kind: ChoiceKind,
     pub options: u64,
+    /// What a seeded run's chance of an unusual answer is divided by. `None` makes it no chance.
+    pub rarity: Option<u64>,
     pub lane: LaneId,
     pub key: StepKey,
     pub site: Site,

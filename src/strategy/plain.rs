@@ -10,6 +10,9 @@ use crate::model::{LaneId, LaneKey, Map};
 /// the same, the count starts again, so that a long head start takes few forced choices.
 pub(super) const FAIRNESS_BOUND: u64 = 200;
 
+/// An event that gives way lets this many steps go first, as tokio polls this many tasks before a test's body.
+const MOST_STEPS_AHEAD: u64 = 61;
+
 /// A lane's place in the line of ready events.
 #[derive(Clone, Copy, Default)]
 struct Slot {
@@ -86,7 +89,16 @@ impl PlainOrder {
 
     pub fn choice(&self) -> Option<LaneId> {
         let may_go_on = self.streak < FAIRNESS_BOUND && !self.is_late();
-        if may_go_on && self.is_ready(self.current) { Some(self.current) } else { self.oldest }
+        if may_go_on && self.is_ready(self.current) && !self.gives_way(self.current) {
+            return Some(self.current);
+        }
+        let oldest = self.oldest?;
+        let may_wait = self.steps - self.slots[oldest.index()].since < MOST_STEPS_AHEAD;
+        self.ready_lanes().find(|&lane| !(may_wait && self.gives_way(lane))).or(self.oldest)
+    }
+
+    fn gives_way(&self, lane: LaneId) -> bool {
+        self.slots[lane.index()].event.is_some_and(|event| event.gives_way)
     }
 
     /// The oldest event, if fairness demands that it runs now.

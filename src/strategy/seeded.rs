@@ -9,13 +9,15 @@ use super::{
     sites::{Sites, Tier},
     swarm::Swarm,
 };
-use crate::model::LaneId;
+use crate::model::{Action, LaneId};
 
 /// A lane that has taken this many steps may be spinning on one that is being starved, so the run
 /// turns fair.
 const LONGEST_UNFAIR_LANE: u32 = 2_000;
 /// Keeps counts of events within a rank.
 const MOST_UNFAIR_EVENTS: u64 = 1 << 28;
+/// One stopped poll in this many is not held back until the others have gone as far as they can.
+const QUICK_RESUMPTION_ODDS: u64 = 3;
 
 #[derive(Default)]
 pub(super) struct Seeded {
@@ -54,6 +56,10 @@ impl Seeded {
             return self.queue.add_first(lane);
         }
         let tier = match hold {
+            // A stop shows nothing unless others get somewhere meanwhile.
+            _ if event.action == Action::Resume && !self.rng.one_in(QUICK_RESUMPTION_ODDS) => {
+                Tier::HELD
+            }
             Some(hold) => self.sites.tier(event, hold, &mut self.rng),
             None => Tier::FREE,
         };
@@ -122,7 +128,7 @@ mod tests {
     use std::panic::Location;
 
     use super::*;
-    use crate::model::{Action, ChoiceKind, StepKey};
+    use crate::model::{ChoiceKind, StepKey};
 
     /// The order and the released answers, and how many of the new kind's were not plain.
     fn draws(seed: u64, asks_new_kind: bool) -> (Vec<u64>, u64) {
@@ -130,10 +136,18 @@ mod tests {
         seeded.start(seed, Search::Portfolio, 1_000);
         let (mut released, mut departures) = (Vec::new(), 0);
         for lane in (0..100).map(LaneId) {
-            let choice = |kind| Choice { kind, options: 2, lane, key, site };
+            let choice = |kind| Choice { kind, options: 2, rarity: Some(1), lane, key, site };
             departures += if asks_new_kind { seeded.roll(&choice(ChoiceKind::Example)) } else { 0 };
             let action = Action::Yield;
-            seeded.add(&Event { lane, key, action, site, origin: site, follows_spawn: false });
+            seeded.add(&Event {
+                lane,
+                key,
+                action,
+                site,
+                origin: site,
+                follows_spawn: false,
+                gives_way: false,
+            });
             released.push(seeded.roll(&choice(ChoiceKind::Pick)));
         }
         released.extend(std::iter::from_fn(|| seeded.take(|_| true)).map(|lane| u64::from(lane.0)));

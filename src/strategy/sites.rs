@@ -48,7 +48,7 @@ pub(super) struct Tier(u16);
 
 impl Tier {
     pub const FREE: Self = Self(0);
-    const HELD: Self = Self(1);
+    pub const HELD: Self = Self(1);
     const BITS: u32 = 10;
 
     fn draw(hold: Hold, rng: &mut SeededRng) -> Self {
@@ -104,7 +104,10 @@ impl Sites {
 
     #[inline(always)]
     pub fn tier(&mut self, event: &Event, hold: Hold, rng: &mut SeededRng) -> Tier {
-        let is_plain = matches!(event.action, Action::Wake | Action::ExtraPoll | Action::Tokio);
+        let is_plain = matches!(
+            event.action,
+            Action::Wake | Action::ExtraPoll | Action::Tokio | Action::Resume
+        );
         let key = if is_plain || hold.grouping == Grouping::Phase {
             SiteKey { site: event.origin, variant: PHASES + event.key.progress % PHASES }
         } else {

@@ -27,8 +27,16 @@ impl Swarm {
         match self.chance.filter(|_| !(is_fair && role == Role::Branch)) {
             _ if is_fair && role.is_setback() => 0,
             None => self.rng.below(choice.options),
-            Some(chance) if self.rng.below(1000) < chance => 1 + self.rng.below(choice.options - 1),
+            Some(chance) if self.happens(chance, choice.rarity) => {
+                1 + self.rng.below(choice.options - 1)
+            }
             Some(_) => 0,
         }
+    }
+
+    /// A chance of more than one is for a rarity to divide, and never leaves more than a half.
+    fn happens(&mut self, chance: u64, rarity: Option<u64>) -> bool {
+        let Some(whole) = rarity.map(|rarity| 1000 * rarity) else { return false };
+        self.rng.below(whole) < if chance < 1000 { chance } else { chance.min(whole / 2) }
     }
 }

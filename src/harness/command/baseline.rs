@@ -1,11 +1,14 @@
 //! The uncounted runs that come before a test is explored.
 
-use std::time::{Duration, Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use crate::{
+    command_host::make_pilot_runs,
     executor::{RunRequest, Runner},
-    model::{Choices, FailureKind, Fault},
-    strategy::Plan,
+    model::{Briefing, FailureKind, Fault},
 };
 
 /// How many seeds are tried, and for how long, on a test that fails in the plain order.
@@ -20,22 +23,25 @@ pub(super) struct Baseline {
     pub has_choices: bool,
     pub steps: u64,
     pub time: Duration,
+    briefing: Arc<Briefing>,
 }
 
 impl Baseline {
     pub fn measure(runner: &mut dyn Runner) -> Self {
-        let started = Instant::now();
-        let result = runner.run(RunRequest::recorded(0, Plan::Replay(Choices::default())));
+        let pilots = make_pilot_runs(&mut |request| runner.run(request));
         Self {
-            fault: result.fault.map(|fault| *fault),
-            has_choices: result.trace.is_some_and(|trace| trace.last_choice.is_some()),
-            steps: result.steps,
-            time: started.elapsed(),
+            fault: pilots.plain.fault.map(|fault| *fault),
+            has_choices: pilots.plain.observed.is_none_or(|observed| observed.has_choices),
+            steps: pilots.plain.steps,
+            time: pilots.time,
+            briefing: pilots.briefing,
         }
     }
 
-    /// Gives each later run what this one has learned.
-    pub fn amend(&self, _request: &mut RunRequest) {}
+    /// Gives each later run what the pilots have learned.
+    pub fn amend(&self, request: &mut RunRequest) {
+        request.briefing = Some(Arc::clone(&self.briefing));
+    }
 
     /// Whether one of the first few seeds passes. If so, failing in the plain order is a race.
     pub fn passes_in_another_order(&self, runner: &mut dyn Runner) -> bool {

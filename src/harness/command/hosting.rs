@@ -160,7 +160,8 @@ impl<R> Body for Test<R> {
             let problem = "an attribute starts its runtime on another thread, or more than once";
             Fault::error(problem.to_owned())
         });
-        result.fault = result.fault.or(fault.or(escape).map(Box::new));
+        let fault = fault.or(escape).filter(|_| !result.is_discarded);
+        result.fault = result.fault.or(fault.map(Box::new));
         result
     }
 }

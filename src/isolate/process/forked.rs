@@ -19,7 +19,7 @@ use super::{
     wire::{Answer, encode, tag},
 };
 use crate::{
-    executor::{Heartbeat, RunRequest, install_hook},
+    executor::{Heartbeat, RunRequest, deliver_if_abandoned, install_hook},
     isolate::spec::{Isolation, RunSpec},
     isolate::thread::{on_new_thread, run_on_unused_thread, thread_builder},
     model::counted,
@@ -116,6 +116,11 @@ impl<'a> ForkedRunner<'a> {
         let request = &RunRequest { thread_wait, ..request.clone() };
         let for_entries = Arc::clone(socket);
         let sink: TraceSink = Box::new(move |entry| drop(send(&for_entries, tag::ENTRY, entry)));
+
+        let for_result = Arc::clone(socket);
+        deliver_if_abandoned(move |result| {
+            os::do_and_exit(|| send(&for_result, tag::RESULT, &result))
+        });
 
         let unused = self.selects.skip_for(request.seed);
         let mut result = run_on_unused_thread(self.spec, heartbeat, request, Some(sink));

@@ -1,0 +1,6 @@
+#[cfg(feature = "test-util")]
+impl TimeSource {
+    pub(super) fn origin(&self) -> Instant {
+        self.start_time
+    }
+}

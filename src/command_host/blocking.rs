@@ -1,0 +1,80 @@
+//! Makes a blocking wait a wait in the run, so that what it waits for can happen meanwhile.
+
+use std::{cell::RefCell, sync::Arc};
+
+use super::{
+    futex::{Blockage, Outcome, Ticket},
+    mode::Mode,
+    poll::PollState,
+    shared::Shared,
+    thread::Thread,
+};
+use crate::executor::{Suspension, Wait, current, with_run};
+
+thread_local!(static THREAD: RefCell<Option<Arc<Thread>>> = const { RefCell::new(None) });
+
+/// `None` if the caller must wait for real.
+pub(super) fn block(shared: &Shared, mode: Mode, blockage: Blockage) -> Option<Outcome> {
+    if mode == Mode::Thread {
+        let thread = THREAD.with_borrow(Clone::clone)?;
+        return thread.block(Some(blockage), shared.watch_for_a_stuck_poll());
+    }
+    let (suspension, waker) = with_run(|run| {
+        let wait = match blockage.timeout {
+            Some(timeout) => Some(Wait::Until(run.now().saturating_add(timeout))),
+            None => blockage.futex.is_none().then_some(Wait::Settled),
+        };
+        Suspension::begin(run, mode == Mode::Driver, wait)
+    })?;
+    let ticket = blockage.futex.map(|futex| futex.wait(waker));
+    suspend(shared, suspension);
+    Some(ticket.map_or(Outcome::TimedOut, Ticket::outcome))
+}
+
+pub(super) fn suspend(shared: &Shared, suspension: Suspension) {
+    shared.note_polling(None);
+    shared.relay.suspend(suspension);
+    shared.note_polling(Some(current(|run| run.steps())));
+    PollState::update(|poll| (poll.has_acted, poll.spins) = (false, 0));
+}
+
+/// The life of a new thread of the test's.
+pub(super) fn run_in_turns<T>(
+    shared: &Arc<Shared>,
+    thread: &Arc<Thread>,
+    seed: u64,
+    work: impl FnOnce() -> T,
+) -> T {
+    shared.enter();
+    THREAD.set(Some(Arc::clone(thread)));
+    seed_this_thread(seed);
+    let has_turns = thread.block(None, shared.watch_for_a_stuck_poll()).is_some();
+    let value = if has_turns { Mode::Thread } else { Mode::Off }.during(work);
+    thread.exit();
+    value
+}
+
+/// Whether this thread of the test's has been released, so that its clock is the real one.
+pub(super) fn is_released() -> bool {
+    let is_released =
+        |thread: &Arc<Thread>| matches!(thread.state(), super::thread::State::Released);
+    THREAD.with_borrow(|thread| thread.as_ref().is_some_and(is_released))
+}
+
+/// `futures::select!` has a generator on each thread, which cannot be set but can be moved along.
+pub(super) fn seed_this_thread(seed: u64) {
+    #[cfg(target_os = "linux")]
+    {
+        use futures::{FutureExt, future::ready};
+
+        crate::executor::entropy::seed_thread(seed);
+        for _ in 0..seed % 32 {
+            let (mut left, mut right) = (ready(()), ready(()));
+            async {
+                futures::select! { () = left => {}, () = right => {} }
+            }
+            .now_or_never();
+        }
+    }
+    let _ = seed;
+}

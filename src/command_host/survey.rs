@@ -1,0 +1,150 @@
+//! Finds, in a pilot run, the atomic operations at which tasks meet.
+//!
+//! Addresses differ from run to run, so an operation is known by its *context*: its task's line,
+//! its kind, and the depth of its stack, which tells one chain of calls from another (Mytkowicz,
+//! Coughlin and Diwan, "Inferred Call Path Profiling", OOPSLA 2009).
+
+use crate::{
+    executor::TaskId,
+    model::{ContextUse, Map, Set},
+};
+
+/// A longer run is judged by its start.
+const MAX_ACCESSES: usize = 400_000;
+/// Of a context's visits in one task, only the first so many are told apart.
+const MAX_VISITS_LISTED: usize = 16;
+
+/// An atomic operation, as the compiler's instrumentation reports it.
+#[derive(Clone, Copy)]
+pub(super) struct Operation {
+    pub address: usize,
+    pub kind: u8,
+    pub ordering: u8,
+    pub operand: u64,
+}
+
+impl Operation {
+    const LOAD: u8 = 0;
+    const SWAP: u8 = 2;
+    const ADD: u8 = 3;
+    const SUBTRACT: u8 = 4;
+    const COMPARE_EXCHANGE: u8 = 6;
+    const RELAXED: u8 = 0;
+    const ACQUIRE: u8 = 2;
+    const RELEASE: u8 = 3;
+
+    pub fn writes(self) -> bool {
+        self.kind != Self::LOAD
+    }
+
+    /// What cloning and dropping an `Arc` do.
+    pub fn could_count_references(self) -> bool {
+        let how = (self.kind, self.ordering);
+        self.operand == 1
+            && matches!(how, (Self::ADD, Self::RELAXED) | (Self::SUBTRACT, Self::RELEASE))
+    }
+
+    pub fn could_lock(self) -> bool {
+        matches!(self.kind, Self::SWAP | Self::COMPARE_EXCHANGE) && self.ordering == Self::ACQUIRE
+    }
+
+    pub fn could_unlock(self) -> bool {
+        self.writes() && self.ordering == Self::RELEASE
+    }
+}
+
+pub(super) struct Access {
+    pub task: TaskId,
+    pub step: u64,
+    pub context: u64,
+    pub operation: Operation,
+    /// To stop here would have let something else happen in the middle of the step.
+    pub could_stop: bool,
+}
+
+#[derive(Default)]
+struct Address {
+    first_task: Option<TaskId>,
+    is_shared: bool,
+    is_written: bool,
+    is_more_than_a_count: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Survey {
+    accesses: Vec<Access>,
+    /// What tokio touches by itself is its bookkeeping, in which the test's code has no race.
+    tokios_own: Set<usize>,
+}
+
+impl Survey {
+    pub fn add(&mut self, access: Access) {
+        if self.accesses.len() < MAX_ACCESSES {
+            self.accesses.push(access);
+        }
+    }
+
+    pub fn add_tokios_own(&mut self, address: usize) {
+        self.tokios_own.insert(address);
+    }
+
+    /// The contexts that touched an address that another task did, where one of them wrote to it.
+    pub fn contested_contexts(&self) -> Vec<ContextUse> {
+        let contested = self.contested_addresses();
+        let mut uses = Map::<u64, ContextUse>::default();
+        let mut visits = Map::<(TaskId, u64), u32>::default();
+        for (access, is_in_lock) in self.accesses.iter().zip(self.are_in_locks()) {
+            let context = access.context;
+            let visit = visits.entry((access.task, context)).or_default();
+            let used = uses.entry(context).or_insert_with(|| ContextUse::new(context));
+            used.visits += 1;
+            if contested.contains(&access.operation.address) {
+                used.contested += 1;
+                used.stoppable += u64::from(access.could_stop);
+                used.in_lock += u64::from(is_in_lock);
+                if used.contested_visits.len() < MAX_VISITS_LISTED {
+                    used.contested_visits.insert(*visit);
+                }
+            }
+            *visit += 1;
+        }
+        uses.into_values().filter(|used| used.contested > 0).collect()
+    }
+
+    fn contested_addresses(&self) -> Set<usize> {
+        let mut addresses = Map::<usize, Address>::default();
+        for &Access { task, operation, .. } in &self.accesses {
+            let address = addresses.entry(operation.address).or_default();
+            address.is_shared |= *address.first_task.get_or_insert(task) != task;
+            address.is_written |= operation.writes();
+            address.is_more_than_a_count |= !operation.could_count_references();
+        }
+        addresses.retain(|at, address| {
+            address.is_shared
+                && address.is_written
+                && address.is_more_than_a_count
+                && !self.tokios_own.contains(at)
+        });
+        addresses.into_keys().collect()
+    }
+
+    /// For each access, whether it comes after a lock was taken, and up to its release in that step.
+    fn are_in_locks(&self) -> Vec<bool> {
+        let mut are_in_locks = vec![false; self.accesses.len()];
+        let (mut taken_at, mut step) = (Map::<usize, usize>::default(), 0);
+        for (index, access) in self.accesses.iter().enumerate() {
+            if std::mem::replace(&mut step, access.step) != access.step {
+                taken_at.clear();
+            }
+            let operation = access.operation;
+            if operation.could_lock() {
+                taken_at.insert(operation.address, index);
+            } else if operation.could_unlock()
+                && let Some(taken) = taken_at.remove(&operation.address)
+            {
+                are_in_locks[taken + 1..=index].fill(true);
+            }
+        }
+        are_in_locks
+    }
+}

@@ -1,0 +1,86 @@
+//! What pilot runs see of a test under `cargo interleavings`, and what its other runs are told.
+
+#![cfg_attr(not(interleavings_command), allow(dead_code))]
+
+use std::collections::BTreeSet;
+
+use super::Place;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "process", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) enum Pilot {
+    Plain,
+    Seeded,
+}
+
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "process", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Briefing {
+    /// Which pilot this run is, if it is one.
+    pub pilot: Option<Pilot>,
+    /// Where tasks panic in the plain order.
+    pub task_panics: Vec<Place>,
+    /// The test fails if its tasks leave its thread, so no poll of it is stopped.
+    pub keeps_tasks_at_home: bool,
+    /// In order of context.
+    pub stop_points: Vec<StopPoint>,
+}
+
+impl Briefing {
+    pub fn stop_point(&self, context: u64) -> Option<&StopPoint> {
+        let index = self.stop_points.binary_search_by_key(&context, |point| point.context);
+        Some(&self.stop_points[index.ok()?])
+    }
+}
+
+/// The atomic operations of one context, before which a poll may be stopped.
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "process", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct StopPoint {
+    pub context: u64,
+    /// What a run's odds of a stop are divided by.
+    pub rarity: u64,
+    /// Which of a task's visits count, from 0, if most touch nothing that is shared.
+    pub only_visits: Option<BTreeSet<u32>>,
+}
+
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "process", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Observed {
+    pub task_panics: Vec<Place>,
+    /// A task was polled on a thread other than the body's.
+    pub has_moved_tasks: bool,
+    /// Another seed could have made another run.
+    pub has_choices: bool,
+    /// The atomic operations of its polls.
+    pub operations: u64,
+    pub contexts: Vec<ContextUse>,
+}
+
+/// How often polls came to the atomic operations of one context.
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "process", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct ContextUse {
+    pub context: u64,
+    pub visits: u64,
+    /// The visits that touched an address that tasks contend for. The rest counts only these.
+    pub contested: u64,
+    pub stoppable: u64,
+    pub in_lock: u64,
+    /// Which of a task's visits they were.
+    pub contested_visits: BTreeSet<u32>,
+}
+
+impl ContextUse {
+    pub fn new(context: u64) -> Self {
+        Self { context, ..Self::default() }
+    }
+
+    pub fn add(&mut self, other: Self) {
+        self.visits += other.visits;
+        self.contested += other.contested;
+        self.stoppable += other.stoppable;
+        self.in_lock += other.in_lock;
+        self.contested_visits.extend(other.contested_visits);
+    }
+}
