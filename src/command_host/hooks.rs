@@ -22,10 +22,10 @@ use super::{
 };
 use crate::{
     executor::{
-        Flavor, Gate, HostTaskId, Passage, Run, Stop, Wait, Watch, current, panic_message,
+        Flavor, Gate, Here, HostTaskId, Passage, Run, Stop, Wait, Watch, current, panic_message,
         place_of_panic, take_host_panic, waker_of, with_run,
     },
-    model::{Action, ChoiceKind, FailureKind, Fault, Place, Site},
+    model::{Action, ChoiceKind, Exit, FailureKind, Fault, Place, Site},
     sync::lock,
 };
 
@@ -93,18 +93,33 @@ impl Hooks for TokioHooks {
         })
     }
 
-    fn branch_waits(&self, _branch: Branch) -> bool {
+    fn branch_waits(&self, branch: Branch) -> bool {
+        let Branch { select, index, .. } = branch;
+        in_poll(|_, run| {
+            note_branch(run, branch, index, false);
+            run.note_calls(Here::BranchWaits { select, index });
+        });
         // Otherwise a later branch could win over one that was ready, even in a biased `select!`.
         Mode::current() == Mode::Poll && PollState::get().is_yielding()
     }
 
-    fn branch_wins(&self, _branch: Branch) {}
+    fn branch_wins(&self, branch: Branch) {
+        let Branch { select, index, lines } = branch;
+        in_poll(|_, run| {
+            (0..lines.len()).for_each(|other| note_branch(run, branch, other, other == index));
+            run.note_calls(Here::BranchWins { select, index, line: lines[index] });
+        });
+    }
 
     fn wake_group(&self, count: u32) -> Option<u32> {
         in_poll(|_, run| run.choose_rarely(ChoiceKind::WakeGroup, count.into(), Some(1)) as u32)
     }
 
-    fn timeout(&self, _site: Site, _has_fired: bool) {}
+    fn timeout(&self, site: Site, has_fired: bool) {
+        if is_users(site) {
+            in_poll(|_, run| run.exits().note(Exit::Timeout(site.into()), has_fired));
+        }
+    }
 
     fn clock_advanced(&self, by: Duration) {
         with_shared(|shared, mode| mode.is_stepping().then(|| shared.clock.advance(by)));
@@ -112,6 +127,17 @@ impl Hooks for TokioHooks {
 
     fn listens_for_signal(&self) {
         with_shared(|shared, _| lock(&shared.sockets).expect_signal());
+    }
+}
+
+/// Cargo gives the compiler relative paths for the workspace's own crates, and for no others.
+fn is_users(site: Site) -> bool {
+    std::path::Path::new(site.file()).is_relative()
+}
+
+fn note_branch(run: &mut Run, Branch { select, lines, .. }: Branch, index: usize, has_won: bool) {
+    if is_users(select) {
+        run.exits().note(Exit::Branch { select: select.into(), line: lines[index] }, has_won);
     }
 }
 

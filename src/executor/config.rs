@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use futures::future::LocalBoxFuture;
 
 use crate::{
-    model::{Briefing, Observed, Choices, Conditions, Fault, Notices, Site, Trace},
+    model::{Briefing, Choices, Conditions, Exits, Fault, Notices, Observed, Site, Trace},
     strategy::{Lengths, Plan, Search},
 };
 
@@ -101,6 +101,7 @@ pub(crate) struct RunResult {
     pub lengths: Lengths,
     pub notices: Notices,
     pub conditions: Conditions,
+    pub exits: Exits,
     /// The run waited for another thread, and none came.
     pub waited_in_vain: bool,
     pub trace: Option<Box<Trace>>,

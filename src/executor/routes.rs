@@ -1,13 +1,14 @@
 //! Collects the stacks that are taken in a traced run, and gives them to its steps and choices.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
     ids::TaskId,
     user_frames::{Stack, UserFrames},
 };
 use crate::model::{
-    Access, Action, Call, Chain, End, Map, Place, Position, Role, Route, StepKey, Touch, Trace,
+    Access, Action, Call, Chain, End, Map, Place, Position, Role, Route, Selection, Site, StepKey,
+    Touch, Trace,
 };
 
 /// In one poll, for its waits and again for its touches.
@@ -22,6 +23,10 @@ const LONGEST_EXPRESSION: u32 = 10;
 pub(crate) enum Here {
     /// It touches memory that another task may share.
     Touch { address: usize, is_write: bool },
+    /// A branch of a `select!` has been polled, and waits.
+    BranchWaits { select: Site, index: usize },
+    /// The branch on `line` has won, and the others are about to be dropped.
+    BranchWins { select: Site, index: usize, line: u32 },
     /// It has just made a choice.
     Choice,
 }
@@ -60,6 +65,7 @@ impl Wait {
 enum Note {
     Wait(Arc<Wait>),
     Touch(Access, Option<usize>, Stack),
+    Selection { select: Site, line: u32, dropped: Vec<Arc<Wait>> },
 }
 
 #[derive(Default)]
@@ -71,6 +77,10 @@ pub(super) struct Routes {
     /// The wait that each step goes on from.
     starts: Map<StepKey, Arc<Wait>>,
     notes: Map<StepKey, Vec<Note>>,
+    /// The last wait since a branch of a `select!` was polled.
+    last_wait: Option<Arc<Wait>>,
+    /// Where the branches of each task's `select!`s wait, by their index.
+    branches: Map<(TaskId, Site), BTreeMap<usize, Arc<Wait>>>,
     /// By the index of the departure.
     choices: Map<usize, Stack>,
     /// Numbers the addresses, which differ from run to run, in the order met.
@@ -79,7 +89,7 @@ pub(super) struct Routes {
 
 impl Routes {
     pub fn begin_step(&mut self, key: StepKey, task: TaskId) {
-        self.current = Some((key, task));
+        (self.current, self.last_wait) = (Some((key, task)), None);
     }
 
     pub fn begin_poll(&mut self, is_watched: bool) {
@@ -96,6 +106,7 @@ impl Routes {
         self.waits_left = self.waits_left.checked_sub(1)?;
         let wait = Arc::new(Wait { stack: Stack::here(), wrapper });
         self.notes.entry(self.current?.0).or_default().push(Note::Wait(Arc::clone(&wait)));
+        self.last_wait = Some(Arc::clone(&wait));
         Some(wait)
     }
 
@@ -129,6 +140,22 @@ impl Routes {
     /// Where the step `key` will go on from.
     pub fn start_of(&self, key: StepKey) -> Option<Arc<Wait>> {
         self.starts.get(&key).cloned()
+    }
+
+    pub fn note_branch_waits(&mut self, select: Site, index: usize) {
+        if let (Some((_, task)), Some(wait)) = (self.current, self.last_wait.take()) {
+            self.branches.entry((task, select)).or_default().insert(index, wait);
+        }
+    }
+
+    pub fn note_branch_wins(&mut self, select: Site, index: usize, line: u32) {
+        let Some((key, task)) = self.current else { return };
+        let mut waits = self.branches.remove(&(task, select)).unwrap_or_default();
+        waits.remove(&index);
+        if self.waits_left > 0 {
+            let dropped = waits.into_values().collect();
+            self.notes.entry(key).or_default().push(Note::Selection { select, line, dropped });
+        }
     }
 
     pub fn note_choice(&mut self, departure: usize) {
@@ -171,6 +198,13 @@ impl Routes {
                 Note::Wait(wait) => {
                     let chain = wait.chain(frames);
                     route.waits.extend(chain.filter(|chain| !route.waits.contains(chain)));
+                }
+                &Note::Selection { select, line, ref dropped } => {
+                    let select = Place::from(select);
+                    let chains = dropped.iter().filter_map(|wait| wait.chain(frames));
+                    // One that waits in the `select!` itself has nothing of the user's under way.
+                    let dropped = chains.filter(|chain| chain.lead().place != select).collect();
+                    route.selections.push(Selection { select, line, dropped });
                 }
                 &Note::Touch(access, object, ref stack) => {
                     let touch = |chain| Touch { access, object, is_contested: false, chain };

@@ -20,8 +20,8 @@ use super::{
 };
 use crate::{
     model::{
-        Access, Action, Briefing, ChoiceKind, Fault, LaneId, LaneKey, Notices, Observed, Place,
-        Route, Site, Step,
+        Access, Action, Briefing, ChoiceKind, Exits, Fault, LaneId, LaneKey, Notices, Observed,
+        Place, Route, Site, Step,
     },
     strategy::{Choice, Lengths, TraceSink},
 };
@@ -144,6 +144,10 @@ impl Run {
         &mut self.result.notices
     }
 
+    pub fn exits(&mut self) -> &mut Exits {
+        &mut self.result.exits
+    }
+
     pub fn observed(&mut self) -> &mut Observed {
         self.result.observed.get_or_insert_default()
     }
@@ -200,6 +204,12 @@ impl Run {
             Here::Touch { address, is_write } => {
                 let access = if is_write { Access::Write } else { Access::Read };
                 tracer.routes().note_touch(access, Some(address));
+            }
+            Here::BranchWaits { select, index } => {
+                tracer.routes().note_branch_waits(select, index);
+            }
+            Here::BranchWins { select, index, line } => {
+                tracer.routes().note_branch_wins(select, index, line);
             }
             Here::Choice => {
                 if let Some(departure) = self.lanes.chooser().last_departure() {

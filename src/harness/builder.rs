@@ -40,8 +40,6 @@ pub struct Harness {
     pub(super) latency: Duration,
     pub(super) host: fn(&dyn Body),
     #[cfg(interleavings_command)]
-    pub(super) has_tokio: bool,
-    #[cfg(interleavings_command)]
     pub(super) is_hosted: bool,
     pub(super) isolation: Isolation,
     pub(super) timeout: Duration,
@@ -65,8 +63,6 @@ impl Default for Harness {
             strict_wakers: false,
             latency: Duration::ZERO,
             host: run_unhosted,
-            #[cfg(interleavings_command)]
-            has_tokio: false,
             #[cfg(interleavings_command)]
             is_hosted: false,
             isolation: Isolation::default(),
@@ -213,11 +209,7 @@ impl Harness {
         }
         #[cfg(interleavings_command)]
         {
-            (self.host, self.has_tokio) = (crate::command_host::run, true);
-        }
-        #[cfg(interleavings_command)]
-        {
-            self.is_hosted = true;
+            (self.host, self.is_hosted) = (crate::command_host::run, true);
         }
         self
     }

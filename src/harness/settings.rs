@@ -110,7 +110,7 @@ impl Settings {
             latency: harness.latency,
             host: harness.host,
             #[cfg(interleavings_command)]
-            has_tokio: harness.has_tokio,
+            has_tokio: harness.is_hosted,
             shows_panics: self.is_single,
             #[cfg(interleavings_command)]
             tokio_test: self.tokio_test,

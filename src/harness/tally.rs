@@ -54,6 +54,7 @@ impl Tally {
         self.summary.runs += 1;
         self.summary.notices.merge(result.notices);
         self.summary.conditions.merge(&result.conditions);
+        self.summary.exits.merge(&result.exits);
         let is_new = match self.orders.len() as u64 {
             ..Summary::MAX_ORDERS => self.orders.insert(result.order),
             _ => !self.orders.contains(&result.order),

@@ -133,6 +133,17 @@ pub(crate) struct Touch {
     pub chain: Chain,
 }
 
+/// The end of a `select!`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "process", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Selection {
+    pub select: Place,
+    /// That of the branch that won.
+    pub line: u32,
+    /// Where the other branches had got to, if they had begun.
+    pub dropped: Vec<Chain>,
+}
+
 /// Where a step was in the program, from its start to its end.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "process", derive(serde::Serialize, serde::Deserialize))]
@@ -142,6 +153,7 @@ pub(crate) struct Route {
     pub touches: Vec<Touch>,
     /// The waits that it came to. A `select!` or a `join!` has several.
     pub waits: Vec<Chain>,
+    pub selections: Vec<Selection>,
 }
 
 impl Route {
@@ -155,6 +167,10 @@ impl Route {
 
     pub fn chains_mut(&mut self) -> impl Iterator<Item = &mut Chain> {
         let touches = self.touches.iter_mut().map(|touch| &mut touch.chain);
-        self.from.iter_mut().chain(touches).chain(&mut self.waits)
+        self.from
+            .iter_mut()
+            .chain(touches)
+            .chain(&mut self.waits)
+            .chain(self.selections.iter_mut().flat_map(|selection| &mut selection.dropped))
     }
 }

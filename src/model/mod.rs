@@ -7,6 +7,7 @@ mod conditions;
 mod coverage;
 mod departure;
 mod error_text;
+mod exits;
 mod fault;
 mod hash;
 mod place;
@@ -21,12 +22,15 @@ pub use schedule::{ParseScheduleError, Schedule};
 pub(crate) use briefing::{Briefing, Observed};
 #[cfg(interleavings_command)]
 pub(crate) use briefing::{ContextUse, Pilot, StopPoint};
-pub(crate) use chain::{Access, Call, Chain, Dependency, End, Route, Touch};
+pub(crate) use chain::{Access, Call, Chain, Dependency, End, Route, Selection, Touch};
 pub(crate) use choice_kind::{ChoiceKind, Role};
 pub(crate) use conditions::Conditions;
 pub(crate) use coverage::{Coverage, Notices};
 pub(crate) use departure::{Departure, Position};
 pub(crate) use error_text::{Wording, without_backtrace};
+#[cfg(interleavings_command)]
+pub(crate) use exits::Exit;
+pub(crate) use exits::Exits;
 pub(crate) use fault::{BugKey, Fault};
 pub(crate) use hash::{Map, Set, mix};
 pub(crate) use place::{Place, Site};

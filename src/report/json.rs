@@ -17,6 +17,7 @@ pub(crate) fn render(report: &Report) -> String {
         "failed": report.failed(),
         "distinct_orders": report.distinct_orders(),
         "last_new_order": report.summary.last_new_order,
+        "never_tried": report.summary.exits.sentences(false),
         "exhaustive": report.is_exhaustive(),
         "remarks": report.remarks(),
         "failing_seeds": seeds(report.failing_seeds()),

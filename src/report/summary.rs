@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::{Bug, Failure};
-use crate::model::{Conditions, Coverage, Notices, counted, shell_quoted};
+use crate::model::{Conditions, Coverage, Exits, Notices, counted, shell_quoted};
 
 /// How to start the calling test or program again.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -41,6 +41,7 @@ pub(crate) struct Summary {
     /// The number, from 1, of the last run whose order was new.
     pub last_new_order: u64,
     pub conditions: Conditions,
+    pub exits: Exits,
     pub coverage: Coverage,
     pub notices: Notices,
     /// The first seed, if it was drawn at random.

@@ -1,7 +1,9 @@
 //! What diagnosis concluded, in the program's terms: sentences, and the lines that they speak of.
 
 use super::{Diagnosis, Pair, lane_names::lane_title};
-use crate::model::{Access, Action, Call, Chain, End, Role, Step, Trace};
+use crate::model::{
+    Access, Action, Call, Chain, ChoiceKind, End, Place, Role, Selection, Step, Trace,
+};
 
 /// Of a step's callers, of its touches and of its waits.
 const MOST_LISTED: usize = 2;
@@ -37,6 +39,8 @@ impl Verdict {
                 verdict.describe_window(step, pair, diagnosis);
             }
         }
+        verdict.describe_stop(diagnosis);
+        verdict.describe_select(diagnosis);
         verdict.describe_timeout(diagnosis);
         for need in &diagnosis.needs {
             let effect = need.effect().unwrap_or_default();
@@ -97,6 +101,58 @@ impl Verdict {
         }
     }
 
+    /// For each poll that the failing run has to stop: the last shared thing that it had touched.
+    fn describe_stop(&mut self, diagnosis: &Diagnosis) {
+        let trace = &diagnosis.failing;
+        let stops = trace.departures.iter().filter(|one| one.position.kind == ChoiceKind::Preempt);
+        for stop in stops.take(MOST_LISTED) {
+            let (Some(at), Some(step)) = (&stop.chain, trace.steps[..stop.steps_before].last())
+            else {
+                continue;
+            };
+            let touched = step.route.touches.iter().rev().map(|touch| &touch.chain);
+            let passed = touched.chain(&step.route.from).find(|chain| chain.calls != at.calls);
+            let lane = step.lane;
+            self.sentences.push(match passed.filter(|passed| passed.lead() != at.lead()) {
+                Some(passed) => format!("The poll in {lane} is stopped between {passed} and {at}."),
+                None => format!("The poll in {lane} is stopped inside {at}."),
+            });
+            passed
+                .iter()
+                .for_each(|chain| self.annotate_lead(chain, format!("{lane} has done this")));
+            self.annotate_lead(at, format!("{lane} is stopped here"));
+        }
+    }
+
+    /// For the first `select!` that ends otherwise than it does in the passing run.
+    fn describe_select(&mut self, diagnosis: &Diagnosis) -> Option<()> {
+        let passing: Vec<_> = selections(diagnosis.passing.as_ref()?).collect();
+        let failing: Vec<_> = selections(&diagnosis.failing).collect();
+        let count = |all: &[&Selection], one| all.iter().filter(|&&other| other == one).count();
+        let mut extra =
+            failing.iter().copied().filter(|&one| count(&failing, one) > count(&passing, one));
+        let is_by_choice = |one: &Selection| {
+            let mut needs = diagnosis.needs.iter();
+            needs.any(|need| need.position.kind == ChoiceKind::Select && need.place == one.select)
+        };
+        let Selection { select, line, dropped } = extra
+            .clone()
+            .find(|one| !one.dropped.is_empty())
+            .or_else(|| extra.find(|one| is_by_choice(one)))?;
+        let mut sentence = format!("The `select!` at {select} takes the branch at line {line}");
+        let call = Call::from(Place { line: *line, ..select.clone() });
+        self.annotations.push(Annotation {
+            call,
+            label: "this branch wins".to_owned(),
+        });
+        if let Some(chain) = dropped.first() {
+            sentence += &format!(", and drops a future that had got as far as {chain}");
+            self.annotate_lead(chain, "a future is dropped here".to_owned());
+        }
+        self.sentences.push(sentence + ".");
+        Some(())
+    }
+
     /// For a timeout that fires in the failing run, and less often in the passing one.
     fn describe_timeout(&mut self, diagnosis: &Diagnosis) -> Option<()> {
         let (failing, passing) = (&diagnosis.failing, diagnosis.passing.as_ref()?);
@@ -144,6 +200,10 @@ fn near(call: &Call, other: &Call) -> String {
     } else {
         call.to_string()
     }
+}
+
+fn selections(trace: &Trace) -> impl Iterator<Item = &Selection> {
+    trace.steps.iter().flat_map(|step| &step.route.selections)
 }
 
 fn timeouts(trace: &Trace) -> impl Iterator<Item = (&Step, &Chain)> {

@@ -43,11 +43,11 @@ impl Summary {
     fn row(&self, Record { id, verdict }: &Record) -> String {
         let mut name = breakable(&self.name(id));
         let details = match verdict {
-            Verdict::Explored { runs, orders, remarks, untried } => {
+            Verdict::Explored { runs, orders, remarks, untried, .. } => {
                 let (remarks, untried) = (paragraphs(remarks), paragraphs(untried));
                 format!("<p>{runs} runs, {orders} distinct orders</p>{remarks}{untried}")
             }
-            Verdict::OneOrder { runs, untried } => {
+            Verdict::OneOrder { runs, untried, .. } => {
                 format!("<p>{runs} runs</p>{}", paragraphs(untried))
             }
             Verdict::NotExplored { reason } => escaped(reason).into_owned(),

@@ -23,10 +23,26 @@ pub struct TestId {
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
-    Explored { runs: u64, orders: u64, remarks: Vec<String>, untried: Vec<String> },
-    OneOrder { runs: u64, untried: Vec<String> },
-    NotExplored { reason: String },
-    Failed { headline: String, failures: Vec<Failure>, page: Option<PathBuf> },
+    Explored {
+        runs: u64,
+        orders: u64,
+        remarks: Vec<String>,
+        untried: Vec<String>,
+        tried: Vec<String>,
+    },
+    OneOrder {
+        runs: u64,
+        untried: Vec<String>,
+        tried: Vec<String>,
+    },
+    NotExplored {
+        reason: String,
+    },
+    Failed {
+        headline: String,
+        failures: Vec<Failure>,
+        page: Option<PathBuf>,
+    },
 }
 
 #[derive(Deserialize)]

@@ -45,6 +45,12 @@ impl Display for Summary {
                 }
             }
         }
+        // What one test has tried need not be tried by every other.
+        for Record { verdict, .. } in &self.records {
+            if let Verdict::Explored { tried, .. } | Verdict::OneOrder { tried, .. } = verdict {
+                tried.iter().for_each(|line| drop(never_tried.remove(line.as_str())));
+            }
+        }
         notes(f, "notes:", &remarked)?;
         notes(f, "never tried:", &never_tried)?;
         if !one_order.is_empty() {
@@ -104,8 +110,8 @@ mod tests {
     fn a_tests_last_record_stands_and_a_broken_one_is_owned_up_to() {
         let summary = Summary::parse(
             r#"{"package":"p","target":"t","test":"a","verdict":{"not_explored":{"reason":"x"}}}
-{"package":"p","target":"u","test":"a","verdict":{"one_order":{"runs":2,"untried":["z"]}}}
-{"package":"p","target":"t","test":"a","verdict":{"explored":{"runs":9,"orders":3,"remarks":[],"untried":["z"]}}}
+{"package":"p","target":"u","test":"a","verdict":{"one_order":{"runs":2,"untried":["y","z"],"tried":[]}}}
+{"package":"p","target":"t","test":"a","verdict":{"explored":{"runs":9,"orders":3,"remarks":[],"untried":["z"],"tried":["y"]}}}
 {"package":"p","tar"#,
         );
         let text = summary.to_string();

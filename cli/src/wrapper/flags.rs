@@ -10,9 +10,9 @@ pub const LIBRARY: &[&str] = &[
     "--cfg=feature=\"seeded-entropy\"",
     // From this level on, a crate has its own copies of generic code, and so none with hooks in it.
     "-Copt-level=2",
-    // These two make it much quicker to compile.
+    // These two make it quicker to compile, and reports leave its frames out.
     "-Clto=off",
-    "-Cdebuginfo=limited",
+    "-Cdebuginfo=0",
     "-Cdebug-assertions=off",
     "-Coverflow-checks=off",
 ];

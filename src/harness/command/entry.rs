@@ -9,17 +9,22 @@ use super::{
     turns::{Activity, Turn},
 };
 use crate::{
-    executor::{Body, TokioTest},
+    executor::{Body, Flavor, TokioTest},
     harness::{
         caller::Caller, command_env::CommandOptions, memory::TestMemory, settings::Settings,
     },
     isolate::{Unavailable, serve_if_copy},
-    model::Site,
+    model::{ChoiceKind, Site},
     report::{Findings, Report},
 };
 
 const SKIPPED: &str = "`skip` in [package.metadata.interleavings] names it";
 const PASSES_ONLY_ONCE: &str = "it passes only once, so it may leave a file or other state behind";
+
+const NEED_THREADS: [ChoiceKind; 3] =
+    [ChoiceKind::Next, ChoiceKind::ForcedYield, ChoiceKind::Preempt];
+const NEEDS_THREADS: &str = "this test has a current-thread runtime, and this order of its tasks needs \
+    a multi-thread one. If the code never runs on one, `skip` can leave the test out.";
 
 thread_local! {
     /// This thread is running a test the ordinary way, and that one may call another.
@@ -120,7 +125,7 @@ fn explore(
             Ending::Pass
         }
         Conclusion::Explored(findings) => {
-            let report = report(&policy.settings, findings);
+            let report = report(&policy.settings, tokio, findings);
             if let Err(error) = policy.settings.check_pass(&report.summary) {
                 return refuse(error.to_string());
             }
@@ -137,7 +142,14 @@ fn explore(
     }
 }
 
-fn report(settings: &Settings, mut findings: Findings) -> Report {
+fn report(settings: &Settings, tokio: TokioTest, mut findings: Findings) -> Report {
+    for bug in findings.bugs.iter_mut().filter(|_| tokio.flavor != Flavor::MultiThread) {
+        // The plain order is that of a current-thread runtime.
+        let mut departures = bug.diagnosis.iter().flat_map(|found| &found.failing.departures);
+        if departures.any(|departure| NEED_THREADS.contains(&departure.position.kind)) {
+            bug.fault.notes.push(NEEDS_THREADS.to_owned());
+        }
+    }
     if findings.summary.failed > 0 {
         findings.summary.invocation = settings.caller.invocation_with_command();
     }

@@ -22,12 +22,15 @@ pub(super) enum Verdict {
         runs: u64,
         orders: u64,
         remarks: Vec<String>,
-        /// A line for each `select!` branch or timeout that no run reached.
+        /// A line for each `select!` branch or timeout that no run reached, and the same for
+        /// those that one did, which answer for other tests too.
         untried: Vec<String>,
+        tried: Vec<String>,
     },
     OneOrder {
         runs: u64,
         untried: Vec<String>,
+        tried: Vec<String>,
     },
     /// The reason follows "not explored, because".
     NotExplored {
@@ -60,12 +63,13 @@ impl Verdict {
     }
 
     fn of_pass(report: &Report) -> Self {
-        let untried = Vec::new();
+        let [untried, tried] =
+            [false, true].map(|is_taken| report.summary.exits.sentences(is_taken));
         match (report.runs(), report.distinct_orders()) {
             (0, _) => Self::NotExplored { reason: "no runs fell to this shard".to_owned() },
-            (runs @ 2.., 1) => Self::OneOrder { runs, untried },
+            (runs @ 2.., 1) => Self::OneOrder { runs, untried, tried },
             (runs, orders) => {
-                Self::Explored { runs, orders, remarks: report.summary.warnings(), untried }
+                Self::Explored { runs, orders, remarks: report.summary.warnings(), untried, tried }
             }
         }
     }

@@ -119,7 +119,7 @@ impl<'a> ForkedRunner<'a> {
 
         let for_result = Arc::clone(socket);
         deliver_if_abandoned(move |result| {
-            os::do_and_exit(|| send(&for_result, tag::RESULT, &result))
+            os::do_and_exit(|| send(&for_result, tag::ANSWER, &Answer::Ok(result)))
         });
 
         let unused = self.selects.skip_for(request.seed);
