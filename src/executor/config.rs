@@ -79,6 +79,8 @@ pub(crate) struct RunRequest {
     pub thread_wait: Duration,
     /// What the host's pilot runs have found.
     pub briefing: Option<Arc<Briefing>>,
+    /// Saves the host the cost of I/O. A run that turns out to use it must be made again.
+    pub skips_io: bool,
 }
 
 impl RunRequest {

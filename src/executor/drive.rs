@@ -148,8 +148,7 @@ fn unstall(host: &impl Host) -> bool {
     if !current(Run::has_reason_to_wait) {
         return false;
     }
-    let goes_on = host.pass_time()
-        || current(|run| run.wait_for_thread(|run, limit| run.wakers.inbox().wait(limit)));
+    let goes_on = host.pass_time() || current(|run| run.wait_for_thread(Run::wait_for_wake));
     if !goes_on {
         current(Run::fail_if_deadlocked);
     }
@@ -162,6 +161,7 @@ pub(crate) fn drop_tasks() {
     for id in (0..).map(TaskId).take_while(|&id| id != current(|run| run.tasks.next_id())) {
         let (future, is_owed) = current(|run| {
             run.stepping.begin(id, run.stepping.lane());
+            run.heartbeat.begin_drop(run.tasks[id].site);
             let is_owed = run.tasks[id].kind == TaskKind::Callback && run.fault().is_none();
             (run.tasks.take_future(id), is_owed)
         });

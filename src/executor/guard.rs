@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{
-    current::current,
+    current::{current, in_run},
     join::{Ending, Join},
     panic_hook::{panic_message, place_of_panic},
     tasks::{Task, TaskKind},
@@ -16,7 +16,8 @@ use crate::model::{FailureKind, Fault, Place};
 const NO_PLACE: &str = "the line given is where its task began. The panic's own is not known: it \
     came from `resume_unwind`, or another panic hook had replaced the harness's.";
 
-const TOKIO_IS_MISSING: &str = "there is no reactor running";
+/// Parts of tokio's panic messages.
+const TOKIO_IS_MISSING: [&str; 2] = ["there is no reactor running", "`spawn_local` called from"];
 const TURN_ON_TOKIO: &str = "this code needs a tokio runtime: turn on the `tokio` feature of \
     interleavings, and add `.tokio()` to the `Harness`";
 
@@ -27,12 +28,20 @@ pub(crate) fn guarded<T>(work: impl FnOnce() -> T) -> Option<T> {
 
 #[cold]
 fn fail_with(payload: Box<dyn Any + Send>) {
+    if !in_run() {
+        // It came while the run was borrowed, so the run is lost.
+        panic::resume_unwind(payload);
+    }
     let unwanted = current(|run| {
         let id = run.stepping.task();
         if run.config.allow_task_panics && run.tasks[id].kind == TaskKind::Spawned {
             return run.tasks.join(id).end(Ending::Panicked(payload));
         }
-        run.fail(fault(panic_message(&*payload), &run.tasks[id]));
+        let mut fault = fault(panic_message(&*payload), &run.tasks[id]);
+        if run.host.is_none() && TOKIO_IS_MISSING.iter().any(|part| fault.message.contains(part)) {
+            fault.notes.push(TURN_ON_TOKIO.to_owned());
+        }
+        run.fail(fault);
         Join::Ended(Ending::Panicked(payload))
     });
     // Even a payload's destructor can panic.
@@ -49,9 +58,8 @@ fn fault(message: String, task: &Task) -> Fault {
         _ => None,
     };
     let unplaced = place.is_none().then_some(NO_PLACE);
-    let advice = message.contains(TOKIO_IS_MISSING).then_some(TURN_ON_TOKIO);
     let mut fault = Fault::at(FailureKind::Panic, [place.unwrap_or(origin)], message);
     fault.notes.extend(note);
-    fault.notes.extend(unplaced.into_iter().chain(advice).map(str::to_owned));
+    fault.notes.extend(unplaced.map(str::to_owned));
     fault
 }

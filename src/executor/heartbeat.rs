@@ -18,6 +18,8 @@ use crate::{
     sync::lock,
 };
 
+type Gauge = Box<dyn Fn() -> usize + Send>;
+
 /// Aligned so that two workers do not write to one cache line.
 #[derive(Default)]
 #[repr(align(128))]
@@ -25,6 +27,10 @@ pub(crate) struct Heartbeat {
     run: AtomicU64,
     /// 0 while none of the user's code is running.
     step: AtomicU64,
+    /// Counts the polls and drops that share a step.
+    beats: AtomicU64,
+    /// Tells apart those that only the host can count.
+    gauge: Mutex<Option<Gauge>>,
     seed: AtomicU64,
     origin: AtomicSite,
     resumed_at: AtomicSite,
@@ -40,11 +46,13 @@ pub(crate) struct Heartbeat {
     pub outer: OnceLock<Arc<Heartbeat>>,
 }
 
-/// Stays the same for as long as one step lasts.
+/// Stays the same for as long as one poll, or the dropping of one task, lasts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct StepStamp {
     run: u64,
     step: u64,
+    beats: u64,
+    gauge: Option<usize>,
     /// The run takes backtraces, and so may wait for another thread that is reading debug info.
     pub traces_awaits: bool,
 }
@@ -73,6 +81,23 @@ impl Heartbeat {
         self.step.store(step, Relaxed);
     }
 
+    /// Another poll begins, within the same step.
+    pub fn beat(&self) {
+        self.beats.store(self.beats.load(Relaxed) + 1, Relaxed);
+    }
+
+    /// The task that was spawned at `origin` is about to be dropped, as the run ends.
+    pub(super) fn begin_drop(&self, origin: Site) {
+        self.origin.store(origin);
+        self.resumed_at.store(origin);
+        self.beat();
+    }
+
+    /// Has the watchdog take each change in what `gauge` reads as a beat.
+    pub fn set_gauge(&self, gauge: Option<Gauge>) {
+        *lock(&self.gauge) = gauge;
+    }
+
     /// The executor is about to take a time that is not the user's doing.
     pub fn rest(&self) {
         self.step.store(0, Relaxed);
@@ -86,6 +111,8 @@ impl Heartbeat {
         let stamp = StepStamp {
             run: self.run.load(Relaxed),
             step: self.step.load(Relaxed),
+            beats: self.beats.load(Relaxed),
+            gauge: lock(&self.gauge).as_ref().map(|read| read()),
             traces_awaits: self.traces_awaits.load(Relaxed),
         };
         (stamp.step != 0).then_some(stamp)

@@ -36,7 +36,7 @@ impl TaskId {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct HostTaskId(pub u64);
 
-/// The number in a waker. No two runs use the same one.
+/// The number in a waker. No two runs use the same one, until millions have been used.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Token(pub usize);
 

@@ -1,7 +1,7 @@
 //! Carries wake-ups to a run from other threads, and from runs that are nested in it.
 
 use std::{
-    collections::{BTreeMap, btree_map::Entry},
+    ops::Range,
     sync::{
         Arc, Condvar, Mutex,
         atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
@@ -14,10 +14,12 @@ use std::{
 use super::ids::Token;
 use crate::sync::lock;
 
-/// Each inbox takes the tokens that agree in the bits above these.
-const RANGE_BITS: u32 = usize::BITS / 2 + 8;
+/// How many tokens an inbox has. That allows 511 inboxes on a 32-bit target, which is more than
+/// there is room for the stacks of.
+const TOKENS: usize = 1 << (usize::BITS / 2 + 7);
 
-static INBOXES: Mutex<BTreeMap<usize, Arc<Shared>>> = Mutex::new(BTreeMap::new());
+/// An inbox outlives its executor, so that the next one goes on from the tokens that it has used.
+static INBOXES: Mutex<Vec<Arc<Inbox>>> = Mutex::new(Vec::new());
 
 pub(super) struct RemoteWake {
     pub token: Token,
@@ -29,87 +31,88 @@ struct Pending {
     wakes: Vec<RemoteWake>,
     /// Wakes the host, which may be parked.
     listener: Option<Waker>,
+    owner: Option<ThreadId>,
 }
 
-struct Shared {
-    thread: ThreadId,
+/// Aligned so that two workers do not write to one cache line.
+#[derive(Default)]
+#[repr(align(128))]
+pub(crate) struct Inbox {
+    /// The tokens of the present run.
+    live: Range<AtomicUsize>,
     has_wakes: AtomicBool,
     pending: Mutex<Pending>,
     arrived: Condvar,
 }
 
-pub(crate) struct Inbox {
-    range: usize,
-    shared: Arc<Shared>,
-}
-
-/// Does nothing if the token's executor has gone.
+/// Does nothing if the token's run has ended.
 #[cold]
 pub(super) fn post(token: Token) {
-    let Some(shared) = lock(&INBOXES).get(&(token.0 >> RANGE_BITS)).cloned() else { return };
-    let mut pending = lock(&shared.pending);
-    pending.wakes.push(RemoteWake { token, is_foreign: thread::current().id() != shared.thread });
-    shared.has_wakes.store(true, Relaxed);
-    shared.arrived.notify_one();
-    pending.listener.iter().for_each(Waker::wake_by_ref);
+    let is_live = |live: &Range<AtomicUsize>| {
+        (live.start.load(Relaxed)..live.end.load(Relaxed)).contains(&token.0)
+    };
+    for inbox in lock(&INBOXES).iter().filter(|inbox| is_live(&inbox.live)) {
+        let mut pending = lock(&inbox.pending);
+        let is_foreign = Some(thread::current().id()) != pending.owner;
+        pending.wakes.push(RemoteWake { token, is_foreign });
+        inbox.has_wakes.store(true, Relaxed);
+        inbox.arrived.notify_one();
+        pending.listener.iter().for_each(Waker::wake_by_ref);
+    }
 }
 
 impl Inbox {
-    pub fn new() -> Self {
-        static MADE: AtomicUsize = AtomicUsize::new(0);
-        let shared = Arc::new(Shared {
-            thread: thread::current().id(),
-            has_wakes: AtomicBool::new(false),
-            pending: Mutex::default(),
-            arrived: Condvar::new(),
-        });
+    /// One that no executor is using, for this thread.
+    pub(super) fn claim() -> Arc<Self> {
         let mut inboxes = lock(&INBOXES);
-        loop {
-            // Range 0 is left out, so that no waker's token is 0.
-            let range = MADE.fetch_add(1, Relaxed) % (usize::MAX >> RANGE_BITS) + 1;
-            if let Entry::Vacant(free) = inboxes.entry(range) {
-                free.insert(Arc::clone(&shared));
-                return Self { range, shared };
-            }
-        }
+        let free = inboxes.iter().find(|inbox| Arc::strong_count(inbox) == 1).cloned();
+        let inbox = free.unwrap_or_else(|| {
+            // No token is 0, which is what `Waker::noop` holds.
+            let first = (inboxes.len() + 1).checked_mul(TOKENS);
+            let first = first.expect("at most 511 runs can be under way on a 32-bit target");
+            inboxes.push(Arc::new(Self { live: first.into()..first.into(), ..Self::default() }));
+            Arc::clone(&inboxes[inboxes.len() - 1])
+        });
+        lock(&inbox.pending).owner = Some(thread::current().id());
+        inbox
     }
 
-    pub(super) fn first_token(&self) -> Token {
-        Token(self.range << RANGE_BITS)
+    /// Ends the run's tokens, and gives the next run's first. Half of the tokens are left for it.
+    pub(super) fn retire(&self) -> Token {
+        let next = self.live.end.load(Relaxed);
+        let lowest = self.live.start.load(Relaxed) / TOKENS * TOKENS;
+        let first = if next.wrapping_sub(lowest) < TOKENS / 2 { next } else { lowest };
+        self.live.end.store(first, Relaxed);
+        self.live.start.store(first, Relaxed);
+        Token(first)
     }
 
-    /// Whether a run that starts at `next` might not fit in this inbox's range.
-    pub(super) fn is_running_out(&self, next: Token) -> bool {
-        next.0.wrapping_sub(self.range << RANGE_BITS) >= 1 << (RANGE_BITS - 1)
+    /// Takes wake-ups for the tokens up to this one.
+    pub(super) fn open_to(&self, last: Token) {
+        self.live.end.store(last.0.wrapping_add(1), Relaxed);
     }
 
     pub fn has_wakes(&self) -> bool {
-        self.shared.has_wakes.load(Relaxed)
+        self.has_wakes.load(Relaxed)
     }
 
     pub(super) fn take(&self) -> Vec<RemoteWake> {
         if !self.has_wakes() {
             return Vec::new();
         }
-        let mut pending = lock(&self.shared.pending);
-        self.shared.has_wakes.store(false, Relaxed);
+        let mut pending = lock(&self.pending);
+        self.has_wakes.store(false, Relaxed);
         std::mem::take(&mut pending.wakes)
     }
 
     /// Whether a wake-up has come.
     pub fn wait(&self, limit: Duration) -> bool {
-        let Shared { pending, arrived, .. } = &*self.shared;
-        drop(arrived.wait_timeout_while(lock(pending), limit, |pending| pending.wakes.is_empty()));
+        let pending = lock(&self.pending);
+        drop(self.arrived.wait_timeout_while(pending, limit, |pending| pending.wakes.is_empty()));
         self.has_wakes()
     }
 
     pub fn set_listener(&self, listener: Option<Waker>) {
-        lock(&self.shared.pending).listener = listener;
-    }
-}
-
-impl Drop for Inbox {
-    fn drop(&mut self) {
-        lock(&INBOXES).remove(&self.range);
+        lock(&self.pending).listener = listener;
     }
 }

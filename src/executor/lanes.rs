@@ -45,7 +45,7 @@ pub(crate) struct Lane {
     pub waker: Option<Waker>,
     /// What the wrapped future is polled with.
     pub(super) inner_waker: Option<WakerId>,
-    /// Tells its present timer from those that it has withdrawn.
+    /// Tells its present timer or `settle` from those that it has withdrawn.
     pub(super) sleeps: u32,
     tasks_spawned: u32,
     lanes_forked: u32,
@@ -60,11 +60,19 @@ struct Owned {
     spare: Option<LaneId>,
 }
 
+struct Settler {
+    lane: LaneId,
+    /// Which of its lane's sleeps this is.
+    sleep: u32,
+}
+
 #[derive(Default)]
 pub(crate) struct Lanes {
     all: Vec<Lane>,
     by_task: Vec<Owned>,
-    settlers: Vec<LaneId>,
+    settlers: Vec<Settler>,
+    /// Some of the settlers no longer wait. They stay until the next is released.
+    has_withdrawn_settlers: bool,
     /// Kept only while recording.
     labels: Map<LaneId, String>,
     chooser: Chooser,
@@ -240,16 +248,23 @@ impl Lanes {
     }
 
     pub(super) fn settle(&mut self, id: LaneId) {
+        self.sleep(id);
         self.lane(id).state = LaneState::Settling;
-        self.settlers.push(id);
+        self.settlers.push(Settler { lane: id, sleep: self[id].sleeps });
     }
 
     /// Lets one waiting `settle` return, if there is one. The others wait for what that sets off.
     pub fn release_a_settler(&mut self) -> bool {
-        let Some(&first) = self.settlers.first() else { return false };
+        if mem::take(&mut self.has_withdrawn_settlers) {
+            self.settlers.retain(|settler| {
+                let lane = &self.all[settler.lane.index()];
+                (lane.state, lane.sleeps) == (LaneState::Settling, settler.sleep)
+            });
+        }
+        let Some(&Settler { lane: first, .. }) = self.settlers.first() else { return false };
         let count = self.settlers.len() as u64;
         let chosen = self.choose(first, ChoiceKind::Settler, count, self[first].site);
-        let lane = self.settlers.remove(chosen as usize);
+        let lane = self.settlers.remove(chosen as usize).lane;
         self.make_ready(lane);
         true
     }
@@ -327,7 +342,7 @@ impl Lanes {
                 self.ready -= 1;
                 self.chooser.withdraw(id);
             }
-            LaneState::Settling => self.settlers.retain(|&settler| settler != id),
+            LaneState::Settling => self.has_withdrawn_settlers = true,
             _ => {}
         }
     }

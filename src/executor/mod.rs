@@ -65,7 +65,8 @@ pub(crate) use ids::{HostTaskId, RunId, TaskId};
 pub(crate) use join::Ending;
 pub(crate) use lanes::LaneState;
 pub(crate) use panic_hook::{
-    Watch, forgive_host_task, install_hook, panic_message, place_of_panic, take_host_panic,
+    Watch, forgive_host_task, install_hook, io_refusals, is_io_refusal, panic_message,
+    place_of_panic, take_host_panic,
 };
 #[allow(unused_imports, reason = "only some hosts name it")]
 pub(crate) use routes::Here;

@@ -7,19 +7,21 @@ use std::{
     cell::{Cell, RefCell},
     io::{self, Write},
     panic::{self, PanicHookInfo},
-    sync::{Arc, LazyLock, Mutex},
+    sync::{
+        Arc, LazyLock, Mutex,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
     thread,
 };
 
-use super::ids::HostTaskId;
+use super::{current::with_run, ids::HostTaskId};
 use crate::model::{FailureKind, Fault, Place};
 
 /// A payload can be caught and thrown again, so the panic that reaches us may not be the last.
 const PANICS_KEPT: usize = 16;
 
-/// The messages with which std aborts. Stable Rust has no other way to tell that it will.
-const ABORT_MESSAGES: [&str; 2] =
-    ["panic in a destructor during cleanup", "panic in a function that cannot unwind"];
+/// What tokio panics with on a runtime that has no I/O driver, in its older and newer words.
+const IO_REFUSALS: [&str; 2] = ["IO is disabled", "there is no signal driver running"];
 
 #[derive(Clone, Copy)]
 struct Watched {
@@ -40,6 +42,8 @@ thread_local! {
     static SEEN: RefCell<Vec<Seen>> = const { RefCell::new(Vec::new()) };
 }
 
+static IO_REFUSED: AtomicUsize = AtomicUsize::new(0);
+
 /// Our hook holds a clone, so the count tells when a later `set_hook` has thrown that away.
 static IN_HOOK: LazyLock<Arc<()>> = LazyLock::new(Arc::default);
 
@@ -52,39 +56,55 @@ pub(crate) fn install_hook() {
     let (in_hook, previous) = (Arc::clone(&IN_HOOK), panic::take_hook());
     panic::set_hook(Box::new(move |info| {
         let _ = &in_hook;
-        if WATCHED.get().is_none_or(|watched| note(info, watched)) {
+        let message = panic_message(info.payload());
+        IO_REFUSED.fetch_add(is_io_refusal(&message).into(), Relaxed);
+        if WATCHED.get().is_none_or(|watched| note(info, message, watched)) {
             previous(info);
         }
     }));
 }
 
 /// Whether the panic should be shown as well.
-fn note(info: &PanicHookInfo<'_>, watched: Watched) -> bool {
-    let message = panic_message(info.payload());
-    let will_abort = ABORT_MESSAGES.contains(&message.as_str());
+fn note(info: &PanicHookInfo<'_>, message: String, watched: Watched) -> bool {
+    // Stable Rust gives `can_unwind` only in this form.
+    let will_abort = cfg!(panic = "abort") || format!("{info:?}").contains("can_unwind: false");
     let place =
         info.location().map(|at| Place { file: at.file().to_owned().into(), line: at.line() });
     SEEN.with_borrow_mut(|seen| {
-        if will_abort {
-            print_last_words(seen, watched.seed);
-        }
         if seen.len() == PANICS_KEPT {
             seen.remove(0);
         }
         seen.push(Seen { message, place, host_task: (watched.host_task)() });
+        if will_abort {
+            print_last_words("aborts", seen, watched.seed);
+        }
     });
     watched.shows_panics || will_abort
 }
 
-/// There will be no report, so this is the only chance to give the seed.
-fn print_last_words(seen: &[Seen], seed: u64) {
-    let mut text =
-        format!("interleavings: the run with INTLVS={seed} aborts, after these panics:\n");
+/// There will be no report, so this is the only chance to give the seed. It goes past libtest's
+/// capture, which an abort would lose.
+fn print_last_words(fate: &str, seen: &[Seen], seed: u64) {
+    let word = with_run(|run| run.heartbeat.replay_word(None)).unwrap_or(Some(seed.to_string()));
+    let run = match word {
+        Some(word) => format!("the run with INTLVS={word}"),
+        None => format!("another order, which was tried to explain why INTLVS={seed} fails,"),
+    };
+    let mut text = format!("interleavings: {run} {fate}, after these panics:\n");
     for Seen { message, place, .. } in seen {
         let place = place.as_ref().map(Place::to_string).unwrap_or_default();
         text += &format!("  {place}: {message}\n");
     }
     let _ = io::stderr().write_all(text.as_bytes());
+}
+
+pub(crate) fn is_io_refusal(message: &str) -> bool {
+    IO_REFUSALS.iter().any(|words| message.contains(words))
+}
+
+/// How often a runtime has refused I/O, on any thread and even if the panic was caught.
+pub(crate) fn io_refusals() -> usize {
+    IO_REFUSED.load(Relaxed)
 }
 
 pub(crate) fn panic_message(payload: &(dyn Any + Send)) -> String {
@@ -97,6 +117,8 @@ pub(crate) fn panic_message(payload: &(dyn Any + Send)) -> String {
 pub(crate) struct Watch {
     outer: Option<Watched>,
     outer_seen: Vec<Seen>,
+    /// The harness was called while the thread was unwinding.
+    began_panicking: bool,
 }
 
 impl Watch {
@@ -108,14 +130,21 @@ impl Watch {
         Self {
             outer: WATCHED.replace(Some(Watched { shows_panics, seed, host_task })),
             outer_seen: SEEN.take(),
+            began_panicking: thread::panicking(),
         }
     }
 }
 
 impl Drop for Watch {
     fn drop(&mut self) {
-        WATCHED.replace(self.outer);
-        SEEN.with_borrow_mut(|seen| std::mem::swap(seen, &mut self.outer_seen));
+        let watched = WATCHED.replace(self.outer);
+        let seen = SEEN.replace(std::mem::take(&mut self.outer_seen));
+        // The panic is leaving the executor, and the hook has kept it quiet.
+        if let Some(watched) = watched.filter(|_| !seen.is_empty() && !self.began_panicking)
+            && thread::panicking()
+        {
+            print_last_words("cannot go on", &seen, watched.seed);
+        }
     }
 }
 

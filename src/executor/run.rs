@@ -20,8 +20,8 @@ use super::{
 };
 use crate::{
     model::{
-        Access, Action, Briefing, ChoiceKind, Exits, Fault, LaneId, LaneKey, Notices, Observed,
-        Place, Route, Site, Step,
+        Access, Action, Briefing, ChoiceKind, Exits, FailureKind, Fault, LaneId, LaneKey, Notices,
+        Observed, Place, Route, Site, Step,
     },
     strategy::{Choice, Lengths, TraceSink},
 };
@@ -52,6 +52,7 @@ pub(crate) struct Run {
     pub host: Option<&'static dyn HostState>,
     /// Where a wrap was last dropped with its reply undelivered.
     pub lost_reply: Option<Site>,
+    pub skips_io: bool,
     pub(super) tracer: Option<Box<AwaitTracer>>,
     pub(super) phase: Phase,
     /// It takes no more steps, although it may not have failed.
@@ -82,6 +83,7 @@ impl Run {
             heartbeat,
             host: None,
             lost_reply: None,
+            skips_io: false,
             tracer: None,
             phase: Phase::Body,
             next_check: 0,
@@ -96,6 +98,7 @@ impl Run {
         (self.config.max_steps, self.thread_wait) = (max_steps, request.thread_wait);
         (self.data, self.is_over) = (TestData::new(request.seed), false);
         self.briefing.clone_from(&request.briefing);
+        self.skips_io = request.skips_io;
         self.heartbeat.start(self.id, request);
         self.lanes.chooser().start(request.seed, self.config.search, max_steps);
         if let Some(plan) = &request.recorded {
@@ -174,6 +177,9 @@ impl Run {
                  `.cancel_safe()`."
             )
         }));
+        // A deadlock is found only once the clock has passed every timer.
+        self.result.notices.failed_after_time_passed |=
+            !self.clock.now().is_zero() && fault.key.kind != FailureKind::Deadlock;
         if !self.result.is_discarded {
             self.result.fault.get_or_insert(Box::new(fault));
         }
@@ -299,6 +305,10 @@ impl Run {
                 }
             }
             Target::Dead(task) => self.tasks.note_missed_wake(task),
+            Target::MustCall => {
+                self.lanes.chooser().has_news = true;
+                self.wake_task(TaskId::BODY);
+            }
         }
         true
     }
@@ -332,7 +342,7 @@ impl Run {
     }
 
     pub fn add_must_call(&mut self, site: Site) -> Calls {
-        let waker = self.wakers.issue(Target::Task(TaskId::BODY));
+        let waker = self.wakers.issue(Target::MustCall);
         self.callbacks.add_must_call(site, self.wakers.token(waker))
     }
 

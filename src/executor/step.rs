@@ -1,6 +1,9 @@
 //! What the run does between polls: it chooses the next step, keeps its limits, and waits.
 
-use std::{task::Waker, time::Duration};
+use std::{
+    task::Waker,
+    time::{Duration, Instant},
+};
 
 use super::{
     hang::RunView,
@@ -200,12 +203,37 @@ impl Run {
     /// Gives a real thread the time to wake a task, so that it is not taken for a deadlock. `wait`
     /// waits for at most the time that it is given, and tells whether one did.
     pub fn wait_for_thread(&mut self, wait: impl FnOnce(&mut Self, Duration) -> bool) -> bool {
+        let limit = self.begin_wait_for_thread();
+        let has_come = wait(self, limit);
+        self.end_wait_for_thread(has_come);
+        has_come
+    }
+
+    /// How long the wait may be.
+    pub fn begin_wait_for_thread(&mut self) -> Duration {
         self.heartbeat.rest();
-        let has_come = wait(self, self.thread_wait);
+        self.thread_wait
+    }
+
+    pub fn end_wait_for_thread(&mut self, has_come: bool) {
         if !has_come && !self.thread_wait.is_zero() {
             (self.thread_wait, self.result.waited_in_vain) = (Duration::ZERO, true);
         }
-        has_come
+    }
+
+    /// Whether a wake-up that gives the run something to do comes within `limit`. Any other, such
+    /// as that of a task that has finished, does not make the wait longer.
+    pub fn wait_for_wake(&mut self, limit: Duration) -> bool {
+        self.lanes.chooser().has_news = false;
+        let (started, mut left) = (Instant::now(), Some(limit));
+        while left.is_some_and(|left| self.wakers.inbox().wait(left)) {
+            self.receive_remote_wakes();
+            if self.lanes.chooser().has_news {
+                return true;
+            }
+            left = limit.checked_sub(started.elapsed());
+        }
+        false
     }
 
     pub(super) fn fail_if_deadlocked(&mut self) {

@@ -1,5 +1,7 @@
 //! What each of a run's wakers stands for.
 
+use std::sync::Arc;
+
 use super::{
     ids::{TaskId, Token, WakerId},
     inbox::Inbox,
@@ -15,18 +17,20 @@ pub(super) enum Target {
     Held(LaneId),
     /// A newer waker has replaced this one, in this task.
     Dead(TaskId),
+    /// A `must_call` callback, which the body may be waiting for.
+    MustCall,
 }
 
 pub(crate) struct Wakers {
-    inbox: Inbox,
+    inbox: Arc<Inbox>,
     first: Token,
     targets: Vec<Target>,
 }
 
 impl Wakers {
     pub(super) fn new() -> Self {
-        let inbox = Inbox::new();
-        Self { first: inbox.first_token(), inbox, targets: Vec::new() }
+        let inbox = Inbox::claim();
+        Self { first: inbox.retire(), inbox, targets: Vec::new() }
     }
 
     pub fn inbox(&self) -> &Inbox {
@@ -35,16 +39,15 @@ impl Wakers {
 
     /// Makes all of this run's wakers do nothing.
     pub(super) fn retire(&mut self) {
-        self.first.0 += self.targets.len();
+        self.first = self.inbox.retire();
         self.targets.clear();
-        if self.inbox.is_running_out(self.first) {
-            *self = Self::new();
-        }
     }
 
     pub(super) fn issue(&mut self, target: Target) -> WakerId {
+        let id = WakerId(self.targets.len() as u32);
         self.targets.push(target);
-        WakerId(self.targets.len() as u32 - 1)
+        self.inbox.open_to(self.token(id));
+        id
     }
 
     pub(super) fn token(&self, id: WakerId) -> Token {

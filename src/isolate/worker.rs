@@ -39,6 +39,8 @@ pub(crate) struct Worker<'a> {
     heartbeat: &'a Arc<Heartbeat>,
     amend: Option<&'a Amend>,
     pub wake_timeout: WakeTimeout,
+    /// Whether any of its runs has used I/O. `None` before the first.
+    uses_io: Option<bool>,
     /// Why a run that it was asked for as a [`Runner`] could not be made.
     pub error: Option<Unavailable>,
     pub deadline: Option<Instant>,
@@ -70,6 +72,7 @@ impl<'a> Worker<'a> {
             heartbeat,
             amend,
             wake_timeout,
+            uses_io: None,
             error: None,
             deadline: None,
             #[cfg(interleavings_command)]
@@ -89,20 +92,31 @@ impl<'a> Worker<'a> {
         self.amend.inspect(|amend| amend(&mut request));
         #[cfg(interleavings_command)]
         self.brief(&mut request);
-        let result = match &mut self.backend {
-            Backend::InProcess(executor) => executor.run(&request, None),
+        request.skips_io = self.uses_io == Some(false);
+        let mut result = self.make(&request)?;
+        if request.skips_io && result.notices.uses_io {
+            self.uses_io = Some(true);
+            result = self.make(&RunRequest { skips_io: false, ..request })?;
+        }
+        self.uses_io.get_or_insert(result.notices.uses_io);
+        self.wake_timeout.learn_from(&result);
+        Ok(result)
+    }
+
+    fn make(&mut self, request: &RunRequest) -> Result<RunResult, Unavailable> {
+        Ok(match &mut self.backend {
+            Backend::InProcess(executor) => executor.run(request, None),
             Backend::Thread(spec) => on_new_thread(spec.thread_name, || {
-                run_on_unused_thread(*spec, self.heartbeat, &request, None)
+                run_on_unused_thread(*spec, self.heartbeat, request, None)
             })
             .map_err(Unavailable::thread)?,
             #[cfg(interleavings_command)]
             Backend::DetachedThread(spec) => {
-                super::detached::run(*spec, self.heartbeat, request).map_err(Unavailable::thread)?
+                super::detached::run(*spec, self.heartbeat, request.clone())
+                    .map_err(Unavailable::thread)?
             }
-            Backend::Process(client) => client.run(&request)?,
-        };
-        self.wake_timeout.learn_from(&result);
-        Ok(result)
+            Backend::Process(client) => client.run(request)?,
+        })
     }
 }
 

@@ -8,6 +8,10 @@ pub(crate) struct Notices {
     pub unshuffled_tasks: bool,
     /// The run drew on its seed for data, so its schedule must carry the seed.
     pub seeded_data: bool,
+    /// The run failed with its virtual clock ahead of the real one.
+    pub failed_after_time_passed: bool,
+    /// The run used its host's I/O, or tried to.
+    pub uses_io: bool,
 }
 
 impl Notices {
@@ -15,6 +19,8 @@ impl Notices {
         self.foreign_wake |= other.foreign_wake;
         self.unshuffled_tasks |= other.unshuffled_tasks;
         self.seeded_data |= other.seeded_data;
+        self.failed_after_time_passed |= other.failed_after_time_passed;
+        self.uses_io |= other.uses_io;
     }
 }
 

@@ -5,6 +5,12 @@ use std::fmt::{self, Display, Formatter};
 use super::{Failure, Report, Summary};
 use crate::model::{Coverage, counted};
 
+const VIRTUAL_TIME: &str = "\
+note: the virtual clock had moved before this failed. It does not wait for real threads, so a \
+timeout around a thread's reply fires at once, and `std::time::Instant` and `SystemTime` do not \
+follow it. If the test relies on either, run it with `cargo interleavings test`, which waits for \
+threads and makes std's clocks virtual.";
+
 impl Report {
     pub(crate) const FAILURES_IN_FULL: usize = 5;
 
@@ -69,11 +75,21 @@ impl Report {
         coverage
             .map(str::to_owned)
             .into_iter()
+            .chain(self.may_need_real_time().then(|| VIRTUAL_TIME.to_owned()))
             .chain(outlook)
             .chain(never_true)
             .chain(base)
             .chain(warnings)
             .collect()
+    }
+
+    /// Whether it fails as a correct test would if it relied on real time, and not as a race does.
+    fn may_need_real_time(&self) -> bool {
+        let Summary { runs, failed, notices, .. } = self.summary;
+        let is_unsteady = |failure: &Failure| failure.is_reproducible() == Some(false);
+        notices.failed_after_time_passed
+            && !cfg!(interleavings_command)
+            && (failed == runs || notices.foreign_wake || self.failures().iter().any(is_unsteady))
     }
 
     pub(crate) fn replay_command(&self, failure: &Failure) -> Option<String> {

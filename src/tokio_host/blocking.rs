@@ -5,30 +5,28 @@
 //! the run cannot end, so after a while the threads are left to themselves, and the report says so.
 
 use std::{
-    cell::{Cell, RefCell},
+    cell::RefCell,
     iter, mem,
     sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use tokio::runtime::Builder;
 
-use super::panics;
+use super::{
+    panics,
+    patience::{JobThread, Patience, SHORT_WAIT, WHOLE_WAIT},
+};
 use crate::{
     executor::{Watch, current, take_host_panic},
     model::Fault,
     sync::lock,
 };
 
-/// How long a turn waits for its jobs.
-const LONGEST_TURN: Duration = Duration::from_secs(1);
-/// The same, after a run that waited in vain, since the next is likely to as well.
-const SHORT_TURN: Duration = Duration::from_millis(5);
 /// How long a thread waits for its turn, in case a poll is blocked on its job.
 const LONGEST_HOLD: Duration = Duration::from_secs(5);
 
 thread_local! {
-    static LAST_RUN_LET_GO: Cell<bool> = const { Cell::new(false) };
     /// On a blocking thread.
     static WATCH: RefCell<Option<Watch>> = const { RefCell::new(None) };
 }
@@ -39,6 +37,8 @@ struct Threads {
     /// Held threads that may go.
     permits: usize,
     running: usize,
+    /// The last to be let go.
+    latest: JobThread,
     /// Threads are no longer held.
     is_open: bool,
     panics: Vec<Fault>,
@@ -47,13 +47,13 @@ struct Threads {
 pub(super) struct Pool {
     threads: Mutex<Threads>,
     changed: Condvar,
-    longest_turn: Duration,
+    patience: Patience,
 }
 
 impl Pool {
     pub fn new() -> Self {
-        let longest_turn = if LAST_RUN_LET_GO.take() { SHORT_TURN } else { LONGEST_TURN };
-        Self { threads: Mutex::default(), changed: Condvar::new(), longest_turn }
+        let patience = Patience::new(current(|run| run.config.site));
+        Self { threads: Mutex::default(), changed: Condvar::new(), patience }
     }
 
     pub fn install(self: &Arc<Self>, builder: &mut Builder) {
@@ -108,39 +108,64 @@ impl Pool {
         while threads.held > 0 && !threads.is_open {
             threads.permits = 1;
             self.changed.notify_all();
-            threads = self.wait(threads, self.longest_turn, |now| now.permits + now.running == 0);
+            threads = self.wait_for_jobs(threads);
         }
         !threads.is_open
     }
 
+    /// Stops holding threads if the one that was let go does not end in time.
+    fn wait_for_jobs<'a>(&self, mut threads: MutexGuard<'a, Threads>) -> MutexGuard<'a, Threads> {
+        let started = Instant::now();
+        let has_ended = |threads: &Threads| threads.permits + threads.running == 0;
+        loop {
+            threads = self.wait(threads, SHORT_WAIT, has_ended);
+            if threads.is_open || has_ended(&threads) {
+                return threads;
+            }
+            let is_late = started.elapsed() >= WHOLE_WAIT;
+            let is_blocked = (is_late || self.patience.is_short())
+                && threads.permits == 0
+                && threads.latest.may_be_blocked();
+            if is_blocked {
+                self.patience.note_blocked();
+            }
+            if is_blocked || is_late {
+                self.open(&mut threads);
+            }
+        }
+    }
+
     fn wait_for_turn(&self) {
+        let this = JobThread::current();
         let mut threads = self.wait(lock(&self.threads), LONGEST_HOLD, |now| now.permits > 0);
-        threads.permits = 0;
+        if threads.permits == 0 {
+            self.open(&mut threads);
+        }
+        (threads.permits, threads.latest) = (0, this);
         threads.held -= 1;
         threads.running += 1;
     }
 
-    /// Stops holding threads if `is_done` does not come about within `limit`.
+    /// Waits until `is_done`, or threads are no longer held, or `limit` has passed.
     fn wait<'a>(
         &self,
         threads: MutexGuard<'a, Threads>,
         limit: Duration,
         is_done: impl Fn(&Threads) -> bool,
     ) -> MutexGuard<'a, Threads> {
-        let (mut threads, wait) = (self.changed)
-            .wait_timeout_while(threads, limit, |threads| !threads.is_open && !is_done(threads))
-            .unwrap_or_else(PoisonError::into_inner);
-        if wait.timed_out() {
-            threads.is_open = true;
-            self.changed.notify_all();
-        }
-        threads
+        let goes_on = |threads: &mut Threads| !threads.is_open && !is_done(threads);
+        let waited = self.changed.wait_timeout_while(threads, limit, goes_on);
+        waited.unwrap_or_else(PoisonError::into_inner).0
+    }
+
+    fn open(&self, threads: &mut Threads) {
+        threads.is_open = true;
+        self.changed.notify_all();
     }
 
     /// Lets all threads go, since the runtime waits for them as it is dropped.
     pub fn close(&self) {
-        LAST_RUN_LET_GO.set(mem::replace(&mut lock(&self.threads).is_open, true));
-        self.changed.notify_all();
+        self.open(&mut lock(&self.threads));
     }
 
     pub fn take_panics(&self) -> Vec<Fault> {

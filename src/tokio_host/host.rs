@@ -8,43 +8,67 @@ use tokio::runtime::{Builder, Runtime};
 use super::{
     advice,
     blocking::Pool,
-    budget, idle, panics,
+    budget, idle, panics, sockets,
     tasks::{TokioTasks, tasks},
     turns::{Queue, Turns},
 };
-use crate::executor::{Body, Host, LaneState, TaskKind, current, drive, drop_tasks, guarded};
+use crate::executor::{
+    Body, Host, LaneState, TaskKind, current, drive, drop_tasks, guarded, io_refusals,
+    is_io_refusal,
+};
 
 /// After this many steps, a turn also reaches past the tasks that our steps keep waking.
 const FAIR_AFTER: u64 = 1_000;
 
 pub(crate) fn run(body: &dyn Body) {
     let _watch = panics::watcher()();
-    let pool = &Arc::new(Pool::new());
-    let runtime = build(pool);
+    // Where a panic aborts, there would be no second try.
+    let has_io = sockets::ARE_SUPPORTED && (cfg!(panic = "abort") || !current(|run| run.skips_io));
+    let (pool, refusals) = (&Arc::new(Pool::new()), io_refusals());
+    let runtime = build(pool, has_io);
     let handle = runtime.handle().clone();
     let _context = handle.enter();
     TokioTasks::install(handle.clone());
     let (turns, ticks) = (Turns::new(&runtime), &Cell::new(0));
     drive(body, &Tokio { pool, turns, may_have_work: false.into(), ticks });
     pool.close();
-    guarded(|| drop(runtime));
+    shut_down(runtime);
     panics::fail_with(pool.take_panics());
     // The destructors of tokio's tasks may have spawned more of ours.
     drop_tasks();
-    current(|run| advice::add(run, ticks.get()));
+    current(|run| {
+        let was_refused = io_refusals() != refusals
+            || run.fault().is_some_and(|fault| is_io_refusal(&fault.message));
+        run.notices().uses_io =
+            if has_io { sockets::end_run() } else { sockets::ARE_SUPPORTED && was_refused };
+        advice::add(run, ticks.get());
+    });
     TokioTasks::uninstall();
 }
 
-fn build(pool: &Arc<Pool>) -> Runtime {
+fn shut_down(runtime: Runtime) {
+    // Tokio drops all of its tasks in one call, and the watchdog must see each as progress.
+    let metrics = runtime.metrics();
+    current(|run| run.heartbeat.set_gauge(Some(Box::new(move || metrics.num_alive_tasks()))));
+    guarded(|| drop(runtime));
+    current(|run| Arc::clone(&run.heartbeat)).set_gauge(None);
+}
+
+fn build(pool: &Arc<Pool>, has_io: bool) -> Runtime {
     let mut builder = Builder::new_current_thread();
     builder.enable_time().start_paused(true);
+    if has_io {
+        // Unlike `enable_io`, this is there whichever features the user's tokio has.
+        builder.enable_all();
+        sockets::begin_run();
+    }
     // Come back to us after each task, and first run those that our steps woke.
     builder.event_interval(1).global_queue_interval(1);
     builder.on_thread_park(idle::end_if_due).on_thread_unpark(idle::end_if_due);
     pool.install(&mut builder);
     #[cfg(tokio_unstable)]
     super::hooks::install(&mut builder);
-    builder.build().expect("a runtime with no I/O driver needs nothing from the system")
+    builder.build().expect("the system would not give tokio its I/O driver")
 }
 
 struct Tokio<'a> {
@@ -58,7 +82,8 @@ struct Tokio<'a> {
 
 impl Tokio<'_> {
     fn run_one(&self) -> bool {
-        let has_run = self.turns.run_one();
+        // A turn that finds no task polls the sockets, and that may wake one.
+        let has_run = self.turns.run_one() || (sockets::are_open() && self.turns.run_one());
         self.may_have_work.set(has_run);
         has_run
     }
@@ -99,6 +124,12 @@ impl Tokio<'_> {
 
     /// Makes an event of whatever tokio has to do.
     fn queue_work(&self) {
+        // Any step may have written to a socket. A turn knows whether it ran anything.
+        if sockets::are_open()
+            && !self.turns.stands_for(current(|run| run.stepping.task()), Queue::Tasks)
+        {
+            self.may_have_work.set(true);
+        }
         // A shuffled task's first turn only hands its waker over, which is not worth a choice.
         if !has_unshuffled() && (tasks(|tasks| tasks.has_unpolled()) || self.may_have_work.get()) {
             while !has_unshuffled() && self.run_one() {}
@@ -164,9 +195,13 @@ impl Host for Tokio<'_> {
     }
 
     fn pass_time(&self) -> bool {
+        if idle::empty_the_network(&self.turns) {
+            self.may_have_work.set(true);
+            return true;
+        }
         let has_ticked = idle::pass_time(&self.turns);
         self.ticks.update(|ticks| ticks + u64::from(has_ticked));
-        self.may_have_work.set(has_ticked || idle::wait_for_a_thread());
+        self.may_have_work.set(has_ticked || idle::wait_for_a_thread(&self.turns));
         self.may_have_work.get()
     }
 }

@@ -10,7 +10,7 @@ use std::{
 
 use tokio::time::sleep;
 
-use super::{tasks::tasks, turns::Turns};
+use super::{sockets, tasks::tasks, turns::Turns};
 use crate::executor::{Run, current, with_run};
 
 /// With no timer this near, the run is stuck. Tokio puts a sleep "for ever" 30 years away.
@@ -97,20 +97,38 @@ fn run_lone_task(turns: &Turns<'_>) -> bool {
     has_run || has_injected()
 }
 
-/// Takes the place of the executor's own wait, if a thread could wake one of tokio's own tasks.
-pub(super) fn wait_for_a_thread() -> bool {
-    let wait = |run: &mut Run, limit: Duration| {
-        let started = Instant::now();
-        while started.elapsed() < limit {
-            if has_news(run) || has_injected() {
-                run.notices().foreign_wake |= has_injected();
-                return true;
-            }
-            run.wakers.inbox().wait(LOOK_EVERY);
-        }
-        false
-    };
-    tasks(|tasks| tasks.unshuffled()) > 0 && current(|run| run.wait_for_thread(wait))
+/// Delivers what is on its way between sockets, before the clock moves. False if that wakes nothing.
+pub(super) fn empty_the_network(turns: &Turns<'_>) -> bool {
+    if !sockets::are_open() {
+        return false;
+    }
+    current(|run| run.lanes.chooser().has_news = false);
+    sockets::flush();
+    poll_sockets(turns)
+}
+
+/// The first turn polls them, and the second finds a task of tokio's that this woke.
+fn poll_sockets(turns: &Turns<'_>) -> bool {
+    sockets::are_open() && (0..2).any(|_| run_lone_task(turns) || current(has_news))
+}
+
+/// Takes the place of the executor's own wait, if a thread could wake one of tokio's own tasks or
+/// write to a socket.
+pub(super) fn wait_for_a_thread(turns: &Turns<'_>) -> bool {
+    if tasks(|tasks| tasks.unshuffled()) == 0 && !sockets::are_open() {
+        return false;
+    }
+    let (limit, started) = (current(Run::begin_wait_for_thread), Instant::now());
+    let mut has_come = false;
+    while !has_come && started.elapsed() < limit {
+        has_come =
+            current(|run| run.wait_for_wake(LOOK_EVERY)) || has_injected() || poll_sockets(turns);
+    }
+    current(|run| {
+        run.notices().foreign_wake |= has_come;
+        run.end_wait_for_thread(has_come);
+    });
+    has_come
 }
 
 /// Returns to us before the runtime runs a task that a timer has woken, and before it moves the
@@ -128,7 +146,8 @@ fn has_injected() -> bool {
 }
 
 fn has_news(run: &mut Run) -> bool {
-    run.wakers.inbox().has_wakes() || run.lanes.chooser().has_news
+    run.receive_remote_wakes();
+    run.lanes.chooser().has_news
 }
 
 fn has_stirred(run: &mut Run, since: Duration) -> bool {

@@ -12,7 +12,13 @@ mod hooks;
 mod host;
 mod idle;
 mod panics;
+mod patience;
 mod shuffled;
+#[cfg_attr(
+    not(all(target_os = "linux", target_env = "gnu", not(any(miri, interleavings_command)))),
+    path = "no_sockets.rs"
+)]
+mod sockets;
 mod tasks;
 mod turns;
 

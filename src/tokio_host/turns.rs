@@ -48,6 +48,7 @@ impl<'a> Turns<'a> {
     /// Runs the task at the head of tokio's queue, and then fires the timers that are due. False if
     /// there was no task.
     pub fn run_one(&self) -> bool {
+        current(|run| run.heartbeat.beat());
         let (mut is_first_poll, mut is_at_the_back) = (true, false);
         // The runtime runs one task between two polls of this.
         self.in_runtime(poll_fn(|cx| {
@@ -65,11 +66,13 @@ impl<'a> Turns<'a> {
         }))
     }
 
-    /// False only if no task that was spawned or woken in a turn waits for one.
+    /// False only if no task that was spawned or woken in a turn, or that a socket would wake, waits
+    /// for one.
     pub fn may_have_local(&self) -> bool {
         #[cfg(tokio_unstable)]
-        return self.runtime.metrics().worker_local_queue_depth(0)
-            > lock(&self.sentinel).is_none().into();
+        return super::sockets::are_open()
+            || self.runtime.metrics().worker_local_queue_depth(0)
+                > lock(&self.sentinel).is_none().into();
         #[cfg(not(tokio_unstable))]
         true
     }

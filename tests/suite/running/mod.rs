@@ -12,6 +12,7 @@ mod io;
 mod outside;
 mod streams;
 mod tasks;
+mod threads;
 mod time;
 mod wakers;
 mod wraps;

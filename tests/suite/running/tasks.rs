@@ -119,3 +119,18 @@ fn a_destructor_may_spawn_at_any_time() {
         yield_now().await;
     });
 }
+
+#[test]
+fn a_settle_that_is_dropped_and_made_again_returns_once() {
+    use futures::FutureExt;
+    super::never_fails(async || {
+        let quitters: Vec<_> = (0..3).map(|_| spawn(interleavings::settle())).collect();
+        assert!(interleavings::settle().now_or_never().is_none());
+        let worker = spawn(interleavings::yield_now());
+        quitters.iter().for_each(|quitter| quitter.abort());
+        interleavings::settle().await;
+        assert!(worker.is_finished() && quitters.iter().all(|quitter| quitter.is_finished()));
+        interleavings::time::sleep(super::SECOND).await;
+        assert_eq!(interleavings::time::elapsed(), super::SECOND);
+    });
+}

@@ -1,6 +1,12 @@
 //! `spawn_blocking`, and other real threads.
 
-use std::{sync::mpsc as blocking, thread};
+use std::{
+    sync::{
+        atomic::{AtomicU64, Ordering::Relaxed},
+        mpsc as blocking,
+    },
+    thread,
+};
 
 use interleavings::{FailureKind, settle, time};
 use tokio::{
@@ -10,7 +16,8 @@ use tokio::{
 };
 
 use super::{
-    Log, MILLI, Passes, Via, assert_correct, assert_passes, certain_failure, hosted, race_in,
+    Log, MILLI, Passes, SECOND, Via, assert_correct, assert_passes, certain_failure, hosted,
+    race_in,
 };
 use crate::support::assert_contains;
 
@@ -102,4 +109,40 @@ fn a_wake_from_another_thread_is_no_deadlock_and_the_report_warns_of_it() {
         assert_passes(&harness, via, body);
         assert_contains(harness.explore(body).unwrap(), FOREIGN_WAKE);
     }
+}
+
+/// The runs in which the job that `make_job` gave had not ended when the run had settled.
+fn uncontrolled_runs<J: FnOnce() + Send + 'static>(
+    runs: u64,
+    make_job: impl Fn(u64, blocking::Receiver<()>) -> J + Sync,
+) -> Vec<u64> {
+    let (run, uncontrolled) = (AtomicU64::new(0), Log::default());
+    hosted().runs(runs).passes(async || {
+        let (run, (go, wait)) = (run.fetch_add(1, Relaxed), blocking::channel());
+        let job = spawn_blocking(make_job(run, wait));
+        settle().await;
+        if !job.is_finished() {
+            uncontrolled.push(run);
+        }
+        drop(go);
+        job.await.unwrap();
+    });
+    uncontrolled.entries()
+}
+
+#[test]
+fn one_job_that_outlasts_its_turn_does_not_change_later_runs() {
+    let job = |run, wait: blocking::Receiver<()>| {
+        move || _ = wait.recv_timeout(if run == 0 { 60 * SECOND } else { 20 * MILLI })
+    };
+    assert_eq!(uncontrolled_runs(4, job), [0]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_job_that_sleeps_is_waited_for_even_after_many_that_blocked() {
+    let job = |run, wait: blocking::Receiver<()>| {
+        move || if run < 3 { _ = wait.recv() } else { thread::sleep(20 * MILLI) }
+    };
+    assert_eq!(uncontrolled_runs(6, job), [0, 1, 2]);
 }

@@ -8,6 +8,8 @@ mod panics;
 mod races;
 mod replay;
 mod settings;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod sockets;
 mod sync;
 mod tasks;
 mod time;
