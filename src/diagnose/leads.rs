@@ -160,7 +160,7 @@ mod tests {
             route: Route {
                 from: Some(at(1).into()),
                 touches: touches.map(touch).into(),
-                waits: Vec::new(),
+                ..Route::default()
             },
         }
     }

@@ -141,7 +141,11 @@ impl Verdict {
             .or_else(|| extra.find(|one| is_by_choice(one)))?;
         let mut sentence = format!("The `select!` at {select} takes the branch at line {line}");
         let call = Call::from(Place { line: *line, ..select.clone() });
-        self.annotations.push(Annotation { call, label: "this branch wins".to_owned() });
+        self.annotations.push(Annotation {
+            call,
+            label: "this branch wins".to_owned(),
+            runs_on: false,
+        });
         if let Some(chain) = dropped.first() {
             sentence += &format!(", and drops a future that had got as far as {chain}");
             self.annotate_lead(chain, "a future is dropped here".to_owned());
