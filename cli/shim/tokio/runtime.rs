@@ -33,7 +33,7 @@ impl HostedRuntime {
     pub fn enter<T>(&self, work: impl FnOnce() -> T) -> T {
         let host = self.handle.inner.as_current_thread().host.get();
         let may_block = host.is_some_and(|host| host.is_multi_thread());
-        context::enter_runtime(&self.handle.inner, may_block, |_| work())
+        context::enter_hosted(&self.handle.inner, may_block, work)
     }
 
     /// Makes a poll with a full cooperative budget.

@@ -70,6 +70,7 @@ pub const EDITS: &[Edit] = &[
 
     // A hosted runtime hands its tasks and its blocking jobs to the library.
     append!("runtime/builder.rs", "builder.rs"),
+    append!("runtime/context.rs", "context.rs"),
     append!("runtime/handle.rs", "handle.rs"),
     append!("runtime/task/mod.rs", "task.rs"),
     append!("runtime/scheduler/current_thread/mod.rs", "current_thread.rs"),
