@@ -35,7 +35,7 @@ pub(super) fn suspend(shared: &Shared, suspension: Suspension) {
     shared.note_polling(None);
     shared.relay.suspend(suspension);
     shared.note_polling(Some(current(|run| run.steps())));
-    PollState::update(|poll| (poll.has_acted, poll.spins) = (false, 0));
+    PollState::update(|poll| (poll.has_acted, poll.spins, poll.contested_spins) = (false, 0, 0));
 }
 
 /// The life of a new thread of the test's.

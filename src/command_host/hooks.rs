@@ -17,6 +17,7 @@ use super::{
     operations::Yields,
     poll::PollState,
     shared::{Arrival, Shared, with_shared},
+    tasks::is_users,
     thread::Thread,
     threads::NewThread,
 };
@@ -128,11 +129,6 @@ impl Hooks for TokioHooks {
     fn listens_for_signal(&self) {
         with_shared(|shared, _| lock(&shared.sockets).expect_signal());
     }
-}
-
-/// Cargo gives the compiler relative paths for the workspace's own crates, and for no others.
-fn is_users(site: Site) -> bool {
-    std::path::Path::new(site.file()).is_relative()
 }
 
 fn note_branch(run: &mut Run, Branch { select, lines, .. }: Branch, index: usize, has_won: bool) {

@@ -24,6 +24,8 @@ pub(super) struct PollState {
     pub has_acted: bool,
     /// Its atomic operations since then, other than on reference counts.
     pub spins: u32,
+    /// Those of them at which tasks meet.
+    pub contested_spins: u32,
     pub is_in_allocator: bool,
     /// The task's own code has returned, and what follows is tokio's.
     pub has_returned: bool,
@@ -41,6 +43,7 @@ impl PollState {
         forced_to_yield: None,
         has_acted: false,
         spins: 0,
+        contested_spins: 0,
         is_in_allocator: false,
         has_returned: false,
     };

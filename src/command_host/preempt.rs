@@ -22,10 +22,11 @@ use crate::{
     sync::lock,
 };
 
-/// After this many operations in one step, a poll may be spinning on one that is suspended.
-const SPINS_ON_A_POLL: u32 = 1_000;
-/// The same for a poll or a thread that may be spinning on anything else.
+/// After this many operations in one step, a poll or a thread may be spinning on another.
 const SPINS: u32 = 200_000;
+/// The same while a poll is suspended, and for the operations at which tasks are known to meet.
+const SPINS_ON_A_POLL: u32 = 20_000;
+const CONTESTED_SPINS_ON_A_POLL: u32 = 200;
 const MAX_ALLOCATOR_ADDRESSES: usize = 16;
 
 type Addresses = [usize; MAX_ALLOCATOR_ADDRESSES];
@@ -84,12 +85,9 @@ fn consider(shared: &Shared, mode: Mode, poll: &PollState, operation: Operation)
     if is_pilot && is_tokios {
         lock(&shared.survey).add_tokios_own(operation.address);
     }
-    if mode != Mode::Driver && poll.spins >= SPINS_ON_A_POLL {
-        let is_due = poll.spins.is_multiple_of(SPINS_ON_A_POLL);
-        if poll.spins >= SPINS || (is_due && mode != Mode::Thread && shared.relay.has_suspended()) {
-            block(shared, mode, Blockage::default());
-            return PollState::update(|poll| poll.spins = 0);
-        }
+    if mode != Mode::Driver && is_spinning(shared, mode, poll) {
+        block(shared, mode, Blockage::default());
+        return PollState::update(|poll| (poll.spins, poll.contested_spins) = (0, 0));
     }
     if mode != Mode::Poll {
         return;
@@ -122,7 +120,16 @@ fn consider(shared: &Shared, mode: Mode, poll: &PollState, operation: Operation)
     }
     // The first pilot has no points yet, and takes any operation for one that another task sees.
     let acts = point.is_some() || shared.briefing.stop_points.is_empty();
-    PollState::update(|poll| poll.has_acted |= acts);
+    PollState::update(|poll| {
+        poll.has_acted |= acts;
+        poll.contested_spins += u32::from(point.is_some());
+    });
+}
+
+fn is_spinning(shared: &Shared, mode: Mode, poll: &PollState) -> bool {
+    let is_long =
+        poll.spins >= SPINS_ON_A_POLL || poll.contested_spins >= CONTESTED_SPINS_ON_A_POLL;
+    poll.spins >= SPINS || (is_long && mode != Mode::Thread && shared.relay.has_suspended())
 }
 
 /// Whether something else could happen if the poll stood still.

@@ -11,8 +11,8 @@ use std::{
 use tokio::__interleavings::{Runnable, TaskInfo};
 
 use crate::{
-    executor::{Run, TaskId, TaskKind},
-    model::Map,
+    executor::{Here, Run, TaskId, TaskKind},
+    model::{Map, Site},
     sync::lock,
 };
 
@@ -38,9 +38,10 @@ pub(super) struct Tasks(Mutex<Table>);
 impl Tasks {
     pub fn schedule(&self, run: &mut Run, runnable: Runnable) {
         let table = &mut *lock(&self.0);
-        let task = *table.by_tokio_id.entry(runnable.id).or_insert_with(|| {
-            run.spawn(TaskKind::Hosted, None, runnable.site.unwrap_or(run.config.site))
-        });
+        let task = *table
+            .by_tokio_id
+            .entry(runnable.id)
+            .or_insert_with(|| spawn(run, TaskKind::Hosted, runnable.site));
         table.entries.entry(task).or_default().runnable = Some(runnable);
         if table.fetching != Some(task) {
             run.wake_task(task);
@@ -90,4 +91,18 @@ impl Tasks {
         let table = std::mem::take(&mut *lock(&self.0));
         drop(table);
     }
+}
+
+/// Adds one of tokio's tasks or a thread, which has the line of its parent if its own is unknown.
+pub(super) fn spawn(run: &mut Run, kind: TaskKind, site: Option<Site>) -> TaskId {
+    let task = run.spawn(kind, None, site.unwrap_or(run.tasks[run.stepping.task()].site));
+    if !site.is_some_and(is_users) {
+        run.note_calls(Here::Spawn(run.lanes[run.lanes.last_of(task)].key.lane));
+    }
+    task
+}
+
+/// Cargo gives the compiler relative paths for the workspace's own crates, and for no others.
+pub(super) fn is_users(site: Site) -> bool {
+    std::path::Path::new(site.file()).is_relative()
 }

@@ -7,6 +7,7 @@ use std::{
 
 use super::{
     futex::{Outcome, Ticket},
+    tasks::spawn,
     thread::{State, Thread},
 };
 use crate::{
@@ -39,8 +40,7 @@ pub(super) struct Threads {
 
 impl Threads {
     pub fn add(&self, run: &mut Run, NewThread { thread, site, job }: NewThread) {
-        let site = site.unwrap_or(run.tasks[run.stepping.task()].site);
-        let task = run.spawn(TaskKind::Thread, None, site);
+        let task = spawn(run, TaskKind::Thread, site);
         lock(&self.entries).insert(task, Entry { thread, job, ticket: None });
     }
 

@@ -24,6 +24,8 @@ pub(super) struct RunView<'a> {
     /// The host's sentence on its tasks that are not among these.
     pub unlisted_tasks: Option<String>,
     pub has_body_returned: bool,
+    /// The host waits for real sockets and timers.
+    pub waits_for_io: bool,
 }
 
 /// What the lanes of one task wait for. Gates clone no waker, so the tracer does not see these.
@@ -55,7 +57,7 @@ impl RunView<'_> {
         fault.notes.extend(self.callbacks.describe_never_invoked());
         fault.notes.extend(self.unlisted_tasks.clone());
         let advice = "a wait for real I/O or a real timer looks like this too, and must be mocked";
-        fault.notes.push(advice.to_owned());
+        fault.notes.extend((!self.waits_for_io).then(|| advice.to_owned()));
         fault
     }
 

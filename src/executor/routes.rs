@@ -7,8 +7,8 @@ use super::{
     user_frames::{Stack, UserFrames},
 };
 use crate::model::{
-    Access, Action, Call, Chain, End, Map, Place, Position, Role, Route, Selection, Site, StepKey,
-    Touch, Trace,
+    Access, Action, Call, Chain, End, LaneKey, Map, Place, Position, Role, Route, Selection, Site,
+    StepKey, Touch, Trace,
 };
 
 /// In one poll, for its waits and again for its touches.
@@ -29,6 +29,8 @@ pub(crate) enum Here {
     BranchWins { select: Site, index: usize, line: u32 },
     /// It has just made a choice.
     Choice,
+    /// It has spawned the task with this first lane, at a line of another crate's.
+    Spawn(LaneKey),
 }
 
 /// One of our gates.
@@ -81,6 +83,7 @@ pub(super) struct Routes {
     last_wait: Option<Arc<Wait>>,
     /// Where the branches of each task's `select!`s wait, by their index.
     branches: Map<(TaskId, Site), BTreeMap<usize, Arc<Wait>>>,
+    spawns: Map<LaneKey, Stack>,
     /// By the index of the departure.
     choices: Map<usize, Stack>,
     /// Numbers the addresses, which differ from run to run, in the order met.
@@ -164,6 +167,12 @@ impl Routes {
         }
     }
 
+    pub fn note_spawn(&mut self, lane: LaneKey) {
+        if self.waits_left > 0 && self.spawns.len() < MAX_STACKS {
+            self.spawns.insert(lane, Stack::here());
+        }
+    }
+
     pub fn add_to(&self, trace: &mut Trace, frames: &UserFrames) {
         let mut last_in_lane = Map::default();
         for step in &mut trace.steps {
@@ -179,7 +188,8 @@ impl Routes {
             {
                 step.place = place.clone();
             }
-            step.route = Route { from, ..self.route_of(step.key, frames) };
+            let spawned = self.spawns.get(&step.key.lane).and_then(|stack| frames.chain(stack));
+            step.route = Route { from, spawned, ..self.route_of(step.key, frames) };
         }
         for (index, departure) in trace.departures.iter_mut().enumerate() {
             let Position { key, kind, .. } = departure.position;

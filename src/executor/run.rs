@@ -217,6 +217,7 @@ impl Run {
             Here::BranchWins { select, index, line } => {
                 tracer.routes().note_branch_wins(select, index, line);
             }
+            Here::Spawn(lane) => tracer.routes().note_spawn(lane),
             Here::Choice => {
                 if let Some(departure) = self.lanes.chooser().last_departure() {
                     tracer.routes().note_choice(departure);

@@ -259,6 +259,7 @@ impl Run {
             tracer: self.tracer.as_deref(),
             unlisted_tasks: self.host.and_then(|host| host.describe_unlisted_tasks()),
             has_body_returned: self.phase != Phase::Body,
+            waits_for_io: cfg!(interleavings_command) && self.host.is_some(),
         });
         self.fail(fault);
     }

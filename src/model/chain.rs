@@ -40,9 +40,21 @@ impl Call {
     }
 }
 
+impl Dependency {
+    /// Cargo unpacks a crate in `registry/src/<index>/<name>-<version>`.
+    fn in_registry(path: &str) -> Option<Self> {
+        let path = path.replace('\\', "/");
+        let (_index, rest) = path.split_once("/registry/src/")?.1.split_once('/')?;
+        let (folder, file) = rest.split_once('/')?;
+        let name = folder.split_once('.')?.0.rsplit_once('-')?.0;
+        let version = folder[name.len() + 1..].to_owned();
+        Some(Self { name: name.to_owned(), version, file: file.to_owned() })
+    }
+}
+
 impl From<Place> for Call {
     fn from(place: Place) -> Self {
-        Self { place, function: String::new(), dependency: None }
+        Self { dependency: Dependency::in_registry(&place.file), place, function: String::new() }
     }
 }
 
@@ -150,6 +162,8 @@ pub(crate) struct Selection {
 pub(crate) struct Route {
     /// The wait that it went on from.
     pub from: Option<Chain>,
+    /// The calls that spawned its task, if the spawn's own line is in another crate.
+    pub spawned: Option<Chain>,
     pub touches: Vec<Touch>,
     /// The waits that it came to. A `select!` or a `join!` has several.
     pub waits: Vec<Chain>,
@@ -169,8 +183,23 @@ impl Route {
         let touches = self.touches.iter_mut().map(|touch| &mut touch.chain);
         self.from
             .iter_mut()
+            .chain(&mut self.spawned)
             .chain(touches)
             .chain(&mut self.waits)
             .chain(self.selections.iter_mut().flat_map(|selection| &mut selection.dropped))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_in_the_registry_is_named_by_crate_and_version() {
+        let named =
+            |file: &'static str| Call::from(Place { file: file.into(), line: 7 }).to_string();
+        let file = "/home/.cargo/registry/src/index-1/md-5-0.11.0-rc.2/src/lib.rs";
+        assert_eq!(named(file), "md-5 0.11.0-rc.2 src/lib.rs:7");
+        assert_eq!(named("registry/src/lib.rs"), "registry/src/lib.rs:7");
     }
 }

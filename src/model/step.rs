@@ -109,15 +109,16 @@ impl Step {
     }
 
     /// Whether it is `other`, as another run took it. A lane that a race has sent another way takes
-    /// another step under the same key. A wake-up's line may be known in only one of the runs.
+    /// another step under the same key. The line that it goes on from may be known in only one run.
     pub fn is_same_as(&self, other: &Self) -> bool {
-        let are_wakes = self.action == Action::Wake && other.action == Action::Wake;
-        self.key == other.key && (are_wakes || self.is_like(other))
+        let go_on =
+            self.action == other.action && matches!(self.action, Action::Wake | Action::Resume);
+        self.key == other.key && (go_on || self.is_like(other))
     }
 
     /// The chain that says most about it, or else its own line.
     pub fn focus(&self) -> Chain {
-        self.route.focus().cloned().unwrap_or_else(|| self.place.clone().into())
+        self.route.focus().cloned().unwrap_or_else(|| self.start())
     }
 
     /// Its line in a table. Tokio's turn has one only if it came to a wrapper.
@@ -128,8 +129,9 @@ impl Step {
         }
     }
 
-    fn start(&self) -> Chain {
-        self.route.from.clone().unwrap_or_else(|| self.place.clone().into())
+    pub fn start(&self) -> Chain {
+        let known = self.route.from.as_ref().or(self.route.spawned.as_ref());
+        known.cloned().unwrap_or_else(|| self.place.clone().into())
     }
 
     /// `request "load user"`, with the label cut to `longest` characters.

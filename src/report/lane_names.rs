@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::Pair;
-use crate::model::{Action, Chain, LaneId, Step, Trace, excerpt};
+use crate::model::{Action, Chain, LaneId, Place, Step, Trace, excerpt};
 
 const LONGEST_NAME: usize = 32;
 
@@ -35,12 +35,14 @@ fn name(lane: LaneId, trace: &Trace, pair: Option<&Pair>) -> Option<String> {
 }
 
 fn by_birth(step: &Step, lane: LaneId) -> Option<String> {
-    let file = Path::new(&*step.place.file).file_name()?.display();
+    let Place { file, line } =
+        step.route.spawned.as_ref().map_or(&step.place, |at| &at.lead().place);
+    let file = Path::new(&**file).file_name()?.display();
     match step.action {
         Action::Start if lane == LaneId::default() => Some("the test".to_owned()),
-        Action::Start => Some(format!("task at {file}:{}", step.place.line)),
-        Action::Callback => Some(format!("callback at {file}:{}", step.place.line)),
-        Action::Timer => Some(format!("timer at {file}:{}", step.place.line)),
+        Action::Start => Some(format!("task at {file}:{line}")),
+        Action::Callback => Some(format!("callback at {file}:{line}")),
+        Action::Timer => Some(format!("timer at {file}:{line}")),
         _ => None,
     }
 }

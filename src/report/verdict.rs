@@ -2,7 +2,7 @@
 
 use super::{Diagnosis, Pair, lane_names::lane_title};
 use crate::model::{
-    Access, Action, Call, Chain, ChoiceKind, End, Place, Role, Selection, Step, Trace,
+    Access, Action, Call, Chain, ChoiceKind, Departure, End, Place, Role, Selection, Step, Trace,
 };
 
 /// Of a step's callers, of its touches and of its waits.
@@ -43,6 +43,10 @@ impl Verdict {
         verdict.describe_select(diagnosis);
         verdict.describe_timeout(diagnosis);
         for need in &diagnosis.needs {
+            if need.position.kind == ChoiceKind::Preempt && need.chain.is_some() {
+                // The sentence on stops has it.
+                continue;
+            }
             let effect = need.effect().unwrap_or_default();
             verdict.sentences.push(format!("The run passes without this choice: {effect}."));
             verdict.annotate(&need.focus(), "the choice takes effect here".to_owned());
@@ -104,8 +108,12 @@ impl Verdict {
     /// For each poll that the failing run has to stop: the last shared thing that it had touched.
     fn describe_stop(&mut self, diagnosis: &Diagnosis) {
         let trace = &diagnosis.failing;
-        let stops = trace.departures.iter().filter(|one| one.position.kind == ChoiceKind::Preempt);
-        for stop in stops.take(MOST_LISTED) {
+        let is_stop = |one: &&Departure| one.position.kind == ChoiceKind::Preempt;
+        let mut stops = Vec::from_iter(diagnosis.needs.iter().filter(is_stop));
+        if stops.is_empty() {
+            stops.extend(trace.departures.iter().filter(is_stop).take(MOST_LISTED));
+        }
+        for stop in stops {
             let (Some(at), Some(step)) = (&stop.chain, trace.steps[..stop.steps_before].last())
             else {
                 continue;
@@ -113,10 +121,14 @@ impl Verdict {
             let touched = step.route.touches.iter().rev().map(|touch| &touch.chain);
             let passed = touched.chain(&step.route.from).find(|chain| chain.calls != at.calls);
             let lane = step.lane;
-            self.sentences.push(match passed.filter(|passed| passed.lead() != at.lead()) {
-                Some(passed) => format!("The poll in {lane} is stopped between {passed} and {at}."),
-                None => format!("The poll in {lane} is stopped inside {at}."),
-            });
+            let passed = passed.filter(|passed| passed.lead() != at.lead());
+            let place = match passed {
+                Some(passed) => format!("between {passed} and {at}"),
+                None => format!("inside {at}"),
+            };
+            self.sentences.push(format!(
+                "The poll in {lane} is stopped {place}, as a thread can be while others run."
+            ));
             passed
                 .iter()
                 .for_each(|chain| self.annotate_lead(chain, format!("{lane} has done this")));
