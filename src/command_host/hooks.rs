@@ -113,7 +113,7 @@ impl Hooks for TokioHooks {
     }
 
     fn wake_group(&self, count: u32) -> Option<u32> {
-        in_poll(|_, run| run.choose_rarely(ChoiceKind::WakeGroup, count.into(), Some(1)) as u32)
+        in_poll(|_, run| run.choose_rarely(ChoiceKind::WakeGroup, count.into(), Some(1), 0) as u32)
     }
 
     fn timeout(&self, site: Site, has_fired: bool) {

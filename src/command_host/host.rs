@@ -13,7 +13,7 @@ use super::{
     driver::Driver, idle, mode::Mode, operations::Yields, poll::PollState, shared::Shared,
 };
 use crate::{
-    executor::{Host, Run, TaskId, TaskKind, Wait, current, postpone},
+    executor::{Here, Host, Run, TaskId, TaskKind, Wait, current, postpone},
     model::{Action, ChoiceKind, Map, Pilot},
     sync::lock,
 };
@@ -51,11 +51,13 @@ impl CommandHost {
         current(|run| {
             let has_just_waited = run.lanes[run.stepping.lane()].action == Action::Timer;
             let rarity = (*so_far < latency && !has_just_waited).then_some(1);
-            let level = run.choose_rarely(ChoiceKind::Delay, u64::from(DELAY_LEVELS) + 1, rarity);
+            let level =
+                run.choose_rarely(ChoiceKind::Delay, u64::from(DELAY_LEVELS) + 1, rarity, 0);
             let delay = (latency - *so_far) / DELAY_LEVELS * level as u32;
             *so_far += delay;
             if level > 0 {
                 postpone(run, task, Action::Timer, Some(Wait::Until(run.now() + delay)));
+                run.note_calls(Here::Postponed(run.lanes[run.lanes.last_of(task)].key));
             }
             level > 0
         })

@@ -54,8 +54,12 @@ impl Yields {
         let rarity =
             (1 + state.forced / YIELDS_A_HALVING) * if is_woken { RARER_WHEN_WOKEN } else { 1 };
         let could_matter = !has_just_yielded && (poll.branchings > 0 || has_company(shared, run));
-        let is_forced =
-            run.choose_rarely(ChoiceKind::ForcedYield, 2, could_matter.then_some(rarity)) == 1;
+        let is_forced = run.choose_rarely(
+            ChoiceKind::ForcedYield,
+            2,
+            could_matter.then_some(rarity),
+            poll.context(),
+        ) == 1;
         if could_matter && shared.briefing.pilot.is_some() {
             run.observed().has_choices = true;
         }

@@ -72,8 +72,8 @@ fn merge(uses: &mut Map<u64, ContextUse>, more: impl IntoIterator<Item = Context
 
 /// Gives each context the same share of a run's stops, however often it comes up.
 fn stop_points(uses: &Map<u64, ContextUse>, pilots: u64) -> Vec<StopPoint> {
-    let rarer =
-        |used: &ContextUse| if 2 * used.in_lock > used.contested { RARER_IN_A_LOCK } else { 1 };
+    let is_in_lock = |used: &ContextUse| 2 * used.in_lock > used.contested;
+    let rarer = |used: &ContextUse| if is_in_lock(used) { RARER_IN_A_LOCK } else { 1 };
     let stoppable = uses.values().filter(|used| used.stoppable > 0);
     let shares: u64 = stoppable.map(|used| RARER_IN_A_LOCK / rarer(used)).sum();
     let mut points = Vec::from_iter(uses.values().map(|used| {
@@ -82,6 +82,7 @@ fn stop_points(uses: &Map<u64, ContextUse>, pilots: u64) -> Vec<StopPoint> {
         StopPoint {
             context: used.context,
             rarity: (shares * rarer(used) * visits).div_ceil(RARER_IN_A_LOCK).max(1),
+            is_in_lock: is_in_lock(used),
             only_visits: is_mostly_private.then(|| used.contested_visits.clone()),
         }
     }));

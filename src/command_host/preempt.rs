@@ -108,13 +108,14 @@ fn consider(shared: &Shared, mode: Mode, poll: &PollState, operation: Operation)
         let point = point.filter(|point| is_at_contested_visit(shared, run, point))?;
         let may_stop = !run.is_over() && !std::thread::panicking();
         let rarity = could_stop.then_some(point.rarity);
-        let stops = may_stop && run.choose_rarely(ChoiceKind::Preempt, 2, rarity) == 1;
+        let stops = may_stop && run.choose_rarely(ChoiceKind::Preempt, 2, rarity, context) == 1;
         stops.then(|| Suspension::begin(run, false, Some(Wait::Turn)).0)
     });
     if let Some(suspension) = stop.flatten() {
         suspend(shared, suspension);
     }
-    if point.is_some() {
+    // An unlock says no more than its lock did, and its line is often only a closing brace.
+    if point.is_some_and(|point| !(point.is_in_lock && operation.could_unlock())) {
         let touch = Here::Touch { address: operation.address, is_write: operation.writes() };
         with_run(|run| run.note_calls(touch));
     }

@@ -23,7 +23,8 @@ pub(super) fn plans_without(run: &RecordedRun, index: usize) -> Vec<Plan> {
     answers.retain(|other| other != pause);
     // A like pause in the second step must now come after the work of the first.
     let is_next = |other: &Departure| {
-        other.position.kind == pause.position.kind
+        (other.position.kind, other.position.context)
+            == (pause.position.kind, pause.position.context)
             && other.position.key == StepKey { progress: after.progress + 1, ..after }
     };
     let adjusted = |adjust: &dyn Fn(&mut Departure)| {

@@ -5,7 +5,7 @@ use super::{
     swap::{self, Proof, prove},
 };
 use crate::{
-    model::{FailureKind, LaneKey, Set, StepKey},
+    model::{ChoiceKind, FailureKind, LaneKey, Set, StepKey},
     strategy::Plan,
 };
 
@@ -25,7 +25,8 @@ pub(super) fn name(
         return None;
     }
     let mut search = RaceSearch { experimenter, failing, in_other_runs: Vec::new() };
-    (search.by_undoing_a_switch())
+    (search.by_closing_a_gap())
+        .or_else(|| search.by_undoing_a_switch())
         .or_else(|| search.by_moving_a_lane())
         .or_else(|| search.by_other_seeds(passing_seed))
         .or_else(|| search.in_another_run())
@@ -41,6 +42,20 @@ struct RaceSearch<'a, 'b> {
 impl RaceSearch<'_, '_> {
     fn experiment(&mut self, plan: Plan) -> Option<RecordedRun> {
         (self.in_other_runs.len() < MAX_PAIRS).then(|| self.experimenter.experiment(plan))?
+    }
+
+    /// A poll that was cut in two races with what came between its halves. That pair is the one to
+    /// edit, although others, such as which task began first, decide the outcome too.
+    fn by_closing_a_gap(&mut self) -> Option<Proof> {
+        let cuts = self.failing.trace.departures.iter().rev().filter(|one| {
+            matches!(one.position.kind, ChoiceKind::Preempt | ChoiceKind::ForcedYield)
+        });
+        cuts.take(TRIES).find_map(|cut| {
+            let order =
+                swap::brought_forward(&self.failing.order(), cut.position.key, cut.steps_before);
+            let other = self.experiment(self.failing.reordered(order))?;
+            self.between(&other)
+        })
     }
 
     fn by_undoing_a_switch(&mut self) -> Option<Proof> {

@@ -136,7 +136,7 @@ fn bisect(
 }
 
 /// `order` with `step`, and the steps of its lane that lead up to it, brought forward to `index`.
-fn brought_forward(order: &[StepKey], step: StepKey, index: usize) -> Vec<StepKey> {
+pub(super) fn brought_forward(order: &[StepKey], step: StepKey, index: usize) -> Vec<StepKey> {
     let (before, after) = order.split_at(index.min(order.len()));
     let last_taken = before.iter().rfind(|other| other.lane == step.lane);
     let moved = last_taken.map_or(0, |last| last.progress + 1)..=step.progress;

@@ -298,7 +298,7 @@ impl Lanes {
     /// Makes a choice in a lane. The answer is in `0..options`.
     pub fn choose(&mut self, lane: LaneId, kind: ChoiceKind, options: u64, site: Site) -> u64 {
         let key = self[lane].key;
-        self.chooser.answer(&Choice { kind, options, rarity: Some(1), lane, key, site })
+        self.chooser.answer(&Choice { kind, options, rarity: Some(1), context: 0, lane, key, site })
     }
 
     #[inline(always)]

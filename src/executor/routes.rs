@@ -31,6 +31,8 @@ pub(crate) enum Here {
     Choice,
     /// It has spawned the task with this first lane, at a line of another crate's.
     Spawn(LaneKey),
+    /// Its poll has been put off to this step.
+    Postponed(StepKey),
 }
 
 /// One of our gates.
@@ -165,6 +167,12 @@ impl Routes {
         if self.waits_left > 0 {
             self.choices.insert(departure, Stack::here());
         }
+    }
+
+    /// The step `key` will go on from where the present one would have.
+    pub fn carry_over_to(&mut self, key: StepKey) {
+        let start = self.current.and_then(|(current, _)| self.start_of(current));
+        self.starts.extend(start.map(|start| (key, start)));
     }
 
     pub fn note_spawn(&mut self, lane: LaneKey) {

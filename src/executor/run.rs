@@ -217,6 +217,7 @@ impl Run {
             Here::BranchWins { select, index, line } => {
                 tracer.routes().note_branch_wins(select, index, line);
             }
+            Here::Postponed(next) => tracer.routes().carry_over_to(next),
             Here::Spawn(lane) => tracer.routes().note_spawn(lane),
             Here::Choice => {
                 if let Some(departure) = self.lanes.chooser().last_departure() {
@@ -231,13 +232,26 @@ impl Run {
         self.lanes.choose(self.lanes.last_of(task), kind, options, self.tasks[task].site)
     }
 
-    /// Makes a choice about the task that is stepping, with a [`Choice::rarity`].
-    pub fn choose_rarely(&mut self, kind: ChoiceKind, options: u64, rarity: Option<u64>) -> u64 {
+    /// Makes a choice about the task that is stepping, with a [`Choice::rarity`] and a context.
+    pub fn choose_rarely(
+        &mut self,
+        kind: ChoiceKind,
+        options: u64,
+        rarity: Option<u64>,
+        context: u64,
+    ) -> u64 {
         let task = self.stepping.task();
         let (lane, site) = (self.lanes.last_of(task), self.tasks[task].site);
         let key = self.lanes[lane].key;
-        let answer =
-            self.lanes.chooser().answer(&Choice { kind, options, rarity, lane, key, site });
+        let answer = self.lanes.chooser().answer(&Choice {
+            kind,
+            options,
+            rarity,
+            context,
+            lane,
+            key,
+            site,
+        });
         if answer != 0 {
             self.note_calls(Here::Choice);
         }

@@ -40,6 +40,8 @@ pub(crate) struct StopPoint {
     pub context: u64,
     /// What a run's odds of a stop are divided by.
     pub rarity: u64,
+    /// It mostly comes while its poll holds a lock.
+    pub is_in_lock: bool,
     /// Which of a task's visits count, from 0, if most touch nothing that is shared.
     pub only_visits: Option<BTreeSet<u32>>,
 }

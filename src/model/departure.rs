@@ -8,7 +8,9 @@ use super::{Chain, ChoiceKind, LaneKey, Mark, Place, StepKey};
 pub(crate) struct Position {
     pub key: StepKey,
     pub kind: ChoiceKind,
-    /// Counts the choices of this kind in this step.
+    /// Stands for the calls that led to it, where they are known. Otherwise it is 0.
+    pub context: u64,
+    /// Counts the choices of this kind and context in this step.
     pub nth: u32,
 }
 

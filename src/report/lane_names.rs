@@ -5,7 +5,9 @@ use std::path::Path;
 use super::Pair;
 use crate::model::{Action, Chain, LaneId, Place, Step, Trace, excerpt};
 
-const LONGEST_NAME: usize = 32;
+const LONGEST_NAME: usize = 36;
+/// Leaves room in a name for the line.
+const LONGEST_FILE: usize = 18;
 
 /// `lane 2 (Ledger::credit)`, or `lane 2` if nothing more is known.
 pub(super) fn lane_title(lane: LaneId, trace: &Trace, pair: Option<&Pair>) -> String {
@@ -26,6 +28,7 @@ fn name(lane: LaneId, trace: &Trace, pair: Option<&Pair>) -> Option<String> {
     let birth = steps().find(|step| step.key.progress == 0);
     let by_birth = birth.and_then(|step| by_birth(step, lane));
     match chain {
+        _ if lane == LaneId::default() && racing.clone().all(|step| step.lane != lane) => by_birth,
         Some(chain) if is_block_in_the_test(chain, trace) => {
             by_birth.or(Some("branch of the test".to_owned()))
         }
@@ -37,7 +40,7 @@ fn name(lane: LaneId, trace: &Trace, pair: Option<&Pair>) -> Option<String> {
 fn by_birth(step: &Step, lane: LaneId) -> Option<String> {
     let Place { file, line } =
         step.route.spawned.as_ref().map_or(&step.place, |at| &at.lead().place);
-    let file = Path::new(&**file).file_name()?.display();
+    let file = excerpt(Path::new(&**file).file_name()?.to_str()?, LONGEST_FILE);
     match step.action {
         Action::Start if lane == LaneId::default() => Some("the test".to_owned()),
         Action::Start => Some(format!("task at {file}:{line}")),

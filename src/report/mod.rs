@@ -13,6 +13,7 @@ mod summary;
 mod table;
 mod text;
 mod verdict;
+mod window;
 
 pub use failure::{Failure, Race, SourceLine};
 pub use summary::Report;

@@ -1,8 +1,9 @@
 //! What diagnosis concluded, in the program's terms: sentences, and the lines that they speak of.
 
-use super::{Diagnosis, Pair, lane_names::lane_title};
+use super::{Diagnosis, Pair, lane_names::lane_title, window::Window};
 use crate::model::{
-    Access, Action, Call, Chain, ChoiceKind, Departure, End, Place, Role, Selection, Step, Trace,
+    Access, Action, Call, Chain, ChoiceKind, Departure, End, Place, Role, Selection, Step, Touch,
+    Trace,
 };
 
 /// Of a step's callers, of its touches and of its waits.
@@ -41,7 +42,7 @@ impl Verdict {
         }
         verdict.describe_stop(diagnosis);
         verdict.describe_select(diagnosis);
-        verdict.describe_timeout(diagnosis);
+        verdict.describe_timeout(diagnosis).or_else(|| verdict.describe_hold_up(diagnosis));
         for need in &diagnosis.needs {
             if need.position.kind == ChoiceKind::Preempt && need.chain.is_some() {
                 // The sentence on stops has it.
@@ -82,13 +83,22 @@ impl Verdict {
             self.annotate_lead(chain, format!("{lane} {} here", verb.trim_end_matches(" at")));
         };
         let is_elsewhere = |chain: &&Chain| chain.lead() != focus.lead();
-        window.passed.iter().for_each(|chain| add("has come from", chain));
+        let is_new = |chain: &&Chain| chain.lead() != step.start().lead();
+        window.passed.filter(is_new).iter().for_each(|chain| add("has come from", chain));
         for chain in window.other_waits.iter().copied().filter(is_elsewhere).take(MOST_LISTED) {
             add("was also waiting at", chain);
         }
         let has_contest = step.route.touches.iter().any(|touch| touch.is_contested);
         let touches = step.route.touches.iter().filter(|touch| touch.is_contested || !has_contest);
-        for touch in touches.filter(|touch| is_elsewhere(&&touch.chain)).take(MOST_LISTED) {
+        let mut by_line = Vec::<&Touch>::new();
+        for touch in touches.filter(|touch| is_elsewhere(&&touch.chain)) {
+            match by_line.iter_mut().find(|known| known.chain.lead() == touch.chain.lead()) {
+                Some(known) if known.access == Access::Read => *known = touch,
+                Some(_) => {}
+                None => by_line.push(touch),
+            }
+        }
+        for touch in by_line.into_iter().take(MOST_LISTED) {
             let verb = match touch.access {
                 Access::Read => "reads shared state at",
                 Access::Write => "writes shared state at",
@@ -131,7 +141,7 @@ impl Verdict {
             ));
             passed
                 .iter()
-                .for_each(|chain| self.annotate_lead(chain, format!("{lane} has done this")));
+                .for_each(|chain| self.annotate_lead(chain, format!("{lane} has come from here")));
             self.annotate_lead(at, format!("{lane} is stopped here"));
         }
     }
@@ -177,9 +187,11 @@ impl Verdict {
         let mut sentence = format!("The timeout at {} fires", timeout.lead());
         let rival = diagnosis.pair.as_ref().filter(|pair| pair.first.is_same_as(step));
         let slow = diagnosis.needs.iter().find(|need| need.position.kind.role() == Role::Delay);
-        if let Some(reply) = slow.map(|need| need.focus()).or(rival.map(|pair| pair.second.focus()))
-        {
+        let slow =
+            slow.map(|need| reply_in_time(need, step, passing).unwrap_or_else(|| need.focus()));
+        if let Some(reply) = slow.or(rival.map(|pair| pair.second.focus())) {
             sentence += &format!(" before the reply from {reply}");
+            self.annotate_lead(&reply, "this comes too late".to_owned());
         }
         let window = Window::around(step, failing)?;
         if let Some(wait) = window.other_waits.iter().find(|wait| wait.lead() != timeout.lead()) {
@@ -187,6 +199,22 @@ impl Verdict {
             self.annotate(wait, "its future waits here".to_owned());
         }
         self.sentences.push(sentence + ".");
+        Some(())
+    }
+
+    /// For a task that is held up while a timer sets another going.
+    fn describe_hold_up(&mut self, diagnosis: &Diagnosis) -> Option<()> {
+        let hold_up =
+            diagnosis.needs.iter().find(|need| need.position.kind == ChoiceKind::Delay)?;
+        let (held, later) = diagnosis.failing.steps[hold_up.steps_before - 1..].split_first()?;
+        let mut meanwhile = later.iter().take_while(|step| step.lane != held.lane);
+        let early = meanwhile.find(|step| step.time > held.time)?;
+        let (lane, wait) = (early.lane, early.start());
+        self.sentences.push(format!(
+            "The wait of {lane} at {wait} is over while {} is still held up.",
+            held.lane
+        ));
+        self.annotate_lead(&wait, "this wait ends meanwhile".to_owned());
         Some(())
     }
 
@@ -215,6 +243,16 @@ fn near(call: &Call, other: &Call) -> String {
     }
 }
 
+/// Where the task that is held up in the failing run last wakes another, before `passing` takes the
+/// step in which the timeout fired.
+fn reply_in_time(hold_up: &Departure, timeout: &Step, passing: &Trace) -> Option<Chain> {
+    (hold_up.position.kind == ChoiceKind::Delay).then_some(())?;
+    let earlier = &passing.steps[..passing.position_of(timeout.key)?];
+    let own = earlier.iter().filter(|step| step.key.lane == hold_up.lane);
+    let wake = own.flat_map(|step| &step.route.touches).rfind(|touch| touch.access == Access::Wake);
+    Some(wake?.chain.clone())
+}
+
 fn selections(trace: &Trace) -> impl Iterator<Item = &Selection> {
     trace.steps.iter().flat_map(|step| &step.route.selections)
 }
@@ -223,41 +261,4 @@ fn timeouts(trace: &Trace) -> impl Iterator<Item = (&Step, &Chain)> {
     trace.steps.iter().filter_map(|step| {
         Some((step, step.route.from.as_ref().filter(|from| from.end == End::Timeout)?))
     })
-}
-
-/// The lines on each side of a step, in its lane.
-struct Window<'a> {
-    passed: Option<&'a Chain>,
-    /// Where else its task was waiting when it was woken, as in a `select!`.
-    other_waits: Vec<&'a Chain>,
-    next: Option<&'a Chain>,
-}
-
-impl<'a> Window<'a> {
-    fn around(step: &Step, trace: &'a Trace) -> Option<Self> {
-        let index = trace.steps.iter().position(|own| own.is_same_as(step))?;
-        let (own, focus) = (&trace.steps[index], step.focus());
-        let in_lane = |other: &&Step| other.lane == step.lane;
-        let is_elsewhere = |chain: &&Chain| chain.lead() != focus.lead();
-        // A wait further out, as in the server that calls a handler, is no edge of the window.
-        let is_no_caller = |chain: &&Chain| !focus.calls.contains(chain.lead());
-        let mut earlier = trace.steps[..index].iter().rev().filter(in_lane).peekable();
-        let last = earlier.peek().copied().filter(|_| step.action == Action::Wake);
-        let other_waits = last.into_iter().flat_map(|last| &last.route.waits);
-        let other_waits =
-            other_waits.filter(|&wait| Some(wait) != own.route.from.as_ref()).collect();
-        let passed = earlier.flat_map(|step| {
-            let touches = step.route.touches.iter().rev().filter(|touch| touch.object.is_some());
-            touches.map(|touch| &touch.chain).chain(&step.route.from)
-        });
-        let later = trace.steps[index + 1..]
-            .iter()
-            .filter(in_lane)
-            .filter_map(|step| step.route.from.as_ref());
-        Some(Self {
-            passed: own.route.from.iter().chain(passed).find(is_elsewhere).filter(is_no_caller),
-            other_waits,
-            next: later.take(2).chain(&own.route.waits).find(is_elsewhere).filter(is_no_caller),
-        })
-    }
 }

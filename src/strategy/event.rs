@@ -24,6 +24,8 @@ pub(crate) struct Choice {
     pub options: u64,
     /// What a seeded run's chance of an unusual answer is divided by. `None` makes it no chance.
     pub rarity: Option<u64>,
+    /// As in a `Position`.
+    pub context: u64,
     pub lane: LaneId,
     pub key: StepKey,
     pub site: Site,

@@ -21,7 +21,7 @@ pub(super) struct Recorder {
     entries: Vec<Entry>,
     /// The last step of the current lane.
     key: StepKey,
-    /// For each lane, the last choice of each kind that has come up in it.
+    /// For each lane, the last choice of each kind and context that has come up in it.
     asked: Vec<Vec<Position>>,
     choices: u64,
     history: u64,
@@ -58,7 +58,7 @@ impl Recorder {
             return None;
         };
         let options = self.plain.len() as u64;
-        let position = Position { key: self.key, kind: ChoiceKind::Next, nth: 0 };
+        let position = Position { key: self.key, kind: ChoiceKind::Next, context: 0, nth: 0 };
         let mark = self.mark(position, options);
         let (plain, entries) = (&self.plain, &mut self.entries);
         let wanted =
@@ -113,12 +113,13 @@ impl Recorder {
     }
 
     fn position_of(&mut self, choice: &Choice) -> Position {
-        let mut position = Position { key: choice.key, kind: choice.kind, nth: 0 };
+        let Choice { key, kind, context, .. } = *choice;
+        let mut position = Position { key, kind, context, nth: 0 };
         if self.asked.len() <= choice.lane.index() {
             self.asked.resize_with(choice.lane.index() + 1, Vec::new);
         }
         let asked = &mut self.asked[choice.lane.index()];
-        match asked.iter_mut().find(|last| last.kind == choice.kind) {
+        match asked.iter_mut().find(|last| (last.kind, last.context) == (kind, context)) {
             Some(last) => {
                 if last.key == choice.key {
                     position.nth = last.nth.wrapping_add(1);

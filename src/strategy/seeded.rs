@@ -136,7 +136,8 @@ mod tests {
         seeded.start(seed, Search::Portfolio, 1_000);
         let (mut released, mut departures) = (Vec::new(), 0);
         for lane in (0..100).map(LaneId) {
-            let choice = |kind| Choice { kind, options: 2, rarity: Some(1), lane, key, site };
+            let choice =
+                |kind| Choice { kind, options: 2, rarity: Some(1), context: 0, lane, key, site };
             departures += if asks_new_kind { seeded.roll(&choice(ChoiceKind::Example)) } else { 0 };
             let action = Action::Yield;
             seeded.add(&Event {
