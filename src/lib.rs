@@ -9,6 +9,11 @@
 //! drawn from a seed. If every run fails, the code is plainly broken. If some do, it has a race, and
 //! the seed replays it.
 //!
+//! There are two ways to use it. The command `cargo interleavings test` explores the
+//! `#[tokio::test]`s that you already have, with no change to their source. It needs only this crate
+//! as a dev-dependency, and the README shows how to install it. This guide is about the library,
+//! which works with any async code, and adds slow mocks, callbacks and cancellation.
+//!
 //! # A first test
 //!
 //! Call [`test`](test()) from an ordinary `#[test]`, with the number of runs, the first seed and a
@@ -190,16 +195,19 @@
 //! | `progress` | yes | A progress bar on a terminal |
 //! | `temp-dir` | yes | `temp_dir` |
 //! | `tokio` | no | `Harness::tokio`, `spawn_tokio`, and wraps for tokio's I/O traits |
-//! | `seeded-entropy` | no | `HashMap` order that follows the seed under [`Isolation`], on Linux |
+//! | `seeded-entropy` | no | `HashMap` order and `rand` that follow the seed under [`Isolation`], on Linux |
 //!
 //! # Limits
 //!
-//! - Code between two awaits is atomic. Races between threads, and in atomics, are for loom and
-//!   shuttle.
-//! - Real I/O must be mocked. Only [`Isolation::Sandbox`] isolates ports and files.
+//! - The library alone switches tasks only at awaits. The command also stops a poll at locks and
+//!   atomic operations.
+//! - Memory is always sequentially consistent. Bugs that need a weaker ordering are for loom.
+//! - Real I/O must be mocked, apart from loopback sockets and blocking jobs under `Harness::tokio`.
+//!   Only [`Isolation::Sandbox`] isolates ports and files.
 //! - A pass is evidence and not proof, unless [`Search::Exhaustive`] says that it finished.
-//! - A seed replays a run only if nothing else varies. `HashMap` order, `select!`, the real clock,
-//!   threads and statics all can. The report says when a failure does not repeat, and what to do.
+//! - A seed replays a run only if nothing else varies. `HashMap` order, `rand`, `select!`, the real
+//!   clock, threads and statics all can. The report says when a failure does not repeat, and what to
+//!   do.
 //! - Inside a run, only futures' `block_on` can wait for a wrap. Any other blocks the run for good.
 //! - Panics must unwind. With `panic = "abort"`, use [`Isolation::Process`].
 
