@@ -138,10 +138,15 @@ fn jobs(text: &str) -> Result<u64, String> {
 }
 
 fn duration(text: &str) -> Result<Duration, String> {
+    const MAX_DIGITS: usize = 10;
     let expected = "expected a time such as `500ms`, `5s` or `2m`";
     // To humantime, `5M` is five months.
     if text.split(|c: char| !c.is_alphabetic()).any(|unit| unit == "M") {
         return Err(format!("{expected}: minutes are `m`"));
+    }
+    // It panics on one sum that overflows, which takes a longer number than any real time has.
+    if text.split(|c: char| !c.is_ascii_digit()).any(|number| number.len() > MAX_DIGITS) {
+        return Err(format!("{expected}: it is too long"));
     }
     humantime::parse_duration(text.trim()).map_err(|error| format!("{expected}: {error}"))
 }

@@ -6,7 +6,7 @@ use std::{
     process::{Command, ExitStatus},
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use cargo_config2::Config;
 use serde_json::json;
 
@@ -113,7 +113,15 @@ fn out_folder() -> Result<Option<PathBuf>> {
     if folder.trim().is_empty() {
         return Ok(None);
     }
-    let made = path::absolute(folder.trim())
+    // No shell has seen a value that is in quotes or in a CI file.
+    let expanded = match Path::new(folder.trim()).strip_prefix("~") {
+        Ok(rest) => env::home_dir().context("INTLV_OUT: there is no home folder for `~`")?.join(rest),
+        Err(_) if folder.trim().starts_with(['~', '$']) => {
+            bail!("INTLV_OUT={folder:?}: only `~/` is expanded here, so give the path itself")
+        }
+        Err(_) => folder.trim().into(),
+    };
+    let made = path::absolute(expanded)
         .and_then(|absolute| fs::create_dir_all(&absolute).map(|()| Some(absolute)));
     made.with_context(|| format!("INTLV_OUT={folder:?}: cannot make this folder"))
 }

@@ -76,6 +76,10 @@ pub struct TaskInfo {
     pub state: Option<Box<dyn Any + Send + Sync>>,
 }
 
+/// In these releases `trace_leaf` is given no waker, so an operation begins where it spends budget.
+pub(crate) const LEAF_IS_BLIND: bool =
+    matches!(env!("CARGO_PKG_VERSION").as_bytes(), b"1.53.0" | b"1.53.1");
+
 pub(crate) fn operation(cx: &Context<'_>) -> Poll<()> {
     match hooks() {
         // `unconstrained` is how code asks never to be made to yield.

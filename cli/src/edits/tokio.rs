@@ -104,7 +104,10 @@ pub const EDITS: &[Edit] = &[
     replace!("lib.rs",
         1 * "fn trace_leaf(_: &mut std::task::Context<'_>) -> std::task::Poll<()> {"
         => "fn trace_leaf(cx: &mut std::task::Context<'_>) -> std::task::Poll<()> { \
-            std::task::ready!(crate::__interleavings::operation(cx));"),
+            std::task::ready!(crate::__interleavings::operation(cx));",
+        1 * "fn trace_leaf() ->" => "fn trace_leaf() ->"),
+    after!("task/coop/mod.rs", "fn poll_proceed(cx: &mut Context<'_>) -> Poll<RestoreOnPending> {",
+        "if crate::__interleavings::LEAF_IS_BLIND { std::task::ready!(crate::__interleavings::operation(cx)); }"),
     after!("task/yield_now.rs", "pub async fn yield_now() {",
         "if crate::__interleavings::yield_now().await { return; }"),
 

@@ -8,15 +8,15 @@ pub const LIBRARY: &[&str] = &[
     "--cfg=interleavings_command",
     // It needs no crate that `process` does not bring.
     "--cfg=feature=\"seeded-entropy\"",
-    // From this level on, a crate has its own copies of generic code, and so none with hooks in it.
-    "-Copt-level=2",
-    // These two make it quicker to compile, and reports leave its frames out.
-    "-Clto=off",
-    "-Cdebuginfo=0",
-    "-Cdebug-assertions=off",
-    "-Coverflow-checks=off",
 ];
 pub const LIBRARY_WITH_PREEMPTION: &[&str] = &["--cfg=interleavings_preempt"];
+
+/// The crates that read debug info. Each run's process that takes a backtrace reads it anew.
+pub const SYMBOLISERS: [&str; 3] = ["adler2", "backtrace", "miniz_oxide"];
+/// For those and for the library. From this level on, a crate has its own copies of generic code,
+/// and so the library has none with hooks in it. No LTO and no debug info make it quicker to compile.
+pub const OPTIMISE: &[&str] =
+    &["-Copt-level=2", "-Clto=off", "-Cdebuginfo=0", "-Cdebug-assertions=off", "-Coverflow-checks=off"];
 
 /// Turns each atomic operation, and nothing else, into a call.
 pub const INSTRUMENT: &[&str] = &[
@@ -37,5 +37,5 @@ pub const ATOMICS: &[&str] = &[
     "-Cforce-unwind-tables=yes",
 ];
 
-pub const ALL: [&[&str]; 6] =
-    [KEEP_DEBUG_INFO, ADD_DEBUG_INFO, LIBRARY, LIBRARY_WITH_PREEMPTION, INSTRUMENT, ATOMICS];
+pub const ALL: [&[&str]; 8] =
+    [KEEP_DEBUG_INFO, ADD_DEBUG_INFO, LIBRARY, LIBRARY_WITH_PREEMPTION, &SYMBOLISERS, OPTIMISE, INSTRUMENT, ATOMICS];
