@@ -115,7 +115,9 @@ fn out_folder() -> Result<Option<PathBuf>> {
     }
     // No shell has seen a value that is in quotes or in a CI file.
     let expanded = match Path::new(folder.trim()).strip_prefix("~") {
-        Ok(rest) => env::home_dir().context("INTLV_OUT: there is no home folder for `~`")?.join(rest),
+        Ok(rest) => {
+            env::home_dir().context("INTLV_OUT: there is no home folder for `~`")?.join(rest)
+        }
         Err(_) if folder.trim().starts_with(['~', '$']) => {
             bail!("INTLV_OUT={folder:?}: only `~/` is expanded here, so give the path itself")
         }

@@ -40,7 +40,7 @@ impl Driver {
             }
             has_moved
         });
-        if lock(&shared.sockets).are_in_use {
+        if shared.uses_sockets() {
             self.enter(HostedRuntime::poll_io_and_timers);
         } else if has_moved || reading >= *lock(&self.fired_at) + RESOLUTION {
             *lock(&self.fired_at) = reading;

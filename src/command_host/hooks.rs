@@ -27,7 +27,6 @@ use crate::{
         place_of_panic, take_host_panic, waker_of, with_run,
     },
     model::{Action, ChoiceKind, Exit, FailureKind, Fault, Place, Site},
-    sync::lock,
 };
 
 thread_local!(pub(super) static YIELDS: RefCell<Arc<Yields>> = RefCell::default());
@@ -127,7 +126,7 @@ impl Hooks for TokioHooks {
     }
 
     fn listens_for_signal(&self) {
-        with_shared(|shared, _| lock(&shared.sockets).expect_signal());
+        with_shared(|shared, _| shared.expect_signal());
     }
 }
 

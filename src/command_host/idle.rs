@@ -84,5 +84,5 @@ fn is_sending(shared: &Shared) -> bool {
             && connections.iter().all(|&file| unread_bytes(file) == 0)
     }
     #[cfg(not(target_os = "linux"))]
-    lock(&shared.sockets).are_in_use
+    shared.uses_sockets()
 }

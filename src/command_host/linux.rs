@@ -257,7 +257,7 @@ interpose!(real = fn epoll_ctl(
 ) -> c_int {
     for_run(|shared, mode| {
         match operation {
-            libc::EPOLL_CTL_ADD if mode != Mode::Driver => lock(&shared.sockets).add(file, &inspect(file)),
+            libc::EPOLL_CTL_ADD if mode != Mode::Driver => shared.add_file(file, &inspect(file)),
             libc::EPOLL_CTL_DEL => lock(&shared.sockets).remove(file),
             _ => {}
         }

@@ -55,7 +55,8 @@ pub(crate) fn make_pilot_runs(run: &mut dyn FnMut(RunRequest) -> RunResult) -> P
     let mut uses = Map::default();
     merge(&mut uses, observed.contexts);
     for pilot in 0..=seeded {
-        briefing.stop_points = if may_stop { stop_points(&uses, pilot + 1) } else { Vec::new() };
+        briefing.stop_points =
+            if may_stop { stop_points(&uses, pilot + 1) } else { Map::default() };
         if pilot < seeded {
             let observed = run(RunRequest::seeded(pilot), &briefing).observed;
             merge(&mut uses, observed.into_iter().flat_map(|observed| observed.contexts));
@@ -71,21 +72,19 @@ fn merge(uses: &mut Map<u64, ContextUse>, more: impl IntoIterator<Item = Context
 }
 
 /// Gives each context the same share of a run's stops, however often it comes up.
-fn stop_points(uses: &Map<u64, ContextUse>, pilots: u64) -> Vec<StopPoint> {
+fn stop_points(uses: &Map<u64, ContextUse>, pilots: u64) -> Map<u64, StopPoint> {
     let is_in_lock = |used: &ContextUse| 2 * used.in_lock > used.contested;
     let rarer = |used: &ContextUse| if is_in_lock(used) { RARER_IN_A_LOCK } else { 1 };
     let stoppable = uses.values().filter(|used| used.stoppable > 0);
     let shares: u64 = stoppable.map(|used| RARER_IN_A_LOCK / rarer(used)).sum();
-    let mut points = Vec::from_iter(uses.values().map(|used| {
+    Map::from_iter(uses.values().map(|used| {
         let is_mostly_private = used.visits > 8 * used.contested;
         let visits = used.stoppable.div_ceil(pilots).max(1);
-        StopPoint {
-            context: used.context,
+        let point = StopPoint {
             rarity: (shares * rarer(used) * visits).div_ceil(RARER_IN_A_LOCK).max(1),
             is_in_lock: is_in_lock(used),
             only_visits: is_mostly_private.then(|| used.contested_visits.clone()),
-        }
-    }));
-    points.sort_by_key(|point| point.context);
-    points
+        };
+        (used.context, point)
+    }))
 }

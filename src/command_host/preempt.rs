@@ -94,7 +94,7 @@ fn consider(shared: &Shared, mode: Mode, poll: &PollState, operation: Operation)
     }
     let context =
         mix(poll.context(), u64::from(operation.kind) << 8 | u64::from(operation.ordering));
-    let point = shared.briefing.stop_point(context);
+    let point = shared.briefing.stop_points.get(&context);
     if point.is_none() && !is_pilot {
         return;
     }
@@ -105,7 +105,7 @@ fn consider(shared: &Shared, mode: Mode, poll: &PollState, operation: Operation)
             run.observed().operations += 1;
             lock(&shared.survey).add(Access { task, step, context, operation, could_stop });
         }
-        let point = point.filter(|point| is_at_contested_visit(shared, run, point))?;
+        let point = point.filter(|point| is_at_contested_visit(shared, run, context, point))?;
         let may_stop = !run.is_over() && !std::thread::panicking();
         let rarity = could_stop.then_some(point.rarity);
         let stops = may_stop && run.choose_rarely(ChoiceKind::Preempt, 2, rarity, context) == 1;
@@ -135,13 +135,13 @@ fn is_spinning(shared: &Shared, mode: Mode, poll: &PollState) -> bool {
 
 /// Whether something else could happen if the poll stood still.
 pub(super) fn has_company(shared: &Shared, run: &Run) -> bool {
-    run.lanes.has_ready() || lock(&shared.sockets).are_in_use
+    run.lanes.has_ready() || shared.uses_sockets()
 }
 
-fn is_at_contested_visit(shared: &Shared, run: &Run, point: &StopPoint) -> bool {
+fn is_at_contested_visit(shared: &Shared, run: &Run, context: u64, point: &StopPoint) -> bool {
     let Some(contested) = &point.only_visits else { return true };
     let mut visits = lock(&shared.visits);
-    let visit = visits.entry((run.stepping.task(), point.context)).or_default();
+    let visit = visits.entry((run.stepping.task(), context)).or_default();
     *visit += 1;
     contested.contains(&(*visit - 1))
 }

@@ -16,7 +16,7 @@ use super::{
     mode::Mode,
     os::OsThread,
     relay::{Placement, Relay},
-    sockets::Sockets,
+    sockets::{Registered, Sockets},
     survey::Survey,
     tasks::Tasks,
     thread::Thread,
@@ -51,6 +51,8 @@ pub(super) struct Shared {
     pub tasks: Tasks,
     pub threads: Threads,
     pub sockets: Mutex<Sockets>,
+    /// Whether tokio has waited on any file.
+    uses_sockets: AtomicBool,
     pub survey: Mutex<Survey>,
     /// How often each task has come to each context whose visits are told apart.
     pub visits: Mutex<Map<(TaskId, u64), u32>>,
@@ -88,6 +90,7 @@ impl Shared {
             tasks: Tasks::default(),
             threads: Threads::default(),
             sockets: Mutex::default(),
+            uses_sockets: AtomicBool::new(false),
             survey: Mutex::default(),
             visits: Mutex::default(),
             joinable: Mutex::default(),
@@ -101,6 +104,20 @@ impl Shared {
     /// Makes this the run of this thread.
     pub fn enter(self: &Arc<Self>) {
         SHARED.set(Some(Arc::clone(self)));
+    }
+
+    pub fn uses_sockets(&self) -> bool {
+        self.uses_sockets.load(Relaxed)
+    }
+
+    pub fn add_file(&self, file: i32, kind: &Registered) {
+        self.uses_sockets.store(true, Relaxed);
+        lock(&self.sockets).add(file, kind);
+    }
+
+    /// Tokio hears of a signal through a pipe.
+    pub fn expect_signal(&self) {
+        self.add_file(-1, &Registered::Foreign);
     }
 
     /// A seed for the `HashMap`s and the `rand` of the next thread to start.

@@ -4,8 +4,6 @@ use crate::model::Set;
 
 #[derive(Default)]
 pub(super) struct Sockets {
-    /// Whether tokio has waited on anything.
-    pub are_in_use: bool,
     /// Something that is not the run's own may send at any time, so time must pass for real.
     pub reach_outside: bool,
     /// The descriptors of the TCP connections that are open.
@@ -29,7 +27,6 @@ pub(super) enum Registered {
 
 impl Sockets {
     pub fn add(&mut self, file: i32, kind: &Registered) {
-        self.are_in_use = true;
         match *kind {
             Registered::Listener { port } => drop(self.listening_ports.insert(port)),
             Registered::Connection { ports, is_loopback } => {
@@ -40,10 +37,6 @@ impl Sockets {
             Registered::Own => {}
             Registered::Foreign => self.reach_outside = true,
         }
-    }
-
-    pub fn expect_signal(&mut self) {
-        (self.are_in_use, self.reach_outside) = (true, true);
     }
 
     pub fn remove(&mut self, file: i32) {

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeSet;
 
-use super::Place;
+use super::{Map, Place};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "process", derive(serde::Serialize, serde::Deserialize))]
@@ -22,22 +22,14 @@ pub(crate) struct Briefing {
     pub task_panics: Vec<Place>,
     /// The test fails if its tasks leave its thread, so no poll of it is stopped.
     pub keeps_tasks_at_home: bool,
-    /// In order of context.
-    pub stop_points: Vec<StopPoint>,
-}
-
-impl Briefing {
-    pub fn stop_point(&self, context: u64) -> Option<&StopPoint> {
-        let index = self.stop_points.binary_search_by_key(&context, |point| point.context);
-        Some(&self.stop_points[index.ok()?])
-    }
+    /// By their contexts.
+    pub stop_points: Map<u64, StopPoint>,
 }
 
 /// The atomic operations of one context, before which a poll may be stopped.
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "process", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct StopPoint {
-    pub context: u64,
     /// What a run's odds of a stop are divided by.
     pub rarity: u64,
     /// It mostly comes while its poll holds a lock.

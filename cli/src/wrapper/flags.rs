@@ -15,8 +15,13 @@ pub const LIBRARY_WITH_PREEMPTION: &[&str] = &["--cfg=interleavings_preempt"];
 pub const SYMBOLISERS: [&str; 3] = ["adler2", "backtrace", "miniz_oxide"];
 /// For those and for the library. From this level on, a crate has its own copies of generic code,
 /// and so the library has none with hooks in it. No LTO and no debug info make it quicker to compile.
-pub const OPTIMISE: &[&str] =
-    &["-Copt-level=2", "-Clto=off", "-Cdebuginfo=0", "-Cdebug-assertions=off", "-Coverflow-checks=off"];
+pub const OPTIMISE: &[&str] = &[
+    "-Copt-level=2",
+    "-Clto=off",
+    "-Cdebuginfo=0",
+    "-Cdebug-assertions=off",
+    "-Coverflow-checks=off",
+];
 
 /// Turns each atomic operation, and nothing else, into a call.
 pub const INSTRUMENT: &[&str] = &[
@@ -37,5 +42,13 @@ pub const ATOMICS: &[&str] = &[
     "-Cforce-unwind-tables=yes",
 ];
 
-pub const ALL: [&[&str]; 8] =
-    [KEEP_DEBUG_INFO, ADD_DEBUG_INFO, LIBRARY, LIBRARY_WITH_PREEMPTION, &SYMBOLISERS, OPTIMISE, INSTRUMENT, ATOMICS];
+pub const ALL: [&[&str]; 8] = [
+    KEEP_DEBUG_INFO,
+    ADD_DEBUG_INFO,
+    LIBRARY,
+    LIBRARY_WITH_PREEMPTION,
+    &SYMBOLISERS,
+    OPTIMISE,
+    INSTRUMENT,
+    ATOMICS,
+];

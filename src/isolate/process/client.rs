@@ -4,6 +4,7 @@ use std::{
     io::{self, ErrorKind},
     os::{fd::AsFd, unix::net::UnixStream},
     process::{Child, Stdio},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -24,7 +25,7 @@ use super::{
 use crate::{
     executor::{RunRequest, RunResult},
     isolate::spec::{RunSpec, Unavailable},
-    model::Place,
+    model::{Briefing, Place},
 };
 
 /// A copy has at least this long to come to the harness, beyond what its earlier code should take.
@@ -42,6 +43,8 @@ pub(in crate::isolate) struct Client {
     folder: TempDir,
     /// Output is printed as it would be with no harness, and not kept for the report.
     prints: bool,
+    /// The last that was sent. It is long, so the server keeps it for the requests that follow.
+    briefing: Option<Arc<Briefing>>,
 }
 
 impl Client {
@@ -91,7 +94,15 @@ impl Client {
         let (ours, theirs) = UnixStream::pair()?;
         let mut command = thread.command_for_copy(theirs);
         command.stdin(Stdio::null()).stdout(their_stdout).stderr(their_stderr);
-        Ok(Self { server: command.spawn()?, wire: Wire::new(ours), stdout, stderr, folder, prints })
+        Ok(Self {
+            server: command.spawn()?,
+            wire: Wire::new(ours),
+            stdout,
+            stderr,
+            folder,
+            prints,
+            briefing: None,
+        })
     }
 
     /// Waits for the copy to come to a harness, and gives that one's place.
@@ -128,6 +139,10 @@ impl Client {
     }
 
     pub fn run(&mut self, request: &RunRequest) -> Result<RunResult, Unavailable> {
+        let sent = std::mem::replace(&mut self.briefing, request.briefing.clone());
+        let is_news = |new: &Arc<Briefing>| !sent.is_some_and(|sent| Arc::ptr_eq(&sent, new));
+        let request =
+            &RunRequest { briefing: request.briefing.clone().filter(is_news), ..request.clone() };
         let answer = self.wire.send(request).and_then(|()| self.receive::<Answer>(None));
         let (printed, errors) = (self.stdout.take(), self.stderr.take());
         let died = |_| {

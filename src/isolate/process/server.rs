@@ -19,6 +19,7 @@ use super::{
     wire::{Setup, Wire},
 };
 use crate::{
+    executor::RunRequest,
     isolate::spec::{EarlierResult, RunSpec, Unavailable},
     model::Place,
     sync::lock,
@@ -68,8 +69,12 @@ fn serve(mut wire: Wire, client: u32, spec: RunSpec<'_>, folder: &Path) -> io::R
     }
     let runner = ForkedRunner::prepare(spec, folder)?;
     wire.send(&Place::from(spec.config.site))?;
+    let mut briefing = None;
     loop {
-        let answer = supervise(&runner, &wire.receive()?, client)?;
+        let mut request: RunRequest = wire.receive()?;
+        request.briefing = request.briefing.or(briefing);
+        let answer = supervise(&runner, &request, client)?;
+        briefing = request.briefing;
         wire.send_line(&answer)?;
     }
 }
