@@ -102,8 +102,9 @@ pub(crate) struct RunResult {
     pub steps: u64,
     pub lengths: Lengths,
     pub notices: Notices,
-    pub conditions: Conditions,
-    pub exits: Exits,
+    /// Most runs have neither of these, and even an empty map takes time to drop.
+    pub conditions: Option<Box<Conditions>>,
+    pub exits: Option<Box<Exits>>,
     /// The run waited for another thread, and none came.
     pub waited_in_vain: bool,
     pub trace: Option<Box<Trace>>,

@@ -3,10 +3,7 @@
 #[cfg(feature = "temp-dir")]
 use std::{env, io, path::PathBuf, sync::OnceLock};
 
-use crate::{
-    model::Conditions,
-    strategy::{SeededRng, Stream},
-};
+use crate::strategy::{SeededRng, Stream};
 
 /// Set in a process that may crash, to a folder that another process will clear.
 #[cfg(feature = "temp-dir")]
@@ -19,7 +16,6 @@ pub(crate) fn keep_temp_dirs_in(folder: &std::path::Path) {
 
 #[derive(Default)]
 pub(crate) struct TestData {
-    pub conditions: Conditions,
     seed: u64,
     rng: Option<Box<SeededRng>>,
     #[cfg(feature = "temp-dir")]

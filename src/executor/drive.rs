@@ -18,6 +18,7 @@ use super::{
     run::Run,
     step::{Polling, Work},
     tasks::{TaskFuture, TaskKind},
+    waker,
 };
 use crate::model::Fault;
 
@@ -48,40 +49,67 @@ type Main<'a> = Option<LocalBoxFuture<'a, Result<(), String>>>;
 
 pub(crate) fn drive(body: &dyn Body, host: &impl Host) {
     let mut main = Some(body.start());
-    take_steps(current(Run::begin_step), &mut main, host, |work| work);
+    step_until_over(&mut main, host, &|work| work);
     tear_down(main);
 }
 
 /// Does `work` and all that follows. `route` may hand work to another thread, and give other work.
 pub(crate) fn take_steps(
-    mut work: Work,
+    work: Work,
     main: &mut Main<'_>,
     host: &impl Host,
     route: impl Fn(Work) -> Work,
 ) {
-    loop {
-        match work {
-            Work::Poll(polling) => poll(polling, main, host),
-            Work::Cancel => cancel(),
-            Work::Wake => {
-                work = wake_gates();
-                continue;
-            }
-            Work::Nothing | Work::Resume => {}
-            Work::Creep => host.creep(CREEP),
-            Work::Idle if unstall(host) => {}
-            Work::Idle => {
-                work = route(Work::Over);
-                continue;
-            }
-            Work::Over => return,
-        }
+    if perform_apart(work, main, host, &route) {
         host.after_step();
-        work = route(current(
+        step_until_over(main, host, &route);
+    }
+}
+
+fn step_until_over(main: &mut Main<'_>, host: &impl Host, route: &impl Fn(Work) -> Work) {
+    loop {
+        let work = current(
             #[inline(always)]
             |run| run.begin_step(),
-        ));
+        );
+        if !perform(route(work), main, host, route) {
+            return;
+        }
+        host.after_step();
     }
+}
+
+/// False if the run is over.
+#[inline(always)]
+fn perform(
+    work: Work,
+    main: &mut Main<'_>,
+    host: &impl Host,
+    route: &impl Fn(Work) -> Work,
+) -> bool {
+    match work {
+        Work::Poll(polling) => poll(polling, main, host),
+        Work::Cancel => cancel(),
+        Work::Wake => return perform_apart(wake_gates(), main, host, route),
+        Work::Nothing | Work::Resume => {}
+        Work::Creep => host.creep(CREEP),
+        Work::Idle if unstall(host) => {}
+        Work::Idle => return perform_apart(route(Work::Over), main, host, route),
+        Work::Over => return false,
+    }
+    true
+}
+
+/// For work that does not come straight from `begin_step`. If the loop had to take both kinds, it
+/// would pass every poll through memory.
+#[inline(never)]
+fn perform_apart(
+    work: Work,
+    main: &mut Main<'_>,
+    host: &impl Host,
+    route: &impl Fn(Work) -> Work,
+) -> bool {
+    perform(work, main, host, route)
 }
 
 pub(crate) fn tear_down(main: Main<'_>) {
@@ -94,6 +122,7 @@ pub(crate) fn tear_down(main: Main<'_>) {
 }
 
 /// Polls the task that is stepping.
+#[inline(always)]
 fn poll(Polling { mut future, waker }: Polling, main: &mut Main<'_>, host: &impl Host) {
     let mut cx = Context::from_waker(&waker);
     let is_done = match &mut future {
@@ -105,7 +134,12 @@ fn poll(Polling { mut future, waker }: Polling, main: &mut Main<'_>, host: &impl
         }
         None => host.poll_hosted().is_ready(),
     };
-    if is_done { finish(future) } else { current(|run| run.end_pending_poll(future)) }
+    if is_done {
+        finish(future)
+    } else {
+        current(|run| run.end_pending_poll(future))
+    }
+    waker::discard(waker);
 }
 
 fn cancel() {

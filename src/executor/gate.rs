@@ -12,7 +12,7 @@ use super::{
     waker,
     wakers::Target,
 };
-use crate::model::LaneId;
+use crate::model::{Action, LaneId, Site};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct Claim {
@@ -31,20 +31,46 @@ impl Gate {
     }
 
     /// Stops here, and gives the lane up once it is through.
-    #[inline(always)]
     pub fn pass_and_release(&mut self, cx: &Context<'_>, stop: &Stop<'_>) -> Passage {
-        self.visit(
-            cx,
+        self.visit(cx, |gate, run| {
+            let (lane, passage) = gate.arrive(run, stop);
+            if passage == Passage::Through {
+                gate.0 = None;
+                run.lanes.free(lane);
+            }
+            (lane, passage)
+        })
+    }
+
+    /// A shortcut for [`Self::pass_and_release`] that serves nearly every yield: one in the lane
+    /// that is stepping, under its task's own waker. `None` if it does not apply.
+    #[inline(always)]
+    pub fn try_yield(&mut self, cx: &Context<'_>, site: Site) -> Option<Passage> {
+        with_run(
             #[inline(always)]
-            |gate, run| {
-                let (lane, passage) = gate.arrive(run, stop);
-                if passage == Passage::Through {
-                    gate.0 = None;
-                    run.lanes.free(lane);
+            |run| {
+                if !run.stepping.is_own_waker(cx.waker()) {
+                    return None;
                 }
-                (lane, passage)
+                let here = Claim { run: run.id, lane: run.stepping.lane() };
+                match (self.0, run.lanes[here.lane].state) {
+                    (None, LaneState::Free)
+                        if run.host.is_none() && !run.lanes.chooser().is_recording() =>
+                    {
+                        run.lanes.describe(here.lane, Action::Yield, site);
+                        self.0 = Some(here);
+                        run.lanes.make_ready(here.lane);
+                        Some(Passage::Held)
+                    }
+                    (Some(claim), LaneState::Open) if claim == here => {
+                        run.lanes.free(here.lane);
+                        self.0 = None;
+                        Some(Passage::Through)
+                    }
+                    _ => None,
+                }
             },
-        )
+        )?
     }
 
     /// Polls what the gate guards, having just passed. Its wake-up becomes an event of this lane.

@@ -26,6 +26,8 @@ pub(super) struct RunView<'a> {
     pub has_body_returned: bool,
     /// The host waits for real sockets and timers.
     pub waits_for_io: bool,
+    /// The body is a `#[tokio::test]`, which has no harness to set limits on.
+    pub is_tokio_test: bool,
 }
 
 /// What the lanes of one task wait for. Gates clone no waker, so the tracer does not see these.
@@ -63,7 +65,10 @@ impl RunView<'_> {
 
     /// `steps` is more than `limit` if the run had overtime.
     pub fn step_limit(&self, limit: u64, steps: u64) -> Fault {
-        let advice = "if it needs more steps, raise the limit with `Harness::max_steps`";
+        let advice = match self.is_tokio_test {
+            true => "a task may be spinning, or the test may be stuck while a timer keeps ticking",
+            false => "if it needs more steps, raise the limit with `Harness::max_steps`",
+        };
         if let Some(mut fault) = self.callbacks.never_called().filter(|_| self.has_body_returned) {
             let note = format!("the run waited for it up to the limit of {limit} steps: {advice}");
             fault.notes.push(note);

@@ -62,7 +62,7 @@ impl Heartbeat {
     pub const TIME_FOR_BACKTRACES: Duration = Duration::from_secs(30);
 
     pub(super) fn start(&self, run: RunId, request: &RunRequest) {
-        self.run.store(run.0, Relaxed);
+        self.run.store(run.0.get(), Relaxed);
         self.seed.store(request.seed, Relaxed);
         self.traces_awaits.store(request.traced_polls.is_some(), Relaxed);
         let script = request.recorded.as_ref().filter(|plan| !matches!(plan, Plan::Seeded));

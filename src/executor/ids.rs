@@ -1,22 +1,26 @@
 //! The numbers by which the parts of a run know each other's things.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::{
+    num::NonZeroU64,
+    sync::atomic::{AtomicU64, Ordering::Relaxed},
+};
 
 /// Unique in the process, so that whatever is left from one run does nothing in another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct RunId(pub(super) u64);
+pub(crate) struct RunId(pub(super) NonZeroU64);
 
 impl RunId {
     /// Ids come in blocks, so that jobs do not contend for the counter.
     const BLOCK: u64 = 1 << 16;
 
     pub(super) fn new_block() -> Self {
-        static NEXT: AtomicU64 = AtomicU64::new(RunId::BLOCK);
-        Self(NEXT.fetch_add(Self::BLOCK, Relaxed))
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self(NonZeroU64::MIN.saturating_add(NEXT.fetch_add(Self::BLOCK, Relaxed)))
     }
 
     pub(super) fn next(self) -> Self {
-        if self.0 % Self::BLOCK == Self::BLOCK - 1 { Self::new_block() } else { Self(self.0 + 1) }
+        let is_last = self.0.get().is_multiple_of(Self::BLOCK);
+        if is_last { Self::new_block() } else { Self(self.0.saturating_add(1)) }
     }
 }
 

@@ -47,6 +47,8 @@ pub(crate) struct Lane {
     pub(super) inner_waker: Option<WakerId>,
     /// Tells its present timer or `settle` from those that it has withdrawn.
     pub(super) sleeps: u32,
+    /// Its task stepped it last.
+    is_last: bool,
     tasks_spawned: u32,
     lanes_forked: u32,
     next_spare: Option<LaneId>,
@@ -66,6 +68,30 @@ struct Settler {
     sleep: u32,
 }
 
+/// A hash of the sequence of lanes that have stepped.
+#[derive(Default)]
+struct OrderHash {
+    hash: u64,
+    last: LaneId,
+}
+
+impl OrderHash {
+    fn count_step(&mut self, id: LaneId, lane: &mut Lane) {
+        lane.key.progress = lane.key.progress.wrapping_add(1);
+        // The host's turn may find nothing to run, so the host adds it to the order afterwards.
+        if lane.action != Action::Tokio {
+            self.add(id, lane.key);
+        }
+    }
+
+    fn add(&mut self, id: LaneId, key: StepKey) {
+        if mem::replace(&mut self.last, id) != id {
+            // A lane's progress tells how long its earlier stretches were.
+            self.hash = mix(self.hash, key.lane.0 ^ u64::from(key.progress));
+        }
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Lanes {
     all: Vec<Lane>,
@@ -78,12 +104,11 @@ pub(crate) struct Lanes {
     chooser: Chooser,
     /// The task that is stepping, once it has spawned in this step.
     spawner: Option<TaskId>,
-    /// The task that is stepping, if events are ordered as on tokio's current-thread runtime.
-    ordered_after: Option<TaskId>,
+    stepping: TaskId,
+    /// Events are ordered as on tokio's current-thread runtime.
+    has_tokios_order: bool,
     ready: usize,
-    last_in_order: LaneId,
-    /// A hash of the sequence of lanes that have stepped.
-    order: u64,
+    order: OrderHash,
 }
 
 impl Index<LaneId> for Lanes {
@@ -109,13 +134,14 @@ impl Lanes {
         self.by_task.clear();
         self.settlers.clear();
         self.labels.clear();
-        (self.spawner, self.ordered_after, self.ready, self.last_in_order) = Default::default();
-        mem::take(&mut self.order)
+        (self.spawner, self.has_tokios_order, self.ready) = Default::default();
+        mem::take(&mut self.order).hash
     }
 
     #[inline(always)]
     pub(super) fn add(&mut self, owner: TaskId, key: LaneKey, origin: Site) -> LaneId {
         let id = LaneId(self.all.len() as u32);
+        let is_first = owner.index() == self.by_task.len();
         self.all.push(Lane {
             owner,
             state: LaneState::Free,
@@ -126,11 +152,12 @@ impl Lanes {
             waker: None,
             inner_waker: None,
             sleeps: 0,
+            is_last: is_first,
             tasks_spawned: 0,
             lanes_forked: 0,
             next_spare: None,
         });
-        if owner.index() == self.by_task.len() {
+        if is_first {
             self.by_task.push(Owned { last: id, spare: None });
         }
         id
@@ -183,9 +210,18 @@ impl Lanes {
     /// The caller takes the lane's waker out, if it can have one.
     #[inline(always)]
     pub(super) fn free(&mut self, id: LaneId) {
-        self.enter(id, LaneState::Free);
-        self.lane(id).inner_waker = None;
-        if self.last_of(self[id].owner) != id {
+        let lane = self.lane(id);
+        lane.inner_waker = None;
+        let (old, is_last) = (mem::replace(&mut lane.state, LaneState::Free), lane.is_last);
+        if old != LaneState::Open || !is_last {
+            self.withdraw_and_keep_spare(id, old);
+        }
+    }
+
+    #[inline(never)]
+    fn withdraw_and_keep_spare(&mut self, id: LaneId, old: LaneState) {
+        self.withdraw(id, old);
+        if !self[id].is_last {
             self.add_spare(id);
         }
     }
@@ -222,9 +258,7 @@ impl Lanes {
             site: lane.site,
             origin: lane.origin,
             follows_spawn: self.spawner == Some(lane.owner),
-            gives_way: self
-                .ordered_after
-                .is_some_and(|stepping| [stepping, TaskId::BODY].contains(&lane.owner)),
+            gives_way: self.has_tokios_order && [self.stepping, TaskId::BODY].contains(&lane.owner),
         });
     }
 
@@ -234,7 +268,7 @@ impl Lanes {
 
     /// In the plain order, the body and a task that has woken itself then come after the others.
     pub fn order_as_tokio_does(&mut self) {
-        self.ordered_after = Some(TaskId::BODY);
+        (self.has_tokios_order, self.stepping) = (true, TaskId::BODY);
     }
 
     pub(super) fn park(&mut self, id: LaneId) {
@@ -277,7 +311,8 @@ impl Lanes {
 
     /// The future behind the lane's gate has finished.
     pub(super) fn stop_waiting(&mut self, id: LaneId) {
-        self.enter(id, LaneState::Claimed);
+        let old = mem::replace(&mut self.lane(id).state, LaneState::Claimed);
+        self.withdraw(id, old);
     }
 
     /// Leaves `from` claimed.
@@ -306,38 +341,39 @@ impl Lanes {
         self.chooser.next(|id| self.all[id.index()].state == LaneState::Ready)
     }
 
-    /// Opens the lane that was chosen, and makes it the one that its task stepped last.
-    #[inline]
-    pub(super) fn begin_step(&mut self, id: LaneId) {
-        self.open(id);
-        (self.spawner, self.ready) = (None, self.ready - 1);
-        self.ordered_after = self.ordered_after.map(|_| self[id].owner);
+    /// Opens the lane that was chosen, counts its step, and makes it the one that its task stepped
+    /// last.
+    #[inline(always)]
+    pub(super) fn begin_step(&mut self, id: LaneId) -> &Lane {
+        if !self[id].is_last {
+            self.make_last(id);
+        }
+        let lane = &mut self.all[id.index()];
+        lane.state = LaneState::Open;
+        self.order.count_step(id, lane);
+        (self.spawner, self.stepping, self.ready) = (None, lane.owner, self.ready - 1);
+        lane
+    }
+
+    fn make_last(&mut self, id: LaneId) {
         let last = mem::replace(&mut self.by_task[self.all[id.index()].owner.index()].last, id);
-        if last != id && self[last].state == LaneState::Free {
+        (self.lane(last).is_last, self.lane(id).is_last) = (false, true);
+        if self[last].state == LaneState::Free {
             self.add_spare(last);
         }
     }
 
     pub(super) fn count_step(&mut self, id: LaneId) {
-        let lane = self.lane(id);
-        lane.key.progress = lane.key.progress.wrapping_add(1);
-        // The host's turn may find nothing to run, so the host adds it to the order afterwards.
-        if lane.action != Action::Tokio {
-            self.add_to_order(id);
-        }
+        self.order.count_step(id, &mut self.all[id.index()]);
     }
 
     pub fn add_to_order(&mut self, id: LaneId) {
-        if mem::replace(&mut self.last_in_order, id) != id {
-            // A lane's progress tells how long its earlier stretches were.
-            let StepKey { lane, progress } = self[id].key;
-            self.order = mix(self.order, lane.0 ^ u64::from(progress));
-        }
+        self.order.add(id, self[id].key);
     }
 
-    /// Withdraws whatever the lane waited for.
-    fn enter(&mut self, id: LaneId, state: LaneState) {
-        match mem::replace(&mut self.lane(id).state, state) {
+    /// Withdraws whatever the lane waited for, in the state that it has left.
+    fn withdraw(&mut self, id: LaneId, old: LaneState) {
+        match old {
             LaneState::Ready => {
                 self.ready -= 1;
                 self.chooser.withdraw(id);

@@ -20,8 +20,8 @@ use super::{
 };
 use crate::{
     model::{
-        Access, Action, Briefing, ChoiceKind, Exits, FailureKind, Fault, LaneId, LaneKey, Notices,
-        Observed, Place, Route, Site, Step,
+        Access, Action, Briefing, ChoiceKind, Conditions, Exits, FailureKind, Fault, LaneId,
+        LaneKey, Notices, Observed, Place, Route, Site, Step,
     },
     strategy::{Choice, Lengths, TraceSink},
 };
@@ -114,12 +114,12 @@ impl Run {
     /// Gives the result, and leaves nothing of this run behind.
     pub(super) fn finish(&mut self, request: &RunRequest) -> RunResult {
         self.heartbeat.rest();
-        let mut result = mem::take(&mut self.result);
-        result.conditions = mem::take(&mut self.data.conditions);
+        let result = &mut self.result;
         result.notices.seeded_data |= mem::take(&mut self.data).was_drawn_on();
         if request.measures_lengths {
             result.lengths = Lengths::measure(self.lanes.iter().map(|lane| lane.key.progress));
         }
+        result.order = self.lanes.reset();
         result.trace = self.lanes.chooser().finish();
         if let (Some(trace), Some(tracer)) = (&mut result.trace, self.tracer.take()) {
             tracer.add_routes_to(trace);
@@ -129,10 +129,9 @@ impl Run {
         }
         self.wakers.retire();
         self.tasks.clear();
-        result.order = self.lanes.reset();
         self.clock.reset();
         (self.callbacks, self.stepping, self.lost_reply, self.host) = Default::default();
-        result
+        mem::take(&mut self.result)
     }
 
     pub fn steps(&self) -> u64 {
@@ -147,8 +146,12 @@ impl Run {
         &mut self.result.notices
     }
 
+    pub fn conditions(&mut self) -> &mut Conditions {
+        self.result.conditions.get_or_insert_default()
+    }
+
     pub fn exits(&mut self) -> &mut Exits {
-        &mut self.result.exits
+        self.result.exits.get_or_insert_default()
     }
 
     pub fn observed(&mut self) -> &mut Observed {
@@ -389,7 +392,7 @@ impl Run {
     }
 
     #[cold]
-    fn record_step(&mut self, id: LaneId, is_inline: bool) {
+    pub(super) fn record_step(&mut self, id: LaneId, is_inline: bool) {
         let lane = &self.lanes[id];
         let (key, action, place) = (lane.key, lane.action, lane.site.into());
         if let Some(tracer) = &mut self.tracer {

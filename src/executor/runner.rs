@@ -28,9 +28,10 @@ impl<'a> Executor<'a> {
     pub fn run(&mut self, request: &RunRequest, sink: Option<TraceSink>) -> RunResult {
         let mut run = self.run.take().expect("the last run gave its state back");
         run.start(request, request.max_steps.unwrap_or(self.config.max_steps), sink);
-        let watch = Watch::begin(self.config.shows_panics, request.seed, || None);
-        let run = lend(run, || (self.config.host)(self.body));
-        drop(watch);
+        let run = {
+            let _watch = Watch::begin(self.config.shows_panics, request.seed, || None);
+            lend(run, || (self.config.host)(self.body))
+        };
         self.run.insert(run).finish(request)
     }
 }

@@ -9,7 +9,7 @@ use super::{
     hang::RunView,
     run::{Phase, Run},
     tasks::{TaskFuture, TaskKind},
-    waker::waker_of,
+    waker,
 };
 use crate::model::{Action, ChoiceKind, Fault};
 
@@ -55,15 +55,17 @@ impl Run {
         }
         let Some(id) = chosen else { return Work::Idle };
         self.result.steps += 1;
-        self.note_step(id, false);
-        self.lanes.begin_step(id);
-        let lane = &self.lanes[id];
+        if self.lanes.chooser().is_recording() {
+            self.record_step(id, false);
+        }
+        let lane = self.lanes.begin_step(id);
+        let (task, action, has_waker) = (lane.owner, lane.action, lane.waker.is_some());
         self.heartbeat.step(self.result.steps, lane.origin, lane.site);
-        self.stepping.begin(lane.owner, id);
-        if lane.action == Action::Resume {
+        self.stepping.begin(task, id);
+        if action == Action::Resume {
             return Work::Resume;
         }
-        if lane.waker.is_none() {
+        if !has_waker {
             return self.begin_poll();
         }
         self.stepping.begin_waking();
@@ -79,15 +81,31 @@ impl Run {
     #[inline(always)]
     fn begin_poll(&mut self) -> Work {
         let id = self.stepping.task();
+        let task = &self.tasks[id];
         // Only a gate that it gave away was left in its lane.
-        if self.tasks[id].is_done {
+        if task.is_done {
             return Work::Nothing;
         }
-        let has_been_polled = self.tasks.note_poll(id, self.result.steps);
-        if let Some(lane) = self.tasks.dequeue(id) {
+        let (mut waker, is_aborted) = (waker::untraced(self, task.waker), task.is_aborted);
+        if let Some(lane) = task.queued {
             self.lanes.free(lane);
         }
-        if self.is_strict() && has_been_polled {
+        if self.config.strict_wakers || self.tracer.is_some() {
+            waker = self.strict_or_traced_waker();
+        }
+        self.stepping.begin_polling(&waker);
+        let future = self.tasks.begin_poll(id, self.result.steps);
+        if is_aborted {
+            self.tasks.put_future(id, future);
+            return Work::Cancel;
+        }
+        Work::Poll(Polling { future, waker })
+    }
+
+    #[cold]
+    fn strict_or_traced_waker(&mut self) -> Waker {
+        let id = self.stepping.task();
+        if self.is_strict() && self.tasks[id].last_poll > 0 {
             let (old, site) = (self.tasks[id].waker, self.tasks[id].site);
             let waker = self.maybe_replace_waker(old, self.stepping.lane(), site);
             self.tasks.replace_waker(id, waker);
@@ -95,12 +113,7 @@ impl Run {
         if let Some(tracer) = &mut self.tracer {
             tracer.begin_poll(id, self.result.steps);
         }
-        let waker = waker_of(self, id);
-        self.stepping.begin_polling(&waker);
-        if self.tasks[id].is_aborted {
-            return Work::Cancel;
-        }
-        Work::Poll(Polling { future: self.tasks.take_future(id), waker })
+        waker::waker_of(self, id)
     }
 
     #[inline(always)]
@@ -146,7 +159,9 @@ impl Run {
             self.fail_as(|view| view.step_limit(limit, max_steps));
             return Some(Work::Over);
         }
-        self.receive_remote_wakes();
+        if self.wakers.inbox().has_wakes() {
+            self.receive_remote_wakes();
+        }
         let creep_at = self.clock.creep_at();
         if steps >= creep_at {
             self.clock.note_creep();
@@ -260,6 +275,7 @@ impl Run {
             unlisted_tasks: self.host.and_then(|host| host.describe_unlisted_tasks()),
             has_body_returned: self.phase != Phase::Body,
             waits_for_io: cfg!(interleavings_command) && self.host.is_some(),
+            is_tokio_test: self.config.tokio_test.is_some(),
         });
         self.fail(fault);
     }

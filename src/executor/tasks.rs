@@ -55,6 +55,13 @@ pub(crate) struct Task {
     join: Join,
 }
 
+impl Task {
+    fn note_poll(&mut self, step: u64) -> bool {
+        self.missed_a_wake = false;
+        std::mem::replace(&mut self.last_poll, step) > 0
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Tasks(Vec<Task>);
 
@@ -73,7 +80,8 @@ impl Tasks {
 
     #[inline(always)]
     pub(super) fn add(&mut self, kind: TaskKind, site: Site, waker: WakerId, born: u64) {
-        self.0.push(Task {
+        // `push` would build it on the stack and copy it, which stalls the processor.
+        self.0.extend(std::iter::once_with(|| Task {
             kind,
             site,
             queued: None,
@@ -85,7 +93,7 @@ impl Tasks {
             waker,
             future: None,
             join: Join::Detached,
-        });
+        }));
     }
 
     pub(super) fn clear(&mut self) {
@@ -121,20 +129,26 @@ impl Tasks {
         self.0[id.index()].queued.take()
     }
 
+    /// Gives its future. The caller frees the lane that it was queued in.
+    pub(super) fn begin_poll(&mut self, id: TaskId, step: u64) -> Option<TaskFuture> {
+        let task = &mut self.0[id.index()];
+        task.queued = None;
+        task.note_poll(step);
+        task.future.take()
+    }
+
     /// Whether it has been polled before.
     pub fn note_poll(&mut self, id: TaskId, step: u64) -> bool {
-        let task = &mut self.0[id.index()];
-        task.missed_a_wake = false;
-        std::mem::replace(&mut task.last_poll, step) > 0
+        self.0[id.index()].note_poll(step)
     }
 
     pub(super) fn take_future(&mut self, id: TaskId) -> Option<TaskFuture> {
         self.0[id.index()].future.take()
     }
 
-    #[inline]
+    /// The task has none, so there is no call of a destructor to prepare for.
     pub(super) fn put_future(&mut self, id: TaskId, future: Option<TaskFuture>) {
-        self.0[id.index()].future = future;
+        std::mem::forget(std::mem::replace(&mut self.0[id.index()].future, future));
     }
 
     pub(super) fn replace_waker(&mut self, id: TaskId, waker: WakerId) {

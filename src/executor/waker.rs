@@ -44,6 +44,13 @@ pub(super) fn make(run: &Run, id: WakerId, task: TaskId) -> Waker {
     }
 }
 
+/// Drops it, which for an untraced one needs no call through the vtable.
+pub(super) fn discard(waker: Waker) {
+    if ptr::eq(waker.vtable(), &VTABLE) {
+        std::mem::forget(waker);
+    }
+}
+
 /// A task's own waker. Cloning the step's would look like an await to the tracer.
 pub(crate) fn waker_of(run: &Run, task: TaskId) -> Waker {
     make(run, run.tasks[task].waker, task)

@@ -39,7 +39,7 @@ impl Jobs<'_> {
     /// Makes the runs that the budget has left. If one job is enough, that is `worker`.
     pub fn run(&self, worker: &mut Worker<'_>, tally: &mut Tally) -> Result<(), Unavailable> {
         let (first, end) = (tally.runs(), self.budget.runs);
-        let mut add = |sample: Sample| tally.add_seeded(sample.seed, sample.result);
+        let mut add = |seed, result| tally.add_seeded(seed, result);
         let jobs = (self.heartbeats.len() as u64).min(end - first);
         if jobs <= 1 {
             return self.sample(worker, first..end, add);
@@ -63,7 +63,7 @@ impl Jobs<'_> {
             // An error drops the receivers, which stops the other jobs.
             while let Some(receiver) = receivers.pop_front() {
                 let Ok(block) = receiver.recv() else { continue };
-                block?.into_iter().for_each(&mut add);
+                block?.into_iter().for_each(|sample| add(sample.seed, sample.result));
                 receivers.push_back(receiver);
             }
             Ok(())
@@ -79,7 +79,7 @@ impl Jobs<'_> {
         let mut worker = Worker::new(self.workers, heartbeat)?;
         for runs in blocks {
             let mut block = Vec::with_capacity((runs.end - runs.start) as usize);
-            self.sample(&mut worker, runs, |sample| block.push(sample))?;
+            self.sample(&mut worker, runs, |seed, result| block.push(Sample { seed, result }))?;
             if block.is_empty() || results.send(Ok(block)).is_err() {
                 break;
             }
@@ -92,13 +92,17 @@ impl Jobs<'_> {
         &self,
         worker: &mut Worker<'_>,
         runs: Range<u64>,
-        mut add: impl FnMut(Sample),
+        mut add: impl FnMut(u64, RunResult),
     ) -> Result<(), Unavailable> {
         for run in runs.take_while(|&run| run == 0 || !self.budget.is_out_of_time()) {
             let seed = (self.seed_of)(run);
-            let result = worker.try_run(RunRequest::seeded(seed))?;
-            worker.count(&result);
-            add(Sample { seed, result });
+            match worker.try_run(RunRequest::seeded(seed)) {
+                Ok(result) => {
+                    worker.count(&result);
+                    add(seed, result);
+                }
+                Err(error) => return Err(error),
+            }
         }
         Ok(())
     }

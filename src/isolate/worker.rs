@@ -93,14 +93,17 @@ impl<'a> Worker<'a> {
         #[cfg(interleavings_command)]
         self.brief(&mut request);
         request.skips_io = self.uses_io == Some(false);
-        let mut result = self.make(&request)?;
-        if request.skips_io && result.notices.uses_io {
-            self.uses_io = Some(true);
-            result = self.make(&RunRequest { skips_io: false, ..request })?;
+        // The result is only looked at, since each move of it slows a short run.
+        let mut outcome = self.make(&request);
+        if request.skips_io && outcome.as_ref().is_ok_and(|result| result.notices.uses_io) {
+            (self.uses_io, request.skips_io) = (Some(true), false);
+            outcome = self.make(&request);
         }
-        self.uses_io.get_or_insert(result.notices.uses_io);
-        self.wake_timeout.learn_from(&result);
-        Ok(result)
+        if let Ok(result) = &outcome {
+            self.uses_io.get_or_insert(result.notices.uses_io);
+            self.wake_timeout.learn_from(result);
+        }
+        outcome
     }
 
     fn make(&mut self, request: &RunRequest) -> Result<RunResult, Unavailable> {

@@ -9,35 +9,42 @@ const SLOTS: usize = 8;
 /// Coarse lengths of the first seven lanes and of the longest other one, in four bits each.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "process", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Lengths([u8; SLOTS]);
+pub(crate) struct Lengths(u32);
 
 impl Lengths {
     pub fn measure(steps_by_lane: impl Iterator<Item = u32>) -> Self {
-        let mut lengths = Self::default();
+        let mut codes = [0; SLOTS];
         for (lane, steps) in steps_by_lane.enumerate() {
             let code = (1..SCALE.len()).min_by_key(|&code| SCALE[code].abs_diff(steps));
-            let slot = &mut lengths.0[lane.min(SLOTS - 1)];
-            *slot = (*slot).max(code.unwrap_or(0) as u8);
+            let slot = &mut codes[lane.min(SLOTS - 1)];
+            *slot = code.unwrap_or(0).max(*slot);
         }
-        lengths
+        Self::from_codes(|slot| codes[slot])
     }
 
     pub fn longest(self, other: Self) -> Self {
-        Self(std::array::from_fn(|slot| self.0[slot].max(other.0[slot])))
+        Self::from_codes(|slot| self.code(slot).max(other.code(slot)))
+    }
+
+    fn from_codes(code: impl Fn(usize) -> usize) -> Self {
+        Self((0..SLOTS).rev().fold(0, |bits, slot| bits << 4 | code(slot) as u32))
+    }
+
+    fn code(self, slot: usize) -> usize {
+        (self.0 >> (4 * slot)) as usize & 0xF
     }
 
     pub(super) fn in_seed(seed: u64) -> Self {
-        Self(std::array::from_fn(|slot| (seed >> (32 + 4 * slot)) as u8 & 0xF))
+        Self((seed >> 32) as u32)
     }
 
     pub(super) fn bits(self) -> u64 {
-        self.0.iter().rev().fold(0, |bits, &code| bits << 4 | u64::from(code))
+        self.0.into()
     }
 
     /// The steps that `lane` is expected to take once it has taken `progress`. At least 1.
-    #[inline]
     pub(super) fn remaining(self, lane: LaneId, progress: u32) -> u32 {
-        let length = SCALE[usize::from(self.0[lane.index().min(SLOTS - 1)])];
+        let length = SCALE[self.code(lane.index().min(SLOTS - 1))];
         length.saturating_sub(progress).max(1)
     }
 }

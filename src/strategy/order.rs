@@ -84,13 +84,17 @@ impl Ranker {
         }
     }
 
-    #[inline]
     fn priority(&mut self, event: &Event, rng: &mut SeededRng) -> &mut u32 {
         let lane = event.lane.index();
-        while self.priorities.len() <= lane {
-            self.priorities.push(rng.word() % PAUSED);
+        if self.priorities.len() <= lane {
+            self.draw_priorities(lane + 1, rng);
         }
         &mut self.priorities[lane]
+    }
+
+    #[cold]
+    fn draw_priorities(&mut self, lanes: usize, rng: &mut SeededRng) {
+        self.priorities.resize_with(lanes, || rng.word() % PAUSED);
     }
 }
 

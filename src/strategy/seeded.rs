@@ -51,7 +51,7 @@ impl Seeded {
             return self.add_fairly(lane);
         }
         self.unfair_events_left -= 1;
-        let Recipe { order, hold, spawners_first } = self.recipe;
+        let Recipe { order, ref hold, spawners_first } = self.recipe;
         if spawners_first && event.follows_spawn {
             return self.queue.add_first(lane);
         }

@@ -9,6 +9,9 @@ use crate::model::{Action, Map, Site};
 /// Steps of a lane that are told apart. Later ones are counted from the start again.
 const PHASES: u32 = 64;
 
+/// The groups at one site: one for each action, and then one for each phase.
+const GROUPS: usize = 2 * PHASES as usize;
+
 const RECENT: usize = 32;
 
 /// What makes two events "at the same site".
@@ -30,18 +33,6 @@ pub(super) struct Hold {
     pub is_ranked: bool,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-struct SiteKey<S> {
-    site: S,
-    variant: u32,
-}
-
-impl SiteKey<Site> {
-    fn address(self) -> SiteKey<usize> {
-        SiteKey { site: ptr::from_ref(self.site).addr(), variant: self.variant }
-    }
-}
-
 /// How long a site's events wait. Higher tiers wait for lower ones.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct Tier(u16);
@@ -51,7 +42,7 @@ impl Tier {
     pub const HELD: Self = Self(1);
     const BITS: u32 = 10;
 
-    fn draw(hold: Hold, rng: &mut SeededRng) -> Self {
+    fn draw(hold: &Hold, rng: &mut SeededRng) -> Self {
         match rng.one_in(hold.odds) {
             false => Self::FREE,
             true if hold.is_ranked => Self(2 + rng.below((1 << Self::BITS) - 2) as u16),
@@ -80,17 +71,17 @@ struct Drawn {
 
 #[derive(Clone, Copy, Default)]
 struct Recent {
-    address: SiteKey<usize>,
-    index: usize,
-    drawn: Drawn,
+    address: usize,
+    first: usize,
 }
 
 /// Draws a tier for each site as a run first meets it, so addresses and line numbers do not matter.
 #[derive(Default)]
 pub(super) struct Sites {
     /// One site can have several addresses, depending on how the compiler split the code.
-    by_address: Map<SiteKey<usize>, usize>,
-    by_position: Map<SiteKey<Site>, usize>,
+    by_address: Map<usize, usize>,
+    /// Where each site's groups begin in `drawn`.
+    by_position: Map<Site, usize>,
     drawn: Vec<Drawn>,
     /// Saves most lookups in `by_address`.
     recent: [Recent; RECENT],
@@ -103,41 +94,35 @@ impl Sites {
     }
 
     #[inline(always)]
-    pub fn tier(&mut self, event: &Event, hold: Hold, rng: &mut SeededRng) -> Tier {
+    pub fn tier(&mut self, event: &Event, hold: &Hold, rng: &mut SeededRng) -> Tier {
         let is_plain = matches!(
             event.action,
             Action::Wake | Action::ExtraPoll | Action::Tokio | Action::Resume
         );
-        let key = if is_plain || hold.grouping == Grouping::Phase {
-            SiteKey { site: event.origin, variant: PHASES + event.key.progress % PHASES }
+        let (site, group) = if is_plain || hold.grouping == Grouping::Phase {
+            (event.origin, PHASES + event.key.progress % PHASES)
         } else {
-            SiteKey { site: event.site, variant: event.action as u32 }
+            (event.site, event.action as u32)
         };
-        let address = key.address();
+        let address = ptr::from_ref(site).addr();
         // Sites are laid out side by side, so the low bits of their addresses differ.
-        let slot = (address.site / 8 + address.variant as usize * 7) % RECENT;
-        let recent = &self.recent[slot];
-        if recent.address != address || recent.drawn.run != self.run {
-            self.refresh(slot, key, hold, rng);
+        let slot = address / 8 % RECENT;
+        if self.recent[slot].address != address {
+            self.recent[slot] = Recent { address, first: self.look_up(site, address) };
         }
-        self.recent[slot].drawn.tier
-    }
-
-    fn refresh(&mut self, slot: usize, key: SiteKey<Site>, hold: Hold, rng: &mut SeededRng) {
-        let Recent { address, index, .. } = self.recent[slot];
-        let index = if address == key.address() { index } else { self.look_up(key) };
-        let drawn = &mut self.drawn[index];
+        let drawn = &mut self.drawn[self.recent[slot].first + group as usize];
         if drawn.run != self.run {
             *drawn = Drawn { run: self.run, tier: Tier::draw(hold, rng) };
         }
-        self.recent[slot] = Recent { address: key.address(), index, drawn: *drawn };
+        drawn.tier
     }
 
-    fn look_up(&mut self, key: SiteKey<Site>) -> usize {
-        *self.by_address.entry(key.address()).or_insert_with(|| {
-            let index = *self.by_position.entry(key).or_insert(self.drawn.len());
-            self.drawn.resize(self.by_position.len(), Drawn::default());
-            index
+    #[cold]
+    fn look_up(&mut self, site: Site, address: usize) -> usize {
+        *self.by_address.entry(address).or_insert_with(|| {
+            let first = *self.by_position.entry(site).or_insert(self.drawn.len());
+            self.drawn.resize(self.by_position.len() * GROUPS, Drawn::default());
+            first
         })
     }
 }

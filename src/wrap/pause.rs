@@ -73,7 +73,6 @@ impl Pause {
         Self { gate: Gate::default(), site: Location::caller(), has_yielded: false }
     }
 
-    #[inline(always)]
     fn poll(&mut self, cx: &Context<'_>, action: Action, wait: Wait) -> Poll<()> {
         let had_yielded = std::mem::replace(&mut self.has_yielded, true);
         match self.gate.pass_and_release(cx, &Stop::new(action, wait, self.site)) {
@@ -91,8 +90,14 @@ impl Pause {
 impl Future for YieldNow {
     type Output = ();
 
+    #[inline(always)]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        self.0.poll(cx, Action::Yield, Wait::Turn)
+        let pause = &mut self.0;
+        let Some(passage) = pause.gate.try_yield(cx, pause.site) else {
+            return pause.poll(cx, Action::Yield, Wait::Turn);
+        };
+        pause.has_yielded = true;
+        if passage == Passage::Held { Poll::Pending } else { Poll::Ready(()) }
     }
 }
 

@@ -27,5 +27,5 @@ use crate::executor::with_run;
 #[track_caller]
 pub fn sometimes(condition: bool, label: &str) {
     let place = Location::caller().into();
-    with_run(|run| run.data.conditions.note(label, &place, condition));
+    with_run(|run| run.conditions().note(label, &place, condition));
 }

@@ -71,8 +71,11 @@ pub(super) fn supervise(
 
 fn timeout(runner: &ForkedRunner<'_>, notes: Vec<String>) -> Fault {
     let limit = humantime::format_duration(runner.spec.timeout);
-    let message =
-        format!("the run was stopped after {limit}, the limit that `Harness::timeout` sets");
+    let cure = match runner.spec.config.tokio_test {
+        Some(_) => "a limit that a longer --time raises",
+        None => "the limit that `Harness::timeout` sets",
+    };
+    let message = format!("the run was stopped after {limit}, {cure}");
     let mut fault = Fault::at(FailureKind::Timeout, [], message);
     fault.notes.extend(notes.into_iter().chain(runner.note_on_lost_threads()));
     fault
