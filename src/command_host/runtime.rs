@@ -42,6 +42,8 @@ pub(crate) fn run(body: &dyn Body) {
     let host = current(|run| {
         // Every thread's `HashMap`s and `rand` follow the seed.
         run.notices().seeded_data = true;
+        run.notices().unstoppable_tasks = cfg!(interleavings_preempt)
+            && run.briefing.as_ref().is_some_and(|briefing| briefing.keeps_tasks_at_home);
         run.host = Some(&Time);
         run.lanes.order_as_tokio_does();
         Arc::new(Shared::new(run, placement(run)))

@@ -53,8 +53,12 @@ impl Tally {
     fn add(&mut self, seed: u64, plan: Plan, result: RunResult) -> Option<&mut Bug> {
         self.summary.runs += 1;
         self.summary.notices.merge(result.notices);
-        self.summary.conditions.merge(&result.conditions);
-        self.summary.exits.merge(&result.exits);
+        if let Some(conditions) = result.conditions {
+            self.summary.conditions.merge(&conditions);
+        }
+        if let Some(exits) = result.exits {
+            self.summary.exits.merge(&exits);
+        }
         let is_new = match self.orders.len() as u64 {
             ..Summary::MAX_ORDERS => self.orders.insert(result.order),
             _ => !self.orders.contains(&result.order),
@@ -62,13 +66,13 @@ impl Tally {
         if is_new {
             self.summary.last_new_order = self.summary.runs;
         }
-        let origin = Origin { seed, plan, order: result.order, steps: result.steps };
+        let origin = || Origin { seed, plan, order: result.order, steps: result.steps };
         let Some(fault) = result.fault else {
-            self.first_pass.get_or_insert(origin);
+            self.first_pass.get_or_insert_with(origin);
             return None;
         };
         self.summary.failed += 1;
-        self.bugs.add(*fault, origin)
+        self.bugs.add(*fault, origin())
     }
 
     pub fn diagnose(&mut self, runner: &mut dyn Runner) {

@@ -17,6 +17,16 @@ const LONGEST_SCHEDULE_SHOWN: usize = 200;
 
 const NOT_REPRODUCIBLE: &str = "\
 This failure is not reproducible: the test depends on something that the seed does not control.";
+#[cfg(interleavings_command)]
+const USUAL_CAUSES: &str = "\
+The usual causes, and their cures:
+  a file or a port that outlasts a run   use a temporary folder and port 0, or --sandbox
+  a server outside the test              start it inside the test, or mock it
+  a child process or a signal            mock it
+  a thread that blocks on real I/O       do the I/O in a task
+  the date, or the cycle counter         use tokio::time::Instant, or pass the date in
+  an order that depends on addresses     sort by something else";
+#[cfg(not(interleavings_command))]
 const USUAL_CAUSES: &str = "\
 The usual causes, and their cures:
   HashMap or HashSet order   use BTreeMap, or the `seeded-entropy` feature with Isolation::Thread

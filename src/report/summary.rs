@@ -86,6 +86,11 @@ impl Summary {
              shuffle them, use `spawn_tokio`, or build with RUSTFLAGS=\"--cfg tokio_unstable\".",
         );
         warn_if(
+            self.notices.unstoppable_tasks,
+            "The test passes only if its tasks stay on its own thread, as when they use its \
+             thread-locals. So tasks switched only at awaits.",
+        );
+        warn_if(
             self.coverage == Coverage::Unfinished && self.failed == 0,
             "The exhaustive search did not finish, and it varies the end of a run first, so early \
              choices may not have been varied at all. Give it more runs, or search with seeds.",

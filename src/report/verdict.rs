@@ -56,8 +56,13 @@ impl Verdict {
             verdict.sentences.push("No single pair of steps was found to decide it.".to_owned());
         }
         if diagnosis.stopped_early {
-            let early = "Diagnosis stopped early, at its limit of steps. A shorter test, or a lower \
-                         `max_steps` for one that spins, lets it finish.";
+            let early = match cfg!(interleavings_command) {
+                true => "Diagnosis stopped early, at its limit. A shorter test lets it finish.",
+                false => {
+                    "Diagnosis stopped early, at its limit of steps. A shorter test, or a lower \
+                     `max_steps` for one that spins, lets it finish."
+                }
+            };
             verdict.sentences.push(early.to_owned());
         }
         verdict

@@ -43,9 +43,10 @@ impl Summary {
     fn row(&self, Record { id, verdict }: &Record) -> String {
         let mut name = breakable(&self.name(id));
         let details = match verdict {
-            Verdict::Explored { runs, orders, remarks, untried, .. } => {
+            Verdict::Explored { runs, orders, is_finding_orders, remarks, untried, .. } => {
+                let outlook = if *is_finding_orders { ", and more were turning up" } else { "" };
                 let (remarks, untried) = (paragraphs(remarks), paragraphs(untried));
-                format!("<p>{runs} runs, {orders} distinct orders</p>{remarks}{untried}")
+                format!("<p>{runs} runs, {orders} distinct orders{outlook}</p>{remarks}{untried}")
             }
             Verdict::OneOrder { runs, untried, .. } => {
                 format!("<p>{runs} runs</p>{}", paragraphs(untried))

@@ -26,6 +26,8 @@ pub enum Verdict {
     Explored {
         runs: u64,
         orders: u64,
+        /// New orders were still turning up when the runs ended.
+        is_finding_orders: bool,
         remarks: Vec<String>,
         untried: Vec<String>,
         tried: Vec<String>,

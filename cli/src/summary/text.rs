@@ -10,6 +10,8 @@ use super::record::{Record, Summary, Verdict};
 /// How many tests a list names. Every failure is named, and the page has the rest.
 const LISTED: usize = 20;
 const NOTES_SHOWN: usize = 5;
+const MORE_ORDERS: &str =
+    "New orders were still turning up when the runs ended, so a longer --time would try more.";
 
 /// The names of the tests that each note is about.
 type Notes<'a> = BTreeMap<&'a str, Vec<String>>;
@@ -23,7 +25,10 @@ impl Display for Summary {
         for Record { id, verdict } in &self.records {
             let name = self.name(id);
             match verdict {
-                Verdict::Explored { remarks, untried, .. } => {
+                Verdict::Explored { is_finding_orders, remarks, untried, .. } => {
+                    if *is_finding_orders {
+                        remarked.entry(MORE_ORDERS).or_default().push(name.clone());
+                    }
                     add_notes(&mut remarked, remarks, &name);
                     add_notes(&mut never_tried, untried, &name);
                 }
@@ -111,12 +116,13 @@ mod tests {
         let summary = Summary::parse(
             r#"{"package":"p","target":"t","test":"a","verdict":{"not_explored":{"reason":"x"}}}
 {"package":"p","target":"u","test":"a","verdict":{"one_order":{"runs":2,"untried":["y","z"],"tried":[]}}}
-{"package":"p","target":"t","test":"a","verdict":{"explored":{"runs":9,"orders":3,"remarks":[],"untried":["z"],"tried":["y"]}}}
+{"package":"p","target":"t","test":"a","verdict":{"explored":{"runs":9,"orders":3,"is_finding_orders":true,"remarks":[],"untried":["z"],"tried":["y"]}}}
 {"package":"p","tar"#,
         );
         let text = summary.to_string();
         assert!(text.contains("\n    u a\n") && text.contains("1 of the tests' records"), "{text}");
         assert!(text.contains("never tried:\n    z (in t a and 1 more)\n"), "{text}");
+        assert!(text.contains("would try more. (in t a)\n"), "{text}");
         let counts = "1 explored in 9 runs, 1 with one order only, 0 not explored, 0 failed\n";
         assert!(text.ends_with(counts), "{text}");
     }

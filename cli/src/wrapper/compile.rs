@@ -72,7 +72,7 @@ fn add_flags(call: &mut Call, build: &Build, target: &str) -> Result<()> {
     if matches!(call.codegen("debuginfo"), None | Some("0" | "none" | "line-directives-only")) {
         added.extend(flags::ADD_DEBUG_INFO);
     }
-    if flags::SYMBOLISERS.into_iter().chain([LIBRARY]).any(|name| call.is_library_of(name)) {
+    if flags::BUSY_CRATES.into_iter().chain([LIBRARY]).any(|name| call.is_library_of(name)) {
         added.extend(flags::OPTIMISE);
     }
     if call.is_library_of(LIBRARY) {

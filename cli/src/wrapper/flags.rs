@@ -11,8 +11,9 @@ pub const LIBRARY: &[&str] = &[
 ];
 pub const LIBRARY_WITH_PREEMPTION: &[&str] = &["--cfg=interleavings_preempt"];
 
-/// The crates that read debug info. Each run's process that takes a backtrace reads it anew.
-pub const SYMBOLISERS: [&str; 3] = ["adler2", "backtrace", "miniz_oxide"];
+/// The crates in which the library spends its time. One makes its random numbers, and the others
+/// read debug info, which each run's process that takes a backtrace does anew.
+pub const BUSY_CRATES: [&str; 4] = ["rand_chacha", "adler2", "backtrace", "miniz_oxide"];
 /// For those and for the library. From this level on, a crate has its own copies of generic code,
 /// and so the library has none with hooks in it. No LTO and no debug info make it quicker to compile.
 pub const OPTIMISE: &[&str] = &[
@@ -47,7 +48,7 @@ pub const ALL: [&[&str]; 8] = [
     ADD_DEBUG_INFO,
     LIBRARY,
     LIBRARY_WITH_PREEMPTION,
-    &SYMBOLISERS,
+    &BUSY_CRATES,
     OPTIMISE,
     INSTRUMENT,
     ATOMICS,

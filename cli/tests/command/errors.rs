@@ -69,6 +69,22 @@ fn an_unknown_tokio() {
 }
 
 #[test]
+fn a_folder_for_reports_may_be_under_the_home_folder() {
+    let (_folder, project) = project_with("interleavings", VERSION, "");
+    let homes = "export CARGO_HOME=${CARGO_HOME:-~/.cargo} RUSTUP_HOME=${RUSTUP_HOME:-~/.rustup}";
+    project.run(&format!("{homes}; HOME=$PWD/home INTLV_OUT='~/reports' {TEST}"));
+    assert!(project.folder.join("home/reports").exists() && !project.folder.join("~").exists());
+    project.run(&format!("INTLV_OUT='$HOME/reports' {TEST}")).fails().says("only `~/` is expanded");
+}
+
+#[test]
+fn a_time_that_is_too_long_to_hold() {
+    let (_folder, project) = project_with("interleavings", VERSION, "");
+    let outcome = project.run("cargo interleavings test --time '18446744073709551615s 1000ms'");
+    assert_eq!(outcome.says("--time").never_says("panicked").code, 2);
+}
+
+#[test]
 fn a_mistyped_setting() {
     let (_folder, project) = project_with("interleavings", VERSION, "");
     let manifest = std::fs::read_to_string(project.folder.join("Cargo.toml")).unwrap();

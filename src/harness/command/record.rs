@@ -21,6 +21,7 @@ pub(super) enum Verdict {
     Explored {
         runs: u64,
         orders: u64,
+        is_finding_orders: bool,
         remarks: Vec<String>,
         /// A line for each `select!` branch or timeout that no run reached, and the same for
         /// those that one did, which answer for other tests too.
@@ -69,7 +70,9 @@ impl Verdict {
             (0, _) => Self::NotExplored { reason: "no runs fell to this shard".to_owned() },
             (runs @ 2.., 1) => Self::OneOrder { runs, untried, tried },
             (runs, orders) => {
-                Self::Explored { runs, orders, remarks: report.summary.warnings(), untried, tried }
+                let is_finding_orders = report.summary.is_finding_orders() == Some(true);
+                let remarks = report.summary.warnings();
+                Self::Explored { runs, orders, is_finding_orders, remarks, untried, tried }
             }
         }
     }

@@ -76,6 +76,7 @@ fn the_json_of_version_1() {
         "failed": 1,
         "distinct_orders": 1,
         "last_new_order": 1,
+        "never_tried": [],
         "exhaustive": false,
         "remarks": null,
         "failing_seeds": [],
