@@ -1,6 +1,9 @@
 //! Times the three programs on plain tokio, under `Harness::tokio`, on shuttle and under the command.
 //! See docs/performance.md.
 
+#[cfg(feature = "shuttle")]
+mod search;
+
 use std::{
     env, fs,
     process::{Command, ExitCode},
@@ -20,8 +23,12 @@ fn main() -> ExitCode {
         Some("runs") => runs(),
         Some("growth") => growth(),
         Some("build") => build(),
+        #[cfg(feature = "shuttle")]
+        Some("search") => search::compare(),
         _ => {
-            eprintln!("usage: cargo run [--release] --features shuttle -- runs|growth|build");
+            eprintln!(
+                "usage: cargo run [--release] --features shuttle -- runs|growth|build|search"
+            );
             return ExitCode::FAILURE;
         }
     }
@@ -48,7 +55,9 @@ fn cargo(words: &str, variables: &[(&str, &str)]) {
 /// The difference between two campaigns, which leaves out Cargo and the pilot runs.
 fn under_the_command(test: &str, runs: u32, variables: &[(&str, &str)]) -> Duration {
     let [short, long] = [FEW_RUNS, FEW_RUNS + runs].map(|runs| {
-        best(|| cargo(&format!("interleavings test --runs {runs} --test programs {test}"), variables))
+        best(|| {
+            cargo(&format!("interleavings test --runs {runs} --test programs {test}"), variables)
+        })
     });
     long.saturating_sub(short) / runs
 }

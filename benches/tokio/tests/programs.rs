@@ -27,7 +27,8 @@ async fn http() {
 #[tokio::test]
 async fn growth() {
     let size = |name| env::var(name).map_or(2, |size| size.parse().unwrap());
-    let (tasks, operations, count) = (size("TASKS"), size("OPERATIONS"), Arc::<AtomicUsize>::default());
+    let (tasks, operations, count) =
+        (size("TASKS"), size("OPERATIONS"), Arc::<AtomicUsize>::default());
     let counters = (0..tasks).map(|_| Arc::clone(&count)).map(|count| {
         tokio::spawn(async move {
             for _ in 0..operations {
