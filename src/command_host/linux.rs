@@ -9,13 +9,13 @@ use std::{
     net::{SocketAddr, TcpStream},
     os::fd::FromRawFd,
     sync::{
-        Arc,
+        Arc, OnceLock,
         atomic::{AtomicPtr, AtomicU32, Ordering::Relaxed},
     },
     time::Duration,
 };
 
-use libc::{clockid_t, epoll_event, pthread_attr_t, pthread_t, timespec};
+use libc::{clockid_t, cpu_set_t, epoll_event, pid_t, pthread_attr_t, pthread_t, timespec};
 
 use super::{
     blocking::{block, is_released, run_in_turns},
@@ -156,6 +156,34 @@ interpose!(real = fn clock_nanosleep(
 
 interpose!(real = fn sched_yield() -> c_int {
     for_run(|shared, mode| block(shared, mode, Blockage::default())).map_or_else(real, |_| 0)
+});
+
+/// Keeps this thread, and those that it starts, on the processor that it is on. They take turns,
+/// and waking a thread on another processor costs several times as much.
+pub(super) fn stay_on_this_processor() {
+    // SAFETY: a set is plain bits, and each call is given the set's true size.
+    unsafe {
+        let (mut allowed, mut here) = mem::zeroed::<(cpu_set_t, cpu_set_t)>();
+        let Ok(processor) = usize::try_from(libc::sched_getcpu()) else { return };
+        if sched_getaffinity(0, size_of::<cpu_set_t>(), &raw mut allowed) == 0 {
+            PROCESSORS.get_or_init(|| allowed);
+            libc::CPU_SET(processor, &mut here);
+            libc::sched_setaffinity(0, size_of::<cpu_set_t>(), &raw const here);
+        }
+    }
+}
+
+/// Those that the process had before, by which the test's code sizes its pools and shards.
+static PROCESSORS: OnceLock<cpu_set_t> = OnceLock::new();
+
+interpose!(real = fn sched_getaffinity(thread: pid_t, size: usize, set: *mut cpu_set_t) -> c_int {
+    let code = real(thread, size, set);
+    if let (0, 0, Some(allowed)) = (code, thread, PROCESSORS.get()) {
+        let length = size.min(size_of::<cpu_set_t>());
+        // SAFETY: the caller gives `size` bytes for the result.
+        unsafe { set.cast::<u8>().copy_from(std::ptr::from_ref(allowed).cast(), length) };
+    }
+    code
 });
 
 fn on_syscall(call: Syscall) -> Option<c_long> {

@@ -48,6 +48,11 @@ pub(crate) fn run(body: &dyn Body) {
         run.lanes.order_as_tokio_does();
         Arc::new(Shared::new(run, placement(run)))
     });
+    // Only a `#[tokio::test]` is sure to have a process for each run.
+    #[cfg(target_os = "linux")]
+    if host.flavor.is_some() {
+        super::linux::stay_on_this_processor();
+    }
     let host = start(host);
     let (shared, runtime) = (&host.shared, &host.driver.runtime);
 

@@ -63,6 +63,16 @@ pub(crate) struct RunConfig {
     pub tokio_test: Option<TokioTest>,
 }
 
+impl RunConfig {
+    /// A `#[tokio::test]` has no harness to set, so it needs other advice.
+    pub fn is_tokio_test(&self) -> bool {
+        #[cfg(interleavings_command)]
+        return self.tokio_test.is_some();
+        #[cfg(not(interleavings_command))]
+        false
+    }
+}
+
 /// What is particular to one run.
 #[derive(Clone, Debug, Default)]
 #[cfg_attr(feature = "process", derive(serde::Serialize, serde::Deserialize))]

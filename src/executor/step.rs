@@ -275,7 +275,7 @@ impl Run {
             unlisted_tasks: self.host.and_then(|host| host.describe_unlisted_tasks()),
             has_body_returned: self.phase != Phase::Body,
             waits_for_io: cfg!(interleavings_command) && self.host.is_some(),
-            is_tokio_test: self.config.tokio_test.is_some(),
+            is_tokio_test: self.config.is_tokio_test(),
         });
         self.fail(fault);
     }

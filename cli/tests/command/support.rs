@@ -73,6 +73,7 @@ impl Project {
         shell.env("PATH", format!("{}:{}", self.bin_folder.display(), env::var("PATH").unwrap()));
         shell.env("CARGO_TARGET_DIR", work_folder().join("target with spaces"));
         shell.env("INTLV_OUT", scratch.path().join("out")).env("SCRATCH", scratch.path());
+        shell.env("PROCESSORS", std::thread::available_parallelism().unwrap().to_string());
         shell.env("RUST_BACKTRACE", "0").env("CARGO_TERM_COLOR", "never");
         let output = shell.output().unwrap();
         let text = String::from_utf8_lossy(&output.stdout).into_owned();

@@ -54,6 +54,8 @@ fn each_minor_version_takes_the_edits() {
         assert_eq!(minor_in(&project), minor);
         project.run(CHECK).passes();
     }
+    // Its text differs from that of the later 1.53 releases.
+    project("=1.53.0", "\"full\"").run(CHECK).passes();
 }
 
 #[test]

@@ -71,9 +71,9 @@ pub(super) fn supervise(
 
 fn timeout(runner: &ForkedRunner<'_>, notes: Vec<String>) -> Fault {
     let limit = humantime::format_duration(runner.spec.timeout);
-    let cure = match runner.spec.config.tokio_test {
-        Some(_) => "a limit that a longer --time raises",
-        None => "the limit that `Harness::timeout` sets",
+    let cure = match runner.spec.config.is_tokio_test() {
+        true => "a limit that a longer --time raises",
+        false => "the limit that `Harness::timeout` sets",
     };
     let message = format!("the run was stopped after {limit}, {cure}");
     let mut fault = Fault::at(FailureKind::Timeout, [], message);
