@@ -143,7 +143,7 @@ impl Harness {
     /// Makes one run, which follows `schedule`, and ignores the environment. See [`Schedule`].
     ///
     /// If the code has changed so that the schedule's choices cannot be made, and the run passes,
-    /// the result is [`Error::ScheduleDoesNotFit`].
+    /// the result is [`Error::ScheduleDoesNotFit`](crate::Error::ScheduleDoesNotFit).
     pub fn replay(mut self, schedule: Schedule) -> Self {
         self.replay = Some(schedule);
         self

@@ -43,6 +43,7 @@ impl Exits {
     }
 
     /// A sentence for each that was taken, or for each that was not, saying that it was not.
+    #[cfg(any(feature = "files", interleavings_command))]
     pub fn sentences(&self, were_taken: bool) -> Vec<String> {
         let listed = self.0.iter().filter(|&(_, &is_taken)| is_taken == were_taken);
         let sentence = |(exit, _): (&Exit, _)| match exit {

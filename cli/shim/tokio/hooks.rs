@@ -1,7 +1,7 @@
 //! The calls from tokio's operations and macros to the library.
 
 use std::any::Any;
-use std::future::{poll_fn, Future};
+use std::future::{Future, poll_fn};
 use std::panic::Location;
 use std::pin::Pin;
 use std::sync::OnceLock;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::Scheduler;
 use crate::runtime::scheduler::CurrentThread;
-use crate::runtime::{context, Builder, Handle};
+use crate::runtime::{Builder, Handle, context};
 
 pub struct HostedRuntime {
     scheduler: CurrentThread,

@@ -6,7 +6,7 @@ use std::panic::Location;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use super::{hooks, Site, TaskInfo};
+use super::{Site, TaskInfo, hooks};
 
 /// Takes the place of one runtime's queue and of its blocking pool. Any thread may call it.
 pub trait Scheduler: Send + Sync {
@@ -62,7 +62,8 @@ impl<F> Gated<F> {
     pub(crate) fn new(future: F, kind: &str, id: u64) -> Self {
         let (site, is_in_local_set) = (Location::caller(), kind == "local");
         LAST_SPAWN.set(Some(site));
-        let task = (kind != "block_on").then(|| TaskInfo { id, site, is_in_local_set, state: None });
+        let task =
+            (kind != "block_on").then(|| TaskInfo { id, site, is_in_local_set, state: None });
         Self { future, task }
     }
 }

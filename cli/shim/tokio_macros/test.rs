@@ -6,8 +6,8 @@
 //! and has all of it called again for each run.
 
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{quote, quote_spanned, ToTokens};
-use syn::{parse_quote, Attribute, Meta, ReturnType};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::{Attribute, Meta, ReturnType, parse_quote};
 
 use super::{ItemFn, RuntimeFlavor};
 

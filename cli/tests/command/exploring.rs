@@ -186,3 +186,15 @@ fn a_sandbox_keeps_runs_apart_and_every_test_off_the_network() {
     assert_eq!(outcome.reports()[0]["passed"], 50);
     assert!(!project.folder.join("suite/state.db").exists());
 }
+
+#[test]
+#[ignore = "slow"]
+fn stopped_polls_are_clean_under_valgrind() {
+    let project = Project::fixtures();
+    if project.run("valgrind --version").code != 0 {
+        return eprintln!("valgrind is not installed, so it is not checked");
+    }
+    let runner = r#"--config 'target."cfg(unix)".runner = "valgrind --error-exitcode=1"'"#;
+    let outcome = project.run(&format!("PROGRAMS=2 {TEST} --runs 20 {runner} --test generated"));
+    outcome.passes().says("ERROR SUMMARY: 0 errors");
+}

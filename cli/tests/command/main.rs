@@ -6,5 +6,7 @@
 mod errors;
 mod exploring;
 mod installing;
+mod lints;
+mod reporting;
 mod support;
 mod tokio_versions;

@@ -12,6 +12,9 @@ use serde_json::Value;
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
+/// With `cargo check` in place of `cargo test`. It needs [`Project::write_checking_cargo`].
+pub const CHECK: &str = "CARGO=$PWD/cargo cargo-interleavings interleavings test --no-run";
+
 pub fn checkout() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
@@ -60,6 +63,15 @@ impl Project {
     pub fn write_script(&self, file: &str, lines: &str) {
         self.write(file, &format!("#!/bin/sh\n{lines}\n"));
         fs::set_permissions(self.folder.join(file), fs::Permissions::from_mode(0o755)).unwrap();
+    }
+
+    pub fn write_checking_cargo(&self) {
+        self.write_script(
+            "cargo",
+            "[ \"$1\" = test ] || exec cargo \"$@\"\n\
+             for word; do shift; case $word in test | --no-run) ;; *) set -- \"$@\" \"$word\" ;; esac; done\n\
+             exec env $OVERRIDE cargo check --tests \"$@\"",
+        );
     }
 
     /// Runs a line in a shell, as a user would type or paste it.

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::support::{Project, checkout, work_folder};
+use crate::support::{CHECK, Project, checkout, work_folder};
 
 const OLDEST_MINOR: u64 = 47;
 
@@ -12,9 +12,6 @@ async fn uses_the_edited_macros() {
     tokio::select! { result = tokio::spawn(async {}) => result.unwrap() }
 }
 "#;
-
-/// With `cargo check` in place of `cargo test`.
-const CHECK: &str = "CARGO=$PWD/cargo cargo-interleavings interleavings test --no-run";
 
 fn project(requirement: &str, features: &str) -> Project {
     let project = Project::at(work_folder().join("versions"));
@@ -28,12 +25,7 @@ fn project(requirement: &str, features: &str) -> Project {
         ),
     );
     project.write("src/lib.rs", SOURCE);
-    project.write_script(
-        "cargo",
-        "[ \"$1\" = test ] || exec cargo \"$@\"\n\
-         for word; do shift; case $word in test | --no-run) ;; *) set -- \"$@\" \"$word\" ;; esac; done\n\
-         exec env $OVERRIDE cargo check --tests \"$@\"",
-    );
+    project.write_checking_cargo();
     project.run("cargo update").passes();
     project
 }

@@ -1,0 +1,63 @@
+//! What the command says about a race, and about a pass.
+
+use crate::support::{Outcome, Project};
+
+fn explore(arguments: &str) -> Outcome {
+    Project::fixtures().run(&format!("cargo interleavings test --runs 200 --workspace {arguments}"))
+}
+
+/// The number of the first line of a fixture that has `text`.
+fn line_of(target: &str, text: &str) -> usize {
+    let file = Project::fixtures().folder.join(format!("suite/tests/{target}.rs"));
+    let source = std::fs::read_to_string(file).unwrap();
+    1 + source.lines().position(|line| line.contains(text)).unwrap()
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_stop_is_named_by_the_lines_on_either_side() {
+    let check = line_of("preemption", "let was_free = !*is_taken.lock().unwrap();");
+    let file = "suite/tests/preemption.rs";
+    explore("--test preemption -- --exact race::on_a_mutex")
+        .fails()
+        .says(&format!("stopped between {file}:{check} and {file}:{}", check + 1))
+        .says("*is_taken.lock().unwrap() = true;");
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_select_is_named_with_the_branch_that_it_took() {
+    let branch = line_of("preemption", "a message is lost");
+    explore("--test preemption biased_select")
+        .fails()
+        .says(&format!("`select!` at suite/tests/preemption.rs:{}", branch - 3))
+        .says(&format!("the branch at line {branch}"));
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_deadlock_of_blocking_locks_has_both_lines() {
+    let mut outcome = explore("--test preemption takes_two_locks").fails().says("deadlock");
+    for lock in ["let _second = LOCKS[0]", "let _second = LOCKS[1]"] {
+        outcome = outcome.says(&format!("preemption.rs:{}", line_of("preemption", lock)));
+    }
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_pass_lists_what_it_never_tried() {
+    let branch = line_of("policy", "= sleep(MINUTE) =>");
+    let timeout = line_of("policy", "timeout(MINUTE,");
+    let outcome = explore("--test policy would_give_up")
+        .passes()
+        .says(&format!("The branch at line {branch} of the `select!`"))
+        .says(&format!("The timeout at suite/tests/policy.rs:{timeout} never fired"));
+    assert_eq!(outcome.reports()[0]["never_tried"].as_array().unwrap().len(), 2);
+    explore("--latency 5m --test policy would_give_up").passes().never_says("never tried");
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_pass_says_when_its_tasks_could_not_be_stopped() {
+    explore("--test hosting shares_a_thread_local").passes().says("tasks switched only at awaits");
+}
