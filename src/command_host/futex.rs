@@ -37,6 +37,7 @@ struct Waiter {
     waker: Waker,
 }
 
+/// No waker is called under this lock, since a waker may wake a futex of its own.
 static WAITERS: Mutex<Vec<Waiter>> = Mutex::new(Vec::new());
 
 /// A place in the line for a futex. Dropping it leaves the line.
@@ -52,6 +53,7 @@ impl Futex {
         static TICKETS: AtomicU64 = AtomicU64::new(0);
         let (ticket, mut waiters) = (TICKETS.fetch_add(1, SeqCst), lock(&WAITERS));
         if self.has_changed() {
+            drop(waiters);
             waker.wake();
         } else {
             waiters.push(Waiter { address: self.word.as_ptr().addr(), ticket, waker });
@@ -75,7 +77,7 @@ impl Drop for Ticket {
 
 /// Wakes the first `most` that wait at `address`, and tells how many there were.
 pub(super) fn wake(address: usize, most: usize) -> usize {
-    let mut waiters = lock(&WAITERS);
-    let woken = waiters.extract_if(.., |waiter| waiter.address == address).take(most);
-    woken.map(|waiter| waiter.waker.wake()).count()
+    let is_here = |waiter: &mut Waiter| waiter.address == address;
+    let woken = Vec::from_iter(lock(&WAITERS).extract_if(.., is_here).take(most));
+    woken.into_iter().map(|waiter| waiter.waker.wake()).count()
 }
