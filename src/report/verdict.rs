@@ -123,7 +123,6 @@ impl Verdict {
     /// For each poll that the failing run has to stop: the last shared thing that it had touched.
     fn describe_stop(&mut self, diagnosis: &Diagnosis) {
         let trace = &diagnosis.failing;
-        let is_stop = |one: &&Departure| one.position.kind == ChoiceKind::Preempt;
         let mut stops = Vec::from_iter(diagnosis.needs.iter().filter(is_stop));
         if stops.is_empty() {
             stops.extend(trace.departures.iter().filter(is_stop).take(MOST_LISTED));
@@ -160,7 +159,9 @@ impl Verdict {
             failing.iter().copied().filter(|&one| count(&failing, one) > count(&passing, one));
         let is_by_choice = |one: &Selection| {
             let mut needs = diagnosis.needs.iter();
+            let mut stops = diagnosis.failing.departures.iter().filter(is_stop);
             needs.any(|need| need.position.kind == ChoiceKind::Select && need.place == one.select)
+                || stops.any(|stop| stop.focus().lead().place == one.select)
         };
         let Selection { select, line, dropped } = extra
             .clone()
@@ -237,6 +238,10 @@ impl Verdict {
     fn annotate_lead(&mut self, chain: &Chain, label: String) {
         self.annotations.push(Annotation { call: chain.lead().clone(), label, runs_on: false });
     }
+}
+
+fn is_stop(departure: &&Departure) -> bool {
+    departure.position.kind == ChoiceKind::Preempt
 }
 
 /// `line 12`, if `call` is in the file of `other`.

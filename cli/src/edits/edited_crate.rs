@@ -94,3 +94,40 @@ impl EditedCrate {
         )
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use cargo_metadata::semver::Version;
+
+    use super::*;
+
+    /// The sources of a release, or `None` if there is no such release.
+    fn download(package: &str, version: &str) -> Option<Sources> {
+        let mut info = Command::new("cargo");
+        info.args(["info", &format!("{package}@{version}")]).current_dir(std::env::temp_dir());
+        info.output().unwrap().status.success().then(|| {
+            let home = std::env::var("CARGO_HOME").unwrap();
+            let pattern = format!("{home}/registry/src/*/{package}-{version}/src");
+            Sources::read(&glob::glob(&pattern).unwrap().next().unwrap().unwrap()).unwrap()
+        })
+    }
+
+    #[test]
+    #[ignore = "slow"]
+    fn the_edits_apply_to_every_patch_release_of_tokio() {
+        let [oldest, newest] =
+            [tokio::OLDEST, tokio::NEWEST].map(Version::parse).map(Result::unwrap);
+        for minor in oldest.minor..=newest.minor {
+            let mut releases = 0;
+            for version in (0..8).map(|patch| format!("1.{minor}.{patch}")) {
+                if let Some(mut sources) = download("tokio", &version) {
+                    EDITED_CRATES[0].edit(&version, &mut sources).unwrap();
+                    releases += 1;
+                }
+            }
+            assert_ne!(releases, 0, "no release of tokio 1.{minor} was found");
+        }
+    }
+}

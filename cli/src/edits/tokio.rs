@@ -137,7 +137,8 @@ pub const EDITS: &[Edit] = &[
     before!("time/timeout.rs", "pub fn timeout_at<", "#[track_caller]"),
     replace!("time/timeout.rs",
         2 * "value: future.into_future()," => "value: future.into_future(), site: crate::__interleavings::new_timeout(),",
-        1 * "value: future.into_future()," => "value: future.into_future(), site: crate::__interleavings::new_timeout(),"),
+        1 * "value: future.into_future()," => "value: future.into_future(), site: crate::__interleavings::new_timeout(),",
+        0 * "value: future.into_future()," => ""),
     replace!("time/timeout.rs",
         1 * "pub(crate) fn new_with_delay(value: T, delay: Sleep) -> Timeout<T> {\n        Timeout { value, delay }"
         => "#[track_caller] pub(crate) fn new_with_delay(value: T, delay: Sleep) -> Timeout<T> {\n\

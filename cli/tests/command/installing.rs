@@ -37,7 +37,8 @@ fn from_a_package() {
     let home = tempfile::tempdir().unwrap();
     let packages = work_folder().join("packages");
     let package = format!(
-        "cargo package --quiet --workspace --allow-dirty --no-verify --manifest-path {:?} --target-dir {packages:?}",
+        "cargo package --quiet -p interleavings -p interleavings-macros -p cargo-interleavings \
+         --allow-dirty --no-verify --manifest-path {:?} --target-dir {packages:?}",
         checkout().join("Cargo.toml"),
     );
     let shell = Project::at(home.path().to_owned());

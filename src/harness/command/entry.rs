@@ -125,7 +125,7 @@ fn explore(
             Ending::Pass
         }
         Conclusion::Explored(findings) => {
-            let report = report(&policy.settings, tokio, findings);
+            let report = report(&policy.settings, tokio, *findings);
             if let Err(error) = policy.settings.check_pass(&report.summary) {
                 return refuse(error.to_string());
             }

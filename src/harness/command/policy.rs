@@ -31,7 +31,7 @@ const FAILURES_REPEATED: usize = 5;
 const LONGEST_REASON: usize = 200;
 
 pub(super) enum Conclusion {
-    Explored(Findings),
+    Explored(Box<Findings>),
     /// It must run the ordinary way, for this reason.
     CannotHost(String),
     /// It passed once, and no later run can, not even an ordinary one.
@@ -124,7 +124,7 @@ impl<'a> Policy<'a> {
         self.settings.amend = Some(Box::new(move |request| learned.amend(request)));
         let mut findings = self.search(&baseline)?;
         if self.settings.is_single {
-            return Ok(Conclusion::Explored(findings));
+            return Ok(Conclusion::Explored(Box::new(findings)));
         }
         if let Some(unfinished) = self.leave_out_slow_runs(&mut findings, &baseline)
             && findings.summary.runs == 0
@@ -136,7 +136,7 @@ impl<'a> Policy<'a> {
         if none_passed && baseline.fault.is_none() && self.measure()?.fault.is_some() {
             return Ok(Conclusion::PassesOnlyOnce);
         }
-        Ok(Conclusion::Explored(findings))
+        Ok(Conclusion::Explored(Box::new(findings)))
     }
 
     fn measure(&mut self) -> Result<Baseline, Unavailable> {
