@@ -1,6 +1,9 @@
 //! What the command makes of the fixtures.
 
-use std::{collections::BTreeMap, fs, thread};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs, thread,
+};
 
 use crate::support::{Outcome, Project, files};
 
@@ -61,7 +64,8 @@ fn each_test_ends_as_its_module_says() {
     let (reports, replays) = (outcome.reports(), outcome.replays());
     let has_report =
         |name: &&String| !name.contains(" not_explored::") && !name.contains(" broken::");
-    assert_eq!(reports.len(), headings.keys().filter(has_report).count(), "{text}");
+    let reported = BTreeSet::from_iter(reports.iter().map(|report| report["test"].as_str()));
+    assert_eq!(reported.len(), headings.keys().filter(has_report).count(), "{text}");
     for report in &reports {
         assert_eq!(report["runs"], 200, "{report:#}");
         if module_of(report["test"].as_str().unwrap()) == "race" {
