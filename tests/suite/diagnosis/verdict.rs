@@ -181,8 +181,15 @@ mod under_tokio {
         for failure in diagnoses(hosted(), 20, body) {
             assert!(failure.schedule().unwrap().forced_choices() <= 4, "{failure}");
             if has_debug_info() {
-                let yields_at =
-                    |own, mock| failure.to_string().contains(&format!("yield at {own} via {mock}"));
+                let says = |words: String| failure.to_string().contains(&words);
+                // If the other task runs whole in one poll, nothing shows that the store is a mock.
+                // Its line then leads, and its caller follows.
+                let yields_at = |own: String, store: String| {
+                    let line = own.rsplit_once(':').unwrap().1;
+                    says(format!("yield at {own} via {store}"))
+                        || says(format!("yield at {store}"))
+                            && says(format!("is called from line {line},"))
+                };
                 assert!(
                     yields_at(place!("credit get"), place!("memory get"))
                         || yields_at(place!("credit put"), place!("memory put")),
