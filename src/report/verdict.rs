@@ -1,5 +1,7 @@
 //! What diagnosis concluded, in the program's terms: sentences, and the lines that they speak of.
 
+use std::mem;
+
 use super::{Diagnosis, Pair, lane_names::lane_title, window::Window};
 use crate::model::{
     Access, Action, Call, Chain, ChoiceKind, Departure, End, Place, Role, Selection, Step, Touch,
@@ -83,8 +85,13 @@ impl Verdict {
         clauses.extend(
             (!callers.is_empty()).then(|| format!("is called from {}", callers.join(", from "))),
         );
-        let mut add = |verb: &str, chain: &Chain| {
-            clauses.push(format!("{verb} {}", chain.lead()));
+        let mut last_verb = "";
+        let mut add = |verb: &'static str, chain: &Chain| {
+            let is_repeated = mem::replace(&mut last_verb, verb) == verb;
+            match clauses.last_mut().filter(|_| is_repeated) {
+                Some(clause) => *clause += &format!(" and {}", chain.lead()),
+                None => clauses.push(format!("{verb} {}", chain.lead())),
+            }
             self.annotate_lead(chain, format!("{lane} {} here", verb.trim_end_matches(" at")));
         };
         let is_elsewhere = |chain: &&Chain| chain.lead() != focus.lead();
@@ -103,7 +110,8 @@ impl Verdict {
                 None => by_line.push(touch),
             }
         }
-        for touch in by_line.into_iter().take(MOST_LISTED) {
+        by_line.truncate(MOST_LISTED);
+        for touch in &by_line {
             let verb = match touch.access {
                 Access::Read => "reads shared state at",
                 Access::Write => "writes shared state at",
@@ -111,7 +119,8 @@ impl Verdict {
             };
             add(verb, &touch.chain);
         }
-        window.next.iter().for_each(|chain| add("goes on to", chain));
+        let is_unnamed = |next: &&Chain| by_line.iter().all(|at| at.chain.lead() != next.lead());
+        window.next.filter(is_unnamed).iter().for_each(|chain| add("goes on to", chain));
         if let Some(last) = clauses.pop() {
             let title = lane_title(lane, &diagnosis.failing, Some(pair)).replacen('l', "L", 1);
             let rest =
