@@ -1,9 +1,9 @@
 //! Names lanes by what they run.
 
-use std::path::Path;
+use std::{iter, path::Path};
 
 use super::Pair;
-use crate::model::{Action, Chain, LaneId, Place, Step, Trace, excerpt};
+use crate::model::{Action, Call, Chain, LaneId, Place, Step, Trace, excerpt};
 
 const LONGEST_NAME: usize = 36;
 /// Leaves room in a name for the line.
@@ -32,9 +32,15 @@ fn name(lane: LaneId, trace: &Trace, pair: Option<&Pair>) -> Option<String> {
         Some(chain) if is_block_in_the_test(chain, trace) => {
             by_birth.or(Some("branch of the test".to_owned()))
         }
-        Some(chain) => Some(chain.lead().short_function().to_owned()),
+        Some(chain) => Some(main_call(chain).short_function().to_owned()),
         None => by_birth,
     }
+}
+
+/// What the lane's outermost function has called. A deeper one may be only a helper, such as `lock`.
+fn main_call(chain: &Chain) -> &Call {
+    let outwards = Vec::from_iter(iter::once(chain.lead()).chain(chain.callers()));
+    outwards[outwards.len().saturating_sub(2)]
 }
 
 fn by_birth(step: &Step, lane: LaneId) -> Option<String> {

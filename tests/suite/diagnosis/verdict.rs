@@ -88,6 +88,24 @@ fn the_production_line_comes_first_and_then_the_mock() {
 }
 
 #[test]
+fn a_lane_is_named_after_what_it_called_and_not_after_a_helper() {
+    async fn pay_wages(ledger: &Ledger) {
+        ledger.credit(1).await;
+    }
+    let body = async || {
+        let ledger = Rc::new(Ledger(Arc::new(Remote::default())));
+        let other = Rc::clone(&ledger);
+        let task = spawn(async move { pay_wages(&other).await });
+        ledger.credit(2).await;
+        task.await.unwrap();
+        assert_eq!(ledger.0.get("ann").await, 3);
+    };
+    for failure in diagnoses(harness(), 3, body).iter().filter(|_| has_debug_info()) {
+        assert_contains(failure, "lane 2 (pay_wages)");
+    }
+}
+
+#[test]
 fn another_bug_behind_the_same_mock_has_other_lines() {
     let body = async || {
         let cache = Cache(Arc::new(Remote::default()), Cell::new(None));
