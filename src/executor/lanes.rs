@@ -303,6 +303,18 @@ impl Lanes {
         true
     }
 
+    /// Lets those go on that wait to do one of `actions`, though others are still ready.
+    pub fn release_settlers_for(&mut self, actions: &[Action]) {
+        for settler in mem::take(&mut self.settlers) {
+            let lane = &self[settler.lane];
+            let is_waiting = (lane.state, lane.sleeps) == (LaneState::Settling, settler.sleep);
+            match is_waiting && actions.contains(&lane.action) {
+                true => self.make_ready(settler.lane),
+                false => self.settlers.push(settler),
+            }
+        }
+    }
+
     /// The future behind the lane's gate is about to be polled with `waker`.
     pub(super) fn wait_behind_gate(&mut self, id: LaneId, waker: WakerId) {
         let lane = self.lane(id);
