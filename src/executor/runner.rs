@@ -36,13 +36,13 @@ impl<'a> Executor<'a> {
     }
 }
 
-type Deliver = Box<dyn FnOnce(RunResult)>;
+pub(crate) type Deliver = Box<dyn FnOnce(RunResult)>;
 
 thread_local!(static DELIVER: Cell<Option<Deliver>> = const { Cell::new(None) });
 
 /// Says where the result of this thread's run goes, if [`Executor::run`] can never return it.
-pub(crate) fn deliver_if_abandoned(deliver: impl FnOnce(RunResult) + 'static) {
-    DELIVER.set(Some(Box::new(deliver)));
+pub(crate) fn deliver_if_abandoned(deliver: Option<Deliver>) {
+    DELIVER.set(deliver);
 }
 
 /// Ends a run whose own thread is blocked for good, in the middle of a poll.

@@ -10,9 +10,9 @@ use std::{
 
 use super::{
     spec::RunSpec,
-    thread::{run_on_unused_thread, thread_builder},
+    thread::{Outlets, run_on_unused_thread, thread_builder},
 };
-use crate::executor::{Heartbeat, RunRequest, RunResult, deliver_if_abandoned};
+use crate::executor::{Heartbeat, RunRequest, RunResult};
 
 pub(super) fn run(
     spec: RunSpec<'_>,
@@ -24,8 +24,9 @@ pub(super) fn run(
     let spec = unsafe { mem::transmute::<RunSpec<'_>, RunSpec<'static>>(spec) };
     let ((sender, abandoned), heartbeat) = (mpsc::channel(), Arc::clone(heartbeat));
     let thread = thread_builder(spec.thread_name).spawn(move || {
-        deliver_if_abandoned(move |result| drop(sender.send(result)));
-        run_on_unused_thread(spec, &heartbeat, &request, None)
+        let deliver = Box::new(move |result| drop(sender.send(result)));
+        let outlets = Outlets { sink: None, deliver: Some(deliver) };
+        run_on_unused_thread(spec, &heartbeat, &request, outlets)
     })?;
     // The sender is dropped with the thread's other thread-locals.
     Ok(abandoned

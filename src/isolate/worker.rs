@@ -8,7 +8,7 @@ use std::{
 use super::{
     process::{CallHistory, Client},
     spec::{Isolation, RunSpec, Unavailable},
-    thread::{on_new_thread, run_on_unused_thread},
+    thread::{Outlets, on_new_thread, run_on_unused_thread},
 };
 use crate::executor::{Executor, Heartbeat, RunRequest, RunResult, Runner};
 
@@ -110,7 +110,7 @@ impl<'a> Worker<'a> {
         Ok(match &mut self.backend {
             Backend::InProcess(executor) => executor.run(request, None),
             Backend::Thread(spec) => on_new_thread(spec.thread_name, || {
-                run_on_unused_thread(*spec, self.heartbeat, request, None)
+                run_on_unused_thread(*spec, self.heartbeat, request, Outlets::default())
             })
             .map_err(Unavailable::thread)?,
             #[cfg(interleavings_command)]

@@ -1,25 +1,23 @@
 //! Makes a run inside a call of the test function.
 //!
 //! Other attributes put code around tokio's runtime, such as a tracing span or a fixture. So each
-//! run calls the whole function, on the run's own thread. Where that would start a runtime, it
-//! calls [`block_on`], which makes the run with the function's future as its body.
+//! run calls the whole function. Where that would start a runtime, it makes the run instead, with
+//! the function's future as its body.
 
-#![expect(unsafe_code)]
-
-use std::{
-    any::Any,
-    cell::Cell,
-    mem,
-    panic::{self, AssertUnwindSafe},
-};
+use std::{any::Any, panic};
 
 use futures::{FutureExt, future::LocalBoxFuture};
 
-use super::output::Output;
+use super::{
+    output::Output,
+    stage::{Abandoned, Hosting, lend_run, take_future},
+};
 use crate::{
     executor::{Body, RunResult, TokioTest, panic_message},
     model::{FailureKind, Fault, Site},
 };
+
+const ESCAPED: &str = "an attribute starts its runtime elsewhere, or more than once";
 
 /// One `#[tokio::test]`.
 pub struct Test<R> {
@@ -33,81 +31,6 @@ pub struct Test<R> {
     pub should_panic: Option<&'static str>,
     /// The line of its name.
     pub site: Site,
-}
-
-/// Unwinds the test function when the run has ended before its future did.
-struct Abandoned;
-
-/// How far this thread has come with its run.
-#[derive(Default)]
-enum Stage {
-    #[default]
-    Outside,
-    Waiting {
-        make_run: &'static mut dyn FnMut(),
-        should_panic: bool,
-    },
-    Made,
-    /// The function went on to start a runtime of its own.
-    Escaped,
-}
-
-thread_local! {
-    static STAGE: Cell<Stage> = const { Cell::new(Stage::Outside) };
-    static FUTURE: Cell<Option<LocalBoxFuture<'static, ()>>> = const { Cell::new(None) };
-}
-
-/// Empties a thread-local that holds a borrowed value, even on a panic.
-struct OnExit(fn());
-
-impl Drop for OnExit {
-    fn drop(&mut self) {
-        self.0();
-    }
-}
-
-/// Whether a run is waiting for the test's future.
-pub fn is_hosted() -> bool {
-    let stage = match STAGE.take() {
-        Stage::Made => Stage::Escaped,
-        stage => stage,
-    };
-    let is_waiting = matches!(stage, Stage::Waiting { .. });
-    STAGE.set(stage);
-    is_waiting
-}
-
-/// Makes the run that is waiting, in place of tokio's `block_on`.
-pub fn block_on<F: Future>(future: F) -> F::Output {
-    let (future, mut output) = (Box::pin(future), None);
-    make_run(Box::pin(async { output = Some(future.await) }));
-    output.unwrap_or_else(|| panic::resume_unwind(Box::new(Abandoned)))
-}
-
-fn make_run(future: LocalBoxFuture<'_, ()>) {
-    let Stage::Waiting { make_run, should_panic } = STAGE.replace(Stage::Made) else {
-        unreachable!("the expansion asks `is_hosted` first");
-    };
-    let mut caught = None;
-    // A panic that is expected must not fail the run, and goes on its way afterwards.
-    let future = match should_panic {
-        true => {
-            async { caught = AssertUnwindSafe(future).catch_unwind().await.err() }.boxed_local()
-        }
-        false => future,
-    };
-    {
-        let _clear = OnExit(|| drop(FUTURE.take()));
-        // SAFETY: a run never outlives its call, so the future is dropped or leaked by the end of
-        // this block, and nothing uses it after its borrows end.
-        FUTURE.set(Some(unsafe {
-            mem::transmute::<LocalBoxFuture<'_, ()>, LocalBoxFuture<'static, ()>>(future)
-        }));
-        make_run();
-    }
-    if let Some(payload) = caught {
-        panic::resume_unwind(payload);
-    }
 }
 
 impl<R> Test<R> {
@@ -140,28 +63,21 @@ impl<R> Test<R> {
 
 impl<R> Body for Test<R> {
     fn start(&self) -> LocalBoxFuture<'_, Result<(), String>> {
-        FUTURE.take().expect("a run starts only in `block_on`").map(Ok).boxed_local()
+        take_future().map(Ok).boxed_local()
     }
 
     fn surround(&self, run: &mut dyn FnMut() -> RunResult) -> RunResult {
-        let mut result = None;
-        let (fault, is_hosted_once) = {
-            let make_run: &mut dyn FnMut() = &mut || result = Some(run());
-            let _clear = OnExit(|| STAGE.set(Stage::Outside));
-            // SAFETY: the thread-local gives the reference up by the end of this block.
-            let make_run =
-                unsafe { mem::transmute::<&mut dyn FnMut(), &'static mut dyn FnMut()>(make_run) };
-            STAGE.set(Stage::Waiting { make_run, should_panic: self.should_panic.is_some() });
-            (self.call(), matches!(STAGE.take(), Stage::Made))
-        };
+        let (mut result, mut fault) = (None, None);
+        let should_panic = self.should_panic.is_some();
+        let hosting = lend_run(|| result = Some(run()), should_panic, || fault = self.call());
         let mut result =
             result.unwrap_or(RunResult { trace: Some(Box::default()), ..RunResult::default() });
-        let escape = (!is_hosted_once).then(|| {
-            let problem = "an attribute starts its runtime on another thread, or more than once";
-            Fault::error(problem.to_owned())
-        });
-        let fault = fault.or(escape).filter(|_| !result.is_discarded);
-        result.fault = result.fault.or(fault.map(Box::new));
+        let fault = match hosting {
+            Hosting::Once => fault,
+            Hosting::Escaped => fault.or_else(|| Some(Fault::error(ESCAPED.to_owned()))),
+            Hosting::GaveUp => None,
+        };
+        result.fault = result.fault.or(fault.filter(|_| !result.is_discarded).map(Box::new));
         result
     }
 }

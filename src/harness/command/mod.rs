@@ -11,11 +11,13 @@ mod offline;
 mod output;
 mod policy;
 mod record;
+mod stage;
 mod turns;
 
 pub use entry::test;
-pub use hosting::{Test, block_on, is_hosted};
+pub use hosting::Test;
 pub use output::{AnyOutput, KnownOutput, Output};
+pub use stage::{block_on, is_hosted};
 #[allow(unused_imports, reason = "it is empty without tokio's `macros` feature")]
 pub use tokio::__interleavings::attributes::*;
 

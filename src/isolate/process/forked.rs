@@ -19,9 +19,9 @@ use super::{
     wire::{Answer, encode, tag},
 };
 use crate::{
-    executor::{Heartbeat, RunRequest, deliver_if_abandoned, install_hook},
+    executor::{Heartbeat, RunRequest, install_hook},
     isolate::spec::{Isolation, RunSpec},
-    isolate::thread::{on_new_thread, run_on_unused_thread, thread_builder},
+    isolate::thread::{Outlets, on_new_thread, run_on_unused_thread, thread_builder},
     model::counted,
     strategy::TraceSink,
     sync::lock,
@@ -60,7 +60,9 @@ impl<'a> ForkedRunner<'a> {
         time_the_panic_hook();
         // An empty run does what is done once in a process, such as asking the CPU for its features.
         let (empty, request) = (RunSpec { body: &async || {}, ..spec }, RunRequest::seeded(0));
-        on_new_thread("warm-up", || run_on_unused_thread(empty, &Arc::default(), &request, None))?;
+        on_new_thread("warm-up", || {
+            run_on_unused_thread(empty, &Arc::default(), &request, Outlets::default())
+        })?;
         Ok(Self { spec, scratch, sandbox, selects: SelectSequence::sample()?, lost_threads })
     }
 
@@ -118,12 +120,13 @@ impl<'a> ForkedRunner<'a> {
         let sink: TraceSink = Box::new(move |entry| drop(send(&for_entries, tag::ENTRY, entry)));
 
         let for_result = Arc::clone(socket);
-        deliver_if_abandoned(move |result| {
+        let deliver = Box::new(move |result| {
             os::do_and_exit(|| send(&for_result, tag::ANSWER, &Answer::Ok(result)))
         });
 
         let unused = self.selects.skip_for(request.seed);
-        let mut result = run_on_unused_thread(self.spec, heartbeat, request, Some(sink));
+        let outlets = Outlets { sink: Some(sink), deliver: Some(deliver) };
+        let mut result = run_on_unused_thread(self.spec, heartbeat, request, outlets);
         result.notices.seeded_data |= request.recorded.is_some() && unused.were_drawn_on();
         if let Some(fault) = result.fault.as_mut().filter(|fault| fault.is_hang()) {
             fault.notes.extend(self.note_on_lost_threads());
