@@ -75,6 +75,12 @@ fn add_flags(call: &mut Call, build: &Build, target: &str) -> Result<()> {
     if flags::BUSY_CRATES.into_iter().chain([LIBRARY]).any(|name| call.is_library_of(name)) {
         added.extend(flags::OPTIMISE);
     }
+    if call.is_library_of("tokio") && matches!(call.codegen("opt-level"), None | Some("0")) {
+        added.extend(flags::OPTIMISE_TOKIO);
+        added.extend(
+            flags::KEEP_ASSERTIONS.iter().filter(|_| call.codegen("debug-assertions").is_none()),
+        );
+    }
     if call.is_library_of(LIBRARY) {
         check_library(call)?;
         added.extend(flags::LIBRARY);

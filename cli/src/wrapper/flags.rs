@@ -15,14 +15,14 @@ pub const LIBRARY_WITH_PREEMPTION: &[&str] = &["--cfg=interleavings_preempt"];
 /// read debug info, which each run's process that takes a backtrace does anew.
 pub const BUSY_CRATES: [&str; 4] = ["rand_chacha", "adler2", "backtrace", "miniz_oxide"];
 /// For those and for the library. From this level on, a crate has its own copies of generic code,
-/// and so the library has none with hooks in it. No LTO and no debug info make it quicker to compile.
-pub const OPTIMISE: &[&str] = &[
-    "-Copt-level=2",
-    "-Clto=off",
-    "-Cdebuginfo=0",
-    "-Cdebug-assertions=off",
-    "-Coverflow-checks=off",
-];
+/// and so the library has none with hooks in it. It compiles sooner with no debug info.
+pub const OPTIMISE: &[&str] =
+    &["-Copt-level=2", "-Cdebuginfo=0", "-Cdebug-assertions=off", "-Coverflow-checks=off"];
+
+/// For a tokio that would not be optimised, since a run spends much of its time there.
+pub const OPTIMISE_TOKIO: &[&str] = &["-Copt-level=1"];
+/// Rustc turns them off when it optimises, and tokio boxes fewer futures without them.
+pub const KEEP_ASSERTIONS: &[&str] = &["-Cdebug-assertions=on"];
 
 /// Turns each atomic operation, and nothing else, into a call.
 pub const INSTRUMENT: &[&str] = &[
@@ -43,13 +43,15 @@ pub const ATOMICS: &[&str] = &[
     "-Cforce-unwind-tables=yes",
 ];
 
-pub const ALL: [&[&str]; 8] = [
+pub const ALL: [&[&str]; 10] = [
     KEEP_DEBUG_INFO,
     ADD_DEBUG_INFO,
     LIBRARY,
     LIBRARY_WITH_PREEMPTION,
     &BUSY_CRATES,
     OPTIMISE,
+    OPTIMISE_TOKIO,
+    KEEP_ASSERTIONS,
     INSTRUMENT,
     ATOMICS,
 ];
