@@ -53,16 +53,18 @@ impl Gate {
                     return None;
                 }
                 let here = Claim { run: run.id, lane: run.stepping.lane() };
-                match (self.0, run.lanes[here.lane].state) {
-                    (None, LaneState::Free)
-                        if run.host.is_none() && !run.lanes.chooser().is_recording() =>
+                let state = run.lanes[here.lane].state;
+                match self.0 {
+                    None if state == LaneState::Free
+                        && run.host.is_none()
+                        && !run.lanes.chooser().is_recording() =>
                     {
                         run.lanes.describe(here.lane, Action::Yield, site);
                         self.0 = Some(here);
                         run.lanes.make_ready(here.lane);
                         Some(Passage::Held)
                     }
-                    (Some(claim), LaneState::Open) if claim == here => {
+                    Some(claim) if state == LaneState::Open && claim == here => {
                         run.lanes.free(here.lane);
                         self.0 = None;
                         Some(Passage::Through)

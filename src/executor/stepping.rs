@@ -5,7 +5,7 @@ use std::{mem, task::Waker};
 use super::ids::TaskId;
 use crate::model::LaneId;
 
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Default)]
 enum Activity {
     /// A wake-up of the task is an event like any other.
     #[default]
@@ -56,16 +56,16 @@ impl Stepping {
     }
 
     pub fn is_own_waker(&self, waker: &Waker) -> bool {
-        self.activity == Activity::Polling { waker: waker.data().addr() }
+        matches!(self.activity, Activity::Polling { waker: own } if own == waker.data().addr())
     }
 
     pub(super) fn is_waking(&self, task: TaskId) -> bool {
-        self.activity == Activity::Waking && self.task == task
+        matches!(self.activity, Activity::Waking) && self.task == task
     }
 
     /// Keeps a wake-up of the task that is stepping until the activity ends. False for any other.
     pub(super) fn absorbs_wake(&mut self, task: TaskId) -> bool {
-        let absorbs = self.activity != Activity::Neither && self.task == task;
+        let absorbs = !matches!(self.activity, Activity::Neither) && self.task == task;
         self.is_woken |= absorbs;
         absorbs
     }

@@ -84,6 +84,7 @@ impl Ranker {
         }
     }
 
+    #[inline]
     fn priority(&mut self, event: &Event, rng: &mut SeededRng) -> &mut u32 {
         let lane = event.lane.index();
         if self.priorities.len() <= lane {
