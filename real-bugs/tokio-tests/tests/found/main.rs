@@ -1,0 +1,7 @@
+//! The races that `field/hunt` has found in published crates. See docs/field.md.
+
+mod batch_aint_one;
+mod bb8;
+mod deadqueue;
+mod mea;
+mod qp;
