@@ -39,7 +39,8 @@ fn name(lane: LaneId, trace: &Trace, pair: Option<&Pair>) -> Option<String> {
 
 /// What the lane's outermost function has called. A deeper one may be only a helper, such as `lock`.
 fn main_call(chain: &Chain) -> &Call {
-    let outwards = Vec::from_iter(iter::once(chain.lead()).chain(chain.callers()));
+    let callers = chain.callers().filter(|call| !call.function.is_empty());
+    let outwards = Vec::from_iter(iter::once(chain.lead()).chain(callers));
     outwards[outwards.len().saturating_sub(2)]
 }
 
