@@ -27,13 +27,13 @@ pub(super) fn block(shared: &Shared, mode: Mode, blockage: Blockage) -> Option<O
         Suspension::begin(run, mode == Mode::Driver, wait)
     })?;
     let ticket = blockage.futex.map(|futex| futex.wait(waker));
-    suspend(shared, suspension);
+    suspend(shared, suspension, None);
     Some(ticket.map_or(Outcome::TimedOut, Ticket::outcome))
 }
 
-pub(super) fn suspend(shared: &Shared, suspension: Suspension) {
+pub(super) fn suspend(shared: &Shared, suspension: Suspension, look: Option<&mut dyn FnMut()>) {
     shared.note_polling(None);
-    shared.relay.suspend(suspension);
+    shared.relay.suspend(suspension, look);
     shared.note_polling(Some(current(|run| run.steps())));
     PollState::update(|poll| (poll.has_acted, poll.spins, poll.contested_spins) = (false, 0, 0));
 }

@@ -112,7 +112,7 @@ fn consider(shared: &Shared, mode: Mode, poll: &PollState, operation: Operation)
         stops.then(|| Suspension::begin(run, false, Some(Wait::Turn)).0)
     });
     if let Some(suspension) = stop.flatten() {
-        suspend(shared, suspension);
+        suspend(shared, suspension, Some(&mut shared.watch_for_a_hidden_wait()));
     }
     // An unlock says no more than its lock did, and its line is often only a closing brace.
     if point.is_some_and(|point| !(point.is_in_lock && operation.could_unlock())) {

@@ -7,6 +7,7 @@
 use std::{
     cell::RefCell,
     sync::{Arc, Condvar, Mutex, OnceLock, PoisonError},
+    time::Duration,
 };
 
 use crate::{
@@ -16,6 +17,8 @@ use crate::{
 
 /// When the run is over, suspended polls get this many chances to finish.
 const LAST_RESUMPTIONS: usize = 1_000;
+/// How often a thread whose poll is suspended looks at how the run is doing.
+const LOOK_EVERY: Duration = Duration::from_millis(20);
 
 /// Where a thread waits for the run.
 #[derive(Default)]
@@ -55,6 +58,12 @@ impl Seat {
             Slot::Run(handover) => handover.accept(),
             Slot::Empty | Slot::Dismissed => Work::Over,
         }
+    }
+
+    fn is_filled_within(&self, time: Duration) -> bool {
+        let is_empty = |slot: &mut Slot| matches!(slot, Slot::Empty);
+        let wait = self.filled.wait_timeout_while(lock(&self.slot), time, is_empty);
+        !wait.unwrap_or_else(PoisonError::into_inner).1.timed_out()
     }
 }
 
@@ -146,13 +155,17 @@ impl Relay {
     }
 
     /// Lets the run go on without this thread, until the lane of `suspension` is chosen.
-    pub fn suspend(&self, suspension: Suspension) {
+    /// Meanwhile, it calls `look` now and then.
+    pub fn suspend(&self, suspension: Suspension, mut look: Option<&mut dyn FnMut()>) {
         let here = Seat::of_this_thread();
         if Arc::ptr_eq(&here, &self.home) {
             current(|run| run.suspensions.keep_waiting(self.placement.is_at_home()));
         }
         lock(&self.seats).suspended.push(Parked { seat: Arc::clone(&here), suspension });
         self.free_worker(0).fill(Slot::Run(Handover::new(Work::Nothing)));
+        while let Some(look) = look.as_mut().filter(|_| !here.is_filled_within(LOOK_EVERY)) {
+            look();
+        }
         if matches!(here.wait(), Work::Over) {
             self.dismiss_workers();
             abandon();

@@ -23,13 +23,16 @@ use super::{
     threads::{NewThread, Threads},
 };
 use crate::{
-    executor::{Flavor, Run, TaskId, with_run},
+    executor::{Deliver, Flavor, Run, RunResult, TaskId, delivery, with_run},
     model::{Briefing, Fault, Map, Pilot, mix},
     sync::lock,
 };
 
 /// A poll that has been running for this long, and is not asleep, may be spinning on a thread.
 const LONGEST_POLL: Duration = Duration::from_secs(2);
+
+/// A poll that is found waiting on a futex this many times in a row is blocked.
+const LOOKS_BLOCKED: u32 = 3;
 
 /// News for the run, from any thread.
 pub(super) enum Arrival {
@@ -60,6 +63,8 @@ pub(super) struct Shared {
     pub joinable: Mutex<Map<usize, Arc<Thread>>>,
     /// The thread that is in a poll, and the number of that step.
     polling: Mutex<Option<(Arc<OsThread>, u64)>>,
+    /// Ends the run's process from any of its threads, if the run has one.
+    deliver: Option<Deliver>,
     threads_seeded: AtomicU64,
     arrivals: Mutex<Vec<Arrival>>,
     has_arrivals: AtomicBool,
@@ -95,6 +100,7 @@ impl Shared {
             visits: Mutex::default(),
             joinable: Mutex::default(),
             polling: Mutex::default(),
+            deliver: delivery().filter(|_| cfg!(target_os = "linux") && run.config.is_tokio_test()),
             threads_seeded: AtomicU64::new(0),
             arrivals: Mutex::default(),
             has_arrivals: AtomicBool::new(false),
@@ -171,6 +177,26 @@ impl Shared {
     /// This thread begins or resumes a poll, in this step. With `None`, no thread is in one.
     pub fn note_polling(&self, step: Option<u64>) {
         *lock(&self.polling) = step.map(|step| (OS_THREAD.with(Arc::clone), step));
+    }
+
+    /// Gives a function for a stopped poll to call now and then. We cannot see a wait for one of the
+    /// C library's locks, and the stopped poll may hold that lock. Such a run is discarded.
+    pub fn watch_for_a_hidden_wait(&self) -> impl FnMut() {
+        let (mut last_step, mut looks) = (None, 0);
+        move || {
+            let polling = lock(&self.polling).clone();
+            let step =
+                polling.filter(|(thread, _)| thread.waits_on_a_futex()).map(|(_, step)| step);
+            looks = if step.is_some() && step == last_step { looks + 1 } else { 1 };
+            last_step = step;
+            if let Some(deliver) = self.deliver.as_ref().filter(|_| looks >= LOOKS_BLOCKED) {
+                deliver(RunResult {
+                    trace: Some(Box::default()),
+                    is_discarded: true,
+                    ..RunResult::default()
+                });
+            }
+        }
     }
 
     /// Gives a function that tells, when it is called now and then, whether one poll is stuck.

@@ -71,7 +71,9 @@ pub(crate) use panic_hook::{
 #[allow(unused_imports, reason = "only some hosts name it")]
 pub(crate) use routes::Here;
 pub(crate) use run::Run;
-pub(crate) use runner::{Deliver, Executor, abandon, deliver_if_abandoned, resting_outer_run};
+pub(crate) use runner::{
+    Deliver, Executor, abandon, deliver_if_abandoned, delivery, resting_outer_run,
+};
 pub(crate) use step::Work;
 pub(crate) use stop::{Passage, Stop, Wait};
 pub(crate) use suspension::{Suspension, postpone};

@@ -1,6 +1,6 @@
 //! Makes runs on this thread.
 
-use std::{cell::Cell, sync::Arc, thread};
+use std::{cell::RefCell, sync::Arc, thread};
 
 use super::{
     config::{Body, RunConfig, RunRequest, RunResult},
@@ -36,13 +36,18 @@ impl<'a> Executor<'a> {
     }
 }
 
-pub(crate) type Deliver = Box<dyn FnOnce(RunResult)>;
+pub(crate) type Deliver = Arc<dyn Fn(RunResult) + Send + Sync>;
 
-thread_local!(static DELIVER: Cell<Option<Deliver>> = const { Cell::new(None) });
+thread_local!(static DELIVER: RefCell<Option<Deliver>> = const { RefCell::new(None) });
 
 /// Says where the result of this thread's run goes, if [`Executor::run`] can never return it.
 pub(crate) fn deliver_if_abandoned(deliver: Option<Deliver>) {
     DELIVER.set(deliver);
+}
+
+/// For another thread that may have to end this one's run.
+pub(crate) fn delivery() -> Option<Deliver> {
+    DELIVER.with_borrow(Clone::clone)
 }
 
 /// Ends a run whose own thread is blocked for good, in the middle of a poll.

@@ -24,7 +24,7 @@ pub(super) fn run(
     let spec = unsafe { mem::transmute::<RunSpec<'_>, RunSpec<'static>>(spec) };
     let ((sender, abandoned), heartbeat) = (mpsc::channel(), Arc::clone(heartbeat));
     let thread = thread_builder(spec.thread_name).spawn(move || {
-        let deliver = Box::new(move |result| drop(sender.send(result)));
+        let deliver = Arc::new(move |result| drop(sender.send(result)));
         let outlets = Outlets { sink: None, deliver: Some(deliver) };
         run_on_unused_thread(spec, &heartbeat, &request, outlets)
     })?;

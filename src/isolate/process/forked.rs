@@ -120,7 +120,7 @@ impl<'a> ForkedRunner<'a> {
         let sink: TraceSink = Box::new(move |entry| drop(send(&for_entries, tag::ENTRY, entry)));
 
         let for_result = Arc::clone(socket);
-        let deliver = Box::new(move |result| {
+        let deliver = Arc::new(move |result| {
             os::do_and_exit(|| send(&for_result, tag::ANSWER, &Answer::Ok(result)))
         });
 
