@@ -62,7 +62,7 @@ pub(crate) fn run(body: &dyn Body) {
         take_steps(current(Run::begin_step), &mut main, &*host, |work| shared.relay.route(work));
     });
 
-    report_observations(shared);
+    report_observations(&host);
     shared.relay.dismiss_workers();
     // A poll that is blocked for good holds locks that destructors may need.
     if shared.relay.has_suspended() {
@@ -105,8 +105,6 @@ fn start(shared: Arc<Shared>) -> Arc<CommandHost> {
     let runtime = runtime.expect("the system would not give tokio what its runtime needs");
     let host = Arc::new(CommandHost::new(shared, runtime));
     YIELDS.set(Arc::clone(&host.yields));
-    // A pilot learns from this what the timers' own memory is.
-    host.driver.next_timer();
 
     let (weak, name) = (Arc::downgrade(&host), thread::current().name().map(str::to_owned));
     host.shared.relay.start_workers_with(move |seat, _| start_worker(&weak, seat, name.clone()));
@@ -131,8 +129,13 @@ fn start_worker(host: &Weak<CommandHost>, seat: Arc<Seat>, name: Option<String>)
     builder.spawn(work).expect("the system would not start a thread for a task");
 }
 
-fn report_observations(shared: &Shared) {
+fn report_observations(CommandHost { shared, driver, .. }: &CommandHost) {
     if shared.briefing.pilot.is_some() {
+        // The survey learns from this what the timers' own memory is. A poll that is blocked for good
+        // may hold their lock.
+        if !shared.relay.has_suspended() {
+            driver.next_timer();
+        }
         current(|run| {
             let has_choices = run.lanes.iter().nth(1).is_some() || !run.config.latency.is_zero();
             let observed = run.observed();

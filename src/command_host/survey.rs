@@ -73,8 +73,9 @@ struct Address {
 #[derive(Default)]
 pub(super) struct Survey {
     accesses: Vec<Access>,
-    /// What tokio touches by itself is its bookkeeping, in which the test's code has no race.
-    tokios_own: Set<usize>,
+    /// What tokio touches by itself is its bookkeeping, in which the test's code has no race. This has
+    /// how many accesses came before its last touch, since the memory may be reused afterwards.
+    tokios_own: Map<usize, usize>,
 }
 
 impl Survey {
@@ -85,7 +86,11 @@ impl Survey {
     }
 
     pub fn add_tokios_own(&mut self, address: usize) {
-        self.tokios_own.insert(address);
+        self.tokios_own.insert(address, self.accesses.len());
+    }
+
+    fn is_tokios_own(&self, index: usize) -> bool {
+        self.tokios_own.get(&self.accesses[index].operation.address).is_some_and(|&end| index < end)
     }
 
     /// The contexts that touched an address that another task did, where one of them wrote to it.
@@ -93,12 +98,13 @@ impl Survey {
         let contested = self.contested_addresses();
         let mut uses = Map::<u64, ContextUse>::default();
         let mut visits = Map::<(TaskId, u64), u32>::default();
-        for (access, is_in_lock) in self.accesses.iter().zip(self.are_in_locks()) {
+        for (index, is_in_lock) in self.are_in_locks().into_iter().enumerate() {
+            let access = &self.accesses[index];
             let context = access.context;
             let visit = visits.entry((access.task, context)).or_default();
             let used = uses.entry(context).or_insert_with(|| ContextUse::new(context));
             used.visits += 1;
-            if contested.contains(&access.operation.address) {
+            if contested.contains(&access.operation.address) && !self.is_tokios_own(index) {
                 used.contested += 1;
                 used.stoppable += u64::from(access.could_stop);
                 used.in_lock += u64::from(is_in_lock);
@@ -113,17 +119,15 @@ impl Survey {
 
     fn contested_addresses(&self) -> Set<usize> {
         let mut addresses = Map::<usize, Address>::default();
-        for &Access { task, operation, .. } in &self.accesses {
+        for index in (0..self.accesses.len()).filter(|&index| !self.is_tokios_own(index)) {
+            let Access { task, operation, .. } = self.accesses[index];
             let address = addresses.entry(operation.address).or_default();
             address.is_shared |= *address.first_task.get_or_insert(task) != task;
             address.is_written |= operation.writes();
             address.is_more_than_a_count |= !operation.could_count_references();
         }
-        addresses.retain(|at, address| {
-            address.is_shared
-                && address.is_written
-                && address.is_more_than_a_count
-                && !self.tokios_own.contains(at)
+        addresses.retain(|_, address| {
+            address.is_shared && address.is_written && address.is_more_than_a_count
         });
         addresses.into_keys().collect()
     }
