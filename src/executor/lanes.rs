@@ -68,6 +68,13 @@ struct Settler {
     sleep: u32,
 }
 
+impl Settler {
+    fn is_waiting(&self, lanes: &[Lane]) -> bool {
+        let lane = &lanes[self.lane.index()];
+        (lane.state, lane.sleeps) == (LaneState::Settling, self.sleep)
+    }
+}
+
 /// A hash of the sequence of lanes that have stepped.
 #[derive(Default)]
 struct OrderHash {
@@ -290,10 +297,7 @@ impl Lanes {
     /// Lets one waiting `settle` return, if there is one. The others wait for what that sets off.
     pub fn release_a_settler(&mut self) -> bool {
         if mem::take(&mut self.has_withdrawn_settlers) {
-            self.settlers.retain(|settler| {
-                let lane = &self.all[settler.lane.index()];
-                (lane.state, lane.sleeps) == (LaneState::Settling, settler.sleep)
-            });
+            self.settlers.retain(|settler| settler.is_waiting(&self.all));
         }
         let Some(&Settler { lane: first, .. }) = self.settlers.first() else { return false };
         let count = self.settlers.len() as u64;
@@ -306,9 +310,7 @@ impl Lanes {
     /// Lets those go on that wait to do one of `actions`, though others are still ready.
     pub fn release_settlers_for(&mut self, actions: &[Action]) {
         for settler in mem::take(&mut self.settlers) {
-            let lane = &self[settler.lane];
-            let is_waiting = (lane.state, lane.sleeps) == (LaneState::Settling, settler.sleep);
-            match is_waiting && actions.contains(&lane.action) {
+            match settler.is_waiting(&self.all) && actions.contains(&self[settler.lane].action) {
                 true => self.make_ready(settler.lane),
                 false => self.settlers.push(settler),
             }
