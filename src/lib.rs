@@ -219,6 +219,8 @@ mod executor;
 mod harness;
 mod isolate;
 mod model;
+#[cfg(feature = "tokio")]
+mod os_thread;
 mod report;
 mod strategy;
 mod sync;

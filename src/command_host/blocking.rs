@@ -9,7 +9,13 @@ use super::{
     shared::Shared,
     thread::Thread,
 };
-use crate::executor::{Suspension, Wait, current, with_run};
+use crate::{
+    executor::{Run, Suspension, Wait, current, with_run},
+    model::Action,
+};
+
+/// The most steps for which a poll or a thread stands aside.
+const LONGEST_ASIDE: u64 = 500;
 
 thread_local!(static THREAD: RefCell<Option<Arc<Thread>>> = const { RefCell::new(None) });
 
@@ -17,7 +23,7 @@ thread_local!(static THREAD: RefCell<Option<Arc<Thread>>> = const { RefCell::new
 pub(super) fn block(shared: &Shared, mode: Mode, blockage: Blockage) -> Option<Outcome> {
     if mode == Mode::Thread {
         let thread = THREAD.with_borrow(Clone::clone)?;
-        return thread.block(Some(blockage), shared.watch_for_a_stuck_poll());
+        return thread.block(Some(blockage), shared.running_poll.watch_for_no_progress());
     }
     let (suspension, waker) = with_run(|run| {
         let wait = match blockage.timeout {
@@ -31,10 +37,17 @@ pub(super) fn block(shared: &Shared, mode: Mode, blockage: Blockage) -> Option<O
     Some(ticket.map_or(Outcome::TimedOut, Ticket::outcome))
 }
 
+/// Tasks that keep busy may be spinning on a poll or a thread that has stood aside for them.
+pub(super) fn recall_those_aside(run: &mut Run) {
+    if run.steps().is_multiple_of(LONGEST_ASIDE) {
+        run.lanes.release_settlers_for(&[Action::Resume, Action::Wake]);
+    }
+}
+
 pub(super) fn suspend(shared: &Shared, suspension: Suspension, look: Option<&mut dyn FnMut()>) {
-    shared.note_polling(None);
+    shared.running_poll.end();
     shared.relay.suspend(suspension, look);
-    shared.note_polling(Some(current(|run| run.steps())));
+    shared.running_poll.begin(current(|run| run.steps()));
     PollState::update(|poll| (poll.has_acted, poll.spins, poll.contested_spins) = (false, 0, 0));
 }
 
@@ -48,7 +61,7 @@ pub(super) fn run_in_turns<T>(
     shared.enter();
     THREAD.set(Some(Arc::clone(thread)));
     seed_this_thread(seed);
-    let has_turns = thread.block(None, shared.watch_for_a_stuck_poll()).is_some();
+    let has_turns = thread.block(None, shared.running_poll.watch_for_no_progress()).is_some();
     let value = if has_turns { Mode::Thread } else { Mode::Off }.during(work);
     thread.exit();
     value

@@ -10,7 +10,8 @@ use std::{
 use tokio::__interleavings::HostedRuntime;
 
 use super::{
-    driver::Driver, idle, mode::Mode, operations::Yields, poll::PollState, shared::Shared,
+    blocking::recall_those_aside, driver::Driver, idle, mode::Mode, operations::Yields,
+    poll::PollState, shared::Shared,
 };
 use crate::{
     executor::{Here, Host, Run, TaskId, TaskKind, Wait, current, postpone},
@@ -79,9 +80,9 @@ impl CommandHost {
     }
 
     fn in_poll<T>(&self, poll: impl FnOnce() -> T) -> T {
-        self.shared.note_polling(Some(current(|run| run.steps())));
+        self.shared.running_poll.begin(current(|run| run.steps()));
         let outcome = poll();
-        self.shared.note_polling(None);
+        self.shared.running_poll.end();
         outcome
     }
 }
@@ -127,6 +128,7 @@ impl Host for CommandHost {
         self.driver.catch_up(&self.shared);
         current(|run| {
             self.shared.threads.gather_loose(run);
+            recall_those_aside(run);
             self.yields.end_long_settling(run);
         });
     }

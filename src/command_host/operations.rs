@@ -96,12 +96,8 @@ impl Yields {
         lock(&self.0).settling_since.is_some()
     }
 
-    /// Tasks that keep busy must not keep the body waiting for good. Nor must they keep a poll or a
-    /// thread that has stood aside for them, since they may be spinning on it.
+    /// Tasks that keep busy must not keep the body waiting for good.
     pub fn end_long_settling(&self, run: &mut Run) {
-        if run.steps().is_multiple_of(LONGEST_SETTLING) {
-            run.lanes.release_settlers_for(&[Action::Resume, Action::Wake]);
-        }
         if lock(&self.0).settling_since.is_some_and(|since| run.steps() > since + LONGEST_SETTLING)
         {
             run.lanes.release_a_settler();

@@ -112,7 +112,7 @@ fn consider(shared: &Shared, mode: Mode, poll: &PollState, operation: Operation)
         stops.then(|| Suspension::begin(run, false, Some(Wait::Turn)).0)
     });
     if let Some(suspension) = stop.flatten() {
-        suspend(shared, suspension, Some(&mut shared.watch_for_a_hidden_wait()));
+        stand_still(shared, suspension);
     }
     // An unlock says no more than its lock did, and its line is often only a closing brace.
     if point.is_some_and(|point| !(point.is_in_lock && operation.could_unlock())) {
@@ -125,6 +125,16 @@ fn consider(shared: &Shared, mode: Mode, poll: &PollState, operation: Operation)
         poll.has_acted |= acts;
         poll.contested_spins += u32::from(point.is_some());
     });
+}
+
+fn stand_still(shared: &Shared, suspension: Suspension) {
+    let mut is_run_blocked = shared.running_poll.watch_for_a_hidden_wait();
+    let mut look = || {
+        if is_run_blocked() {
+            shared.give_up();
+        }
+    };
+    suspend(shared, suspension, Some(&mut look));
 }
 
 fn is_spinning(shared: &Shared, mode: Mode, poll: &PollState) -> bool {

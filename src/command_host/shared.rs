@@ -6,7 +6,7 @@ use std::{
         Arc, Mutex,
         atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
     },
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use tokio::__interleavings::Runnable;
@@ -14,8 +14,8 @@ use tokio::__interleavings::Runnable;
 use super::{
     clock::VirtualClock,
     mode::Mode,
-    os::OsThread,
     relay::{Placement, Relay},
+    running_poll::RunningPoll,
     sockets::{Registered, Sockets},
     survey::Survey,
     tasks::Tasks,
@@ -24,15 +24,9 @@ use super::{
 };
 use crate::{
     executor::{Deliver, Flavor, Run, RunResult, TaskId, delivery, with_run},
-    model::{Briefing, Fault, Map, Pilot, mix},
+    model::{Briefing, Fault, Map, Notices, Pilot, mix},
     sync::lock,
 };
-
-/// A poll that has been running for this long, and is not asleep, may be spinning on a thread.
-const LONGEST_POLL: Duration = Duration::from_secs(2);
-
-/// A poll that is found waiting on a futex this many times in a row is blocked.
-const LOOKS_BLOCKED: u32 = 3;
 
 /// News for the run, from any thread.
 pub(super) enum Arrival {
@@ -61,8 +55,7 @@ pub(super) struct Shared {
     pub visits: Mutex<Map<(TaskId, u64), u32>>,
     /// The threads that can be joined, by the system's handles for them.
     pub joinable: Mutex<Map<usize, Arc<Thread>>>,
-    /// The thread that is in a poll, and the number of that step.
-    polling: Mutex<Option<(Arc<OsThread>, u64)>>,
+    pub running_poll: RunningPoll,
     /// Ends the run's process from any of its threads, if the run has one.
     deliver: Option<Deliver>,
     threads_seeded: AtomicU64,
@@ -70,10 +63,7 @@ pub(super) struct Shared {
     has_arrivals: AtomicBool,
 }
 
-thread_local! {
-    static SHARED: RefCell<Option<Arc<Shared>>> = const { RefCell::new(None) };
-    static OS_THREAD: Arc<OsThread> = Arc::new(OsThread::current());
-}
+thread_local!(static SHARED: RefCell<Option<Arc<Shared>>> = const { RefCell::new(None) });
 
 /// Does our own `work` for the run whose code this thread is in, and tells it in which mode.
 pub(super) fn with_shared<T>(work: impl FnOnce(&Arc<Shared>, Mode) -> T) -> Option<T> {
@@ -99,7 +89,7 @@ impl Shared {
             survey: Mutex::default(),
             visits: Mutex::default(),
             joinable: Mutex::default(),
-            polling: Mutex::default(),
+            running_poll: RunningPoll::default(),
             deliver: delivery().filter(|_| cfg!(target_os = "linux") && run.config.is_tokio_test()),
             threads_seeded: AtomicU64::new(0),
             arrivals: Mutex::default(),
@@ -174,45 +164,11 @@ impl Shared {
         self.flavor.is_some() && panic.key.places.iter().all(is_expected)
     }
 
-    /// This thread begins or resumes a poll, in this step. With `None`, no thread is in one.
-    pub fn note_polling(&self, step: Option<u64>) {
-        *lock(&self.polling) = step.map(|step| (OS_THREAD.with(Arc::clone), step));
-    }
-
-    /// Gives a function for a stopped poll to call now and then. We cannot see a wait for one of the
-    /// C library's locks, and the stopped poll may hold that lock. Such a run is discarded.
-    pub fn watch_for_a_hidden_wait(&self) -> impl FnMut() {
-        let (mut last_step, mut looks) = (None, 0);
-        move || {
-            let polling = lock(&self.polling).clone();
-            let step =
-                polling.filter(|(thread, _)| thread.waits_on_a_futex()).map(|(_, step)| step);
-            looks = if step.is_some() && step == last_step { looks + 1 } else { 1 };
-            last_step = step;
-            if let Some(deliver) = self.deliver.as_ref().filter(|_| looks >= LOOKS_BLOCKED) {
-                deliver(RunResult {
-                    trace: Some(Box::default()),
-                    is_discarded: true,
-                    ..RunResult::default()
-                });
-            }
-        }
-    }
-
-    /// Gives a function that tells, when it is called now and then, whether one poll is stuck.
-    pub fn watch_for_a_stuck_poll(&self) -> impl FnMut() -> bool {
-        let mut last_seen: Option<(u64, Instant)> = None;
-        move || {
-            let Some((thread, step)) = lock(&self.polling).clone() else { return false };
-            match last_seen {
-                Some((seen, since)) if seen == step => {
-                    thread.is_asleep() || since.elapsed() > LONGEST_POLL
-                }
-                _ => {
-                    last_seen = Some((step, Instant::now()));
-                    false
-                }
-            }
+    /// Ends a run whose poll waits for a lock of the C library's, which a stopped poll may hold.
+    pub fn give_up(&self) {
+        if let Some(deliver) = &self.deliver {
+            let notices = Notices { hidden_wait: true, ..Notices::default() };
+            deliver(RunResult { notices, is_discarded: true, ..RunResult::empty() });
         }
     }
 }

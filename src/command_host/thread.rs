@@ -11,11 +11,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{
-    futex::{self, Blockage, Outcome},
-    os::OsThread,
-};
-use crate::sync::lock;
+use super::futex::{self, Blockage, Outcome};
+use crate::{os_thread::OsThread, sync::lock};
 
 /// How often the run looks at a thread whose turn it is.
 const LOOK_EVERY: Duration = Duration::from_micros(500);
@@ -107,7 +104,7 @@ impl Thread {
             if has_timed_out {
                 // It must not be found asleep on this very lock.
                 drop(state);
-                let is_asleep = self.os_thread.get().is_some_and(OsThread::is_asleep);
+                let is_asleep = self.os_thread.get().is_some_and(|thread| thread.is_asleep());
                 looks_asleep = if is_asleep { looks_asleep + 1 } else { 0 };
                 state = lock(&self.state);
             }

@@ -125,6 +125,11 @@ pub(crate) struct RunResult {
 }
 
 impl RunResult {
+    /// A pass with no steps, which can stand for a recorded run too.
+    pub fn empty() -> Self {
+        Self { trace: Some(Box::default()), ..Self::default() }
+    }
+
     /// The schedule of a recorded run that had `seed`.
     pub fn choices(&self, seed: u64) -> Option<Choices> {
         self.trace.as_ref()?.choices(self.notices.seeded_data.then_some(seed))

@@ -150,7 +150,7 @@ impl Runner for Worker<'_> {
         let result = self.error.take().map_or_else(|| self.try_run(request), Err);
         result.unwrap_or_else(|error| {
             self.error = Some(error);
-            RunResult { trace: Some(Box::default()), ..RunResult::default() }
+            RunResult::empty()
         })
     }
 

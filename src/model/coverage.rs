@@ -8,6 +8,8 @@ pub(crate) struct Notices {
     pub unshuffled_tasks: bool,
     /// No poll could be stopped, since the test's tasks need its thread.
     pub unstoppable_tasks: bool,
+    /// The run was given up, since a poll waited for a lock that we cannot see.
+    pub hidden_wait: bool,
     /// The run drew on its seed for data, so its schedule must carry the seed.
     pub seeded_data: bool,
     /// The run failed with its virtual clock ahead of the real one.
@@ -21,6 +23,7 @@ impl Notices {
         self.foreign_wake |= other.foreign_wake;
         self.unshuffled_tasks |= other.unshuffled_tasks;
         self.unstoppable_tasks |= other.unstoppable_tasks;
+        self.hidden_wait |= other.hidden_wait;
         self.seeded_data |= other.seeded_data;
         self.failed_after_time_passed |= other.failed_after_time_passed;
         self.uses_io |= other.uses_io;

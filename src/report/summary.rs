@@ -91,6 +91,11 @@ impl Summary {
              thread-locals. So tasks switched only at awaits.",
         );
         warn_if(
+            self.notices.hidden_wait,
+            "Some runs were given up and counted as passes, because a task waited for a lock of \
+             the C library's while another was stopped. With --no-preempt, every run can finish.",
+        );
+        warn_if(
             self.coverage == Coverage::Unfinished && self.failed == 0,
             "The exhaustive search did not finish, and it varies the end of a run first, so early \
              choices may not have been varied at all. Give it more runs, or search with seeds.",

@@ -14,12 +14,13 @@ use std::{
 use tokio::runtime::Builder;
 
 use super::{
+    job_wait::{JobWait, SHORT_WAIT, WHOLE_WAIT},
     panics,
-    patience::{JobThread, Patience, SHORT_WAIT, WHOLE_WAIT},
 };
 use crate::{
     executor::{Watch, current, take_host_panic},
     model::Fault,
+    os_thread::OsThread,
     sync::lock,
 };
 
@@ -38,7 +39,7 @@ struct Threads {
     permits: usize,
     running: usize,
     /// The last to be let go.
-    latest: JobThread,
+    latest: OsThread,
     /// Threads are no longer held.
     is_open: bool,
     panics: Vec<Fault>,
@@ -47,13 +48,13 @@ struct Threads {
 pub(super) struct Pool {
     threads: Mutex<Threads>,
     changed: Condvar,
-    patience: Patience,
+    job_wait: JobWait,
 }
 
 impl Pool {
     pub fn new() -> Self {
-        let patience = Patience::new(current(|run| run.config.site));
-        Self { threads: Mutex::default(), changed: Condvar::new(), patience }
+        let job_wait = JobWait::new(current(|run| run.config.site));
+        Self { threads: Mutex::default(), changed: Condvar::new(), job_wait }
     }
 
     pub fn install(self: &Arc<Self>, builder: &mut Builder) {
@@ -123,11 +124,11 @@ impl Pool {
                 return threads;
             }
             let is_late = started.elapsed() >= WHOLE_WAIT;
-            let is_blocked = (is_late || self.patience.is_short())
+            let is_blocked = (is_late || self.job_wait.is_short())
                 && threads.permits == 0
-                && threads.latest.may_be_blocked();
+                && threads.latest.waits_on_a_futex().unwrap_or(true);
             if is_blocked {
-                self.patience.note_blocked();
+                self.job_wait.note_blocked();
             }
             if is_blocked || is_late {
                 self.open(&mut threads);
@@ -136,7 +137,7 @@ impl Pool {
     }
 
     fn wait_for_turn(&self) {
-        let this = JobThread::current();
+        let this = OsThread::current();
         let mut threads = self.wait(lock(&self.threads), LONGEST_HOLD, |now| now.permits > 0);
         if threads.permits == 0 {
             self.open(&mut threads);

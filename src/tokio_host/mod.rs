@@ -11,8 +11,8 @@ mod budget;
 mod hooks;
 mod host;
 mod idle;
+mod job_wait;
 mod panics;
-mod patience;
 mod shuffled;
 #[cfg_attr(
     not(all(target_os = "linux", target_env = "gnu", not(any(miri, interleavings_command)))),

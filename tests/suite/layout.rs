@@ -8,8 +8,8 @@ use std::{
 
 use syn::{Item, UseTree};
 
-const FOLDERS_FROM_THE_TOP: &str =
-    "harness isolate diagnose wrap command_host tokio_host executor strategy report model sync";
+const FOLDERS_FROM_THE_TOP: &str = "harness isolate diagnose wrap command_host tokio_host executor \
+    strategy report model os_thread sync";
 
 /// A path from the crate's root.
 type Name = Vec<String>;

@@ -61,3 +61,9 @@ fn a_pass_lists_what_it_never_tried() {
 fn a_pass_says_when_its_tasks_could_not_be_stopped() {
     explore("--test hosting shares_a_thread_local").passes().says("tasks switched only at awaits");
 }
+
+#[test]
+#[ignore = "slow"]
+fn a_pass_says_when_runs_were_given_up() {
+    explore("--test preemption holds_a_lock_of_the_c_library").passes().says("were given up");
+}

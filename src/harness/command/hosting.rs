@@ -70,8 +70,7 @@ impl<R> Body for Test<R> {
         let (mut result, mut fault) = (None, None);
         let should_panic = self.should_panic.is_some();
         let hosting = lend_run(|| result = Some(run()), should_panic, || fault = self.call());
-        let mut result =
-            result.unwrap_or(RunResult { trace: Some(Box::default()), ..RunResult::default() });
+        let mut result = result.unwrap_or_else(RunResult::empty);
         let fault = match hosting {
             Hosting::Once => fault,
             Hosting::Escaped => fault.or_else(|| Some(Fault::error(ESCAPED.to_owned()))),

@@ -5,7 +5,7 @@
 //! waits count as evidence, and only a job that is seen to be blocked is cut short, so a job that
 //! sleeps or computes is treated alike whatever came before.
 
-use std::{cell::Cell, fs, path::PathBuf, time::Duration};
+use std::{cell::Cell, time::Duration};
 
 use crate::model::Site;
 
@@ -25,9 +25,9 @@ struct Streak {
 
 thread_local!(static STREAK: Cell<Option<Streak>> = const { Cell::new(None) });
 
-pub(super) struct Patience(Streak);
+pub(super) struct JobWait(Streak);
 
-impl Patience {
+impl JobWait {
     pub fn new(harness: Site) -> Self {
         let streak = STREAK.take().filter(|streak| streak.harness == harness);
         Self(streak.unwrap_or(Streak { harness, runs: 0 }))
@@ -41,29 +41,5 @@ impl Patience {
     pub fn note_blocked(&self) {
         let runs = if self.0.runs == PATTERN + SHORT_RUNS { PATTERN - 1 } else { self.0.runs + 1 };
         STREAK.set(Some(Streak { runs, ..self.0 }));
-    }
-}
-
-/// The thread that a job runs on.
-#[derive(Default)]
-pub(super) struct JobThread {
-    /// Where Linux describes it, under `/proc`.
-    folder: Option<PathBuf>,
-}
-
-impl JobThread {
-    pub fn current() -> Self {
-        Self { folder: fs::read_link("/proc/thread-self").ok() }
-    }
-
-    /// Whether it waits on a lock or a channel. Where the system does not say, it may.
-    pub fn may_be_blocked(&self) -> bool {
-        let file =
-            self.folder.as_ref().map(|folder| PathBuf::from("/proc").join(folder).join("syscall"));
-        let Some(call) = file.and_then(|file| fs::read_to_string(file).ok()) else { return true };
-        #[cfg(target_os = "linux")]
-        return call.starts_with(&format!("{} ", libc::SYS_futex));
-        #[cfg(not(target_os = "linux"))]
-        !call.starts_with("running")
     }
 }

@@ -1,0 +1,39 @@
+//! What Linux can tell about a thread. Elsewhere, nothing is known.
+
+use std::fs;
+
+/// The system's number for a thread.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct OsThread(Option<i32>);
+
+impl OsThread {
+    pub fn current() -> Self {
+        #[cfg(target_os = "linux")]
+        #[expect(unsafe_code)]
+        // SAFETY: it takes nothing, and cannot fail.
+        return Self(Some(unsafe { libc::gettid() }));
+        #[cfg(not(target_os = "linux"))]
+        Self(None)
+    }
+
+    /// Whether it waits in a system call.
+    #[cfg(interleavings_command)]
+    pub fn is_asleep(self) -> bool {
+        let stat = self.read("stat");
+        stat.is_some_and(|stat| stat.rsplit_once(") ").is_some_and(|(_, at)| at.starts_with('S')))
+    }
+
+    /// Whether it is in the system call beneath every lock and condition variable. `None` if the
+    /// system does not say.
+    pub fn waits_on_a_futex(self) -> Option<bool> {
+        #[cfg(target_os = "linux")]
+        let is_futex = |call: String| call.starts_with(&format!("{} ", libc::SYS_futex));
+        #[cfg(not(target_os = "linux"))]
+        let is_futex = |_| false;
+        self.read("syscall").map(is_futex)
+    }
+
+    fn read(self, file: &str) -> Option<String> {
+        fs::read_to_string(format!("/proc/self/task/{}/{file}", self.0?)).ok()
+    }
+}
