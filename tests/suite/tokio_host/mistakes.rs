@@ -11,7 +11,7 @@ use std::{
 use interleavings::{spawn_tokio, time};
 use tokio::{
     sync::oneshot,
-    task::unconstrained,
+    task::{block_in_place, unconstrained},
     time::{pause, resume, sleep, timeout},
 };
 
@@ -63,6 +63,33 @@ fn spawn_local_is_told_what_it_lacks() {
     assert_contains(&failure, "`LocalSet::run_until`");
     assert_contains(&failure, "cargo interleavings test");
     assert!(!failure.contains("add `.tokio()`"), "{failure}");
+}
+
+#[test]
+fn block_in_place_in_the_body_runs_its_closure() {
+    hosted().test(async || assert_eq!(block_in_place(|| 7), 7));
+}
+
+#[test]
+fn block_in_place_in_a_task_is_sent_to_the_command() {
+    let failure = certain_failure(hosted(), async || {
+        tokio::spawn(async { block_in_place(|| ()) }).await.unwrap();
+    });
+    assert_contains(failure, "`block_in_place` needs a multi-thread runtime");
+}
+
+#[test]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn waiting_for_ctrl_c_is_no_mistake() {
+    // Its handler would stay, and keep Ctrl-C from ending the other tests.
+    let listen = || {
+        hosted().test(async || {
+            timeout(SECOND, tokio::signal::ctrl_c()).await.unwrap_err();
+        });
+    };
+    let Some(child) = Child::running(listen) else { return };
+    let Output { status, text } = Output::of(&mut child.command());
+    assert!(status.success(), "{text}");
 }
 
 const VIRTUAL_TIME: &str = "the virtual clock had moved";
