@@ -9,9 +9,7 @@ pub(crate) struct OsThread(Option<i32>);
 impl OsThread {
     pub fn current() -> Self {
         #[cfg(target_os = "linux")]
-        #[expect(unsafe_code)]
-        // SAFETY: it takes nothing, and cannot fail.
-        return Self(Some(unsafe { libc::gettid() }));
+        return Self(Some(rustix::thread::gettid().as_raw_pid()));
         #[cfg(not(target_os = "linux"))]
         Self(None)
     }
