@@ -236,7 +236,7 @@ pub use harness::{Error, Harness, Outcome, test};
 pub use isolate::Isolation;
 pub use model::{FailureKind, ParseScheduleError, Schedule};
 pub use report::{Failure, Race, Report, SourceLine};
-pub use strategy::Search;
+pub use search::Search;
 #[cfg(feature = "tokio")]
 pub use tokio_host::spawn_tokio;
 pub use wrap::*;

@@ -6,7 +6,7 @@ use crate::{
     executor::{Body, run_unhosted},
     isolate::Isolation,
     model::Schedule,
-    strategy::Search,
+    search::Search,
 };
 
 /// Runs a test body many times, with settings.

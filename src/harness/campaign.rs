@@ -17,7 +17,7 @@ use crate::{
     isolate::{CallHistory, Unavailable, Worker, WorkerConfig},
     model::{Choices, Coverage, Schedule, Trace},
     report::{Bug, Findings, Report},
-    strategy::{Frontier, Plan, Search},
+    search::{Frontier, Plan, Search},
 };
 
 struct Campaign<'a> {

@@ -10,7 +10,7 @@ use crate::{
     executor::{RunRequest, RunResult},
     isolate::{Unavailable, Worker},
     model::{Choices, Forced, Set, mix},
-    strategy::Plan,
+    search::Plan,
 };
 
 /// The limits of the search near one schedule. Being counts, they are the same on any machine.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::{
     executor::RunResult,
-    strategy::{Lengths, Search, Seeds},
+    search::{Lengths, Search, Seeds},
 };
 
 /// Gives each run's seed, and learns from the *pilot* runs that a campaign starts with.

@@ -6,7 +6,7 @@ use crate::{
     executor::{RunResult, Runner},
     model::{Choices, Map, Set},
     report::{Bug, Findings, Summary},
-    strategy::Plan,
+    search::Plan,
 };
 
 const MAX_SEEDS: usize = 10_000;

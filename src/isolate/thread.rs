@@ -5,7 +5,7 @@ use std::{io, panic::resume_unwind, sync::Arc, thread};
 use super::spec::RunSpec;
 use crate::{
     executor::{Deliver, Executor, Heartbeat, RunRequest, RunResult, deliver_if_abandoned},
-    strategy::TraceSink,
+    search::TraceSink,
 };
 
 /// As much as a main thread has, so that no body overflows only under isolation or with jobs.

@@ -12,7 +12,7 @@ use pin_project::pin_project;
 use crate::{
     executor::{Gate, Passage, Stop, Wait, with_run},
     model::{Action, ChoiceKind, Site},
-    strategy::CancelPoint,
+    search::CancelPoint,
 };
 
 /// Drops `future` at any of its awaits, as a lost `select!` or a timeout would, and gives `None`.

@@ -23,7 +23,7 @@ use crate::{
     isolate::spec::{Isolation, RunSpec},
     isolate::thread::{Outlets, on_new_thread, run_on_unused_thread, thread_builder},
     model::counted,
-    strategy::TraceSink,
+    search::TraceSink,
     sync::lock,
 };
 

@@ -1,0 +1,97 @@
+//! The uncounted runs from which every later run learns what is usual for its test.
+//!
+//! No seed of the user's affects them, so a seed still replays alone.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use crate::{
+    executor::{RunRequest, RunResult},
+    model::{Briefing, Choices, ContextUse, Map, Pilot, StopPoint},
+    search::Plan,
+};
+
+/// The seeded pilots, which follow the one in the plain order.
+const MOST_SEEDED: u64 = 8;
+/// A long test has fewer, so that together they take about this many steps and atomic operations.
+const WORK_FOR_ALL: u64 = 400_000;
+/// Most races are between two locked sections, but a deadlock needs a stop inside one. A stop just
+/// after a load is as rare, since it adds an order only where the next operation has no hook.
+const RARER: u64 = 4;
+
+/// What the pilot runs of a test have shown.
+pub struct Pilots {
+    /// What every later run is told.
+    pub briefing: Arc<Briefing>,
+    /// The run in the plain order.
+    pub plain: RunResult,
+    /// The real time that the plain run took.
+    pub time: Duration,
+}
+
+/// Makes the pilot runs of a test, with `run`.
+pub fn make_pilot_runs(run: &mut dyn FnMut(RunRequest) -> RunResult) -> Pilots {
+    let mut briefing = Briefing { pilot: Some(Pilot::Plain), ..Briefing::default() };
+    let mut run = |request, briefing: &Briefing| {
+        run(RunRequest { briefing: Some(Arc::new(briefing.clone())), ..request })
+    };
+    let plain_order = || RunRequest::recorded(0, Plan::Replay(Choices::default()));
+    let started = Instant::now();
+    let plain = run(plain_order(), &briefing);
+    let time = started.elapsed();
+
+    let mut observed = plain.observed.as_deref().cloned().unwrap_or_default();
+    briefing.task_panics = observed.task_panics.clone();
+    let is_long = plain.fault.as_ref().is_some_and(|fault| fault.is_unfinished());
+    if observed.could_go_side_by_side && !is_long {
+        briefing.pilot = Some(Pilot::SideBySide);
+        let second = run(plain_order(), &briefing);
+        // Its tasks may need the thread-locals of the thread that drives them.
+        briefing.keeps_tasks_at_home = second.fault.is_some() && plain.fault.is_none();
+        if let Some(second) = second.observed.filter(|_| !briefing.keeps_tasks_at_home) {
+            briefing.task_panics.extend(second.task_panics);
+            observed.contexts = second.contexts;
+        }
+    }
+
+    briefing.pilot = Some(Pilot::Seeded);
+    let work = 10 * plain.steps + observed.operations;
+    let may_stop = observed.has_choices && observed.operations > 0;
+    let seeded = if may_stop { MOST_SEEDED.min(WORK_FOR_ALL / work.max(1)) } else { 0 };
+    let mut uses = Map::default();
+    merge(&mut uses, observed.contexts);
+    for pilot in 0..=seeded {
+        briefing.stop_points = stop_points(&uses, pilot + 1);
+        if pilot < seeded {
+            let observed = run(RunRequest::seeded(pilot), &briefing).observed;
+            merge(&mut uses, observed.into_iter().flat_map(|observed| observed.contexts));
+        }
+    }
+    Pilots { briefing: Arc::new(Briefing { pilot: None, ..briefing }), plain, time }
+}
+
+fn merge(uses: &mut Map<u64, ContextUse>, more: impl IntoIterator<Item = ContextUse>) {
+    for used in more {
+        uses.entry(used.context).or_insert_with(|| ContextUse::new(used.context)).add(used);
+    }
+}
+
+/// Gives each context the same share of a run's stops, however often it comes up.
+fn stop_points(uses: &Map<u64, ContextUse>, pilots: u64) -> Map<u64, StopPoint> {
+    let is_in_lock = |used: &ContextUse| 2 * used.in_lock > used.contested;
+    let rarer = |used: &ContextUse| if is_in_lock(used) || used.is_after_load { RARER } else { 1 };
+    let stoppable = uses.values().filter(|used| used.stoppable > 0);
+    let shares: u64 = stoppable.map(|used| RARER / rarer(used)).sum();
+    Map::from_iter(uses.values().map(|used| {
+        let is_mostly_private = used.visits > 8 * used.contested;
+        let visits = used.stoppable.div_ceil(pilots).max(1);
+        let point = StopPoint {
+            rarity: (shares * rarer(used) * visits).div_ceil(RARER).max(1),
+            is_in_lock: is_in_lock(used),
+            only_visits: is_mostly_private.then(|| used.contested_visits.clone()),
+        };
+        (used.context, point)
+    }))
+}

@@ -1,0 +1,136 @@
+//! Sorts a campaign's failing runs into bugs, and diagnoses those within one budget.
+//!
+//! One `Err` can have many texts, with an id, a path or the order itself in them. So errors are
+//! also joined when several resemble each other, when a repeat of one has another text, and when
+//! they turn out to have one race.
+
+use std::mem;
+
+use super::{Experimenter, Origin, experiments::Target, explain::diagnose};
+use crate::{
+    executor::{RunRequest, Runner},
+    model::{FailureKind, Fault, Wording},
+    report::{Bug, Pair},
+};
+
+const MAX_BUGS: usize = 100;
+const MAX_DIAGNOSED: usize = 10;
+/// For the experiments on all the bugs of a campaign, in steps.
+const BUDGET: u64 = 5_000_000;
+
+struct Group {
+    bug: Bug,
+    origin: Origin,
+    /// It takes in every error that resembles its own.
+    has_many_texts: bool,
+}
+
+impl Group {
+    fn wording(&self) -> Option<&Wording> {
+        let key = &self.bug.fault.key;
+        (key.kind == FailureKind::Error).then_some(&key.wording)
+    }
+
+    fn resembles(&self, fault: &Fault) -> bool {
+        fault.key.kind == FailureKind::Error
+            && self.wording().is_some_and(|own| own.resembles(&fault.key.wording))
+    }
+
+    fn pair(&self) -> Option<&Pair> {
+        self.wording().and(self.bug.diagnosis.as_ref()?.pair.as_ref())
+    }
+}
+
+/// In the order found.
+#[derive(Default)]
+pub struct Bugs(Vec<Group>);
+
+impl Bugs {
+    /// Counts a failing run. `None` if there is no room for another bug.
+    pub fn add(&mut self, fault: Fault, origin: Origin) -> Option<&mut Bug> {
+        let index = self.group_of(&fault).unwrap_or(self.0.len());
+        if index == self.0.len() && index < MAX_BUGS {
+            let bug = Bug { fault, count: 0, seeds: Vec::new(), choices: None, diagnosis: None };
+            self.0.push(Group { bug, origin, has_many_texts: false });
+        }
+        let bug = &mut self.0.get_mut(index)?.bug;
+        bug.count += 1;
+        Some(bug)
+    }
+
+    /// `passing` is the first run that passed.
+    pub fn diagnose(&mut self, runner: &mut dyn Runner, passing: Option<&Origin>) {
+        let (mut budget, mut index) = (BUDGET, 0);
+        for _ in 0..MAX_DIAGNOSED {
+            // Each repeat of a timeout would take the whole time again.
+            let is_timeout = |group: &&Group| group.bug.fault.key.kind == FailureKind::Timeout;
+            index += self.0.iter().skip(index).take_while(is_timeout).count();
+            if index >= self.0.len() || runner.is_out_of_time() {
+                return;
+            }
+            self.join_other_texts_of(index, runner);
+            let others = self.0.iter().enumerate().filter(|&(other, _)| other != index);
+            let others = others.map(|(_, other)| other.bug.fault.key.clone()).collect();
+            let Group { bug, origin, .. } = &mut self.0[index];
+            let target = Target { key: bug.fault.key.clone(), others };
+            let experimenter = &mut Experimenter::new(runner, origin, target, budget);
+            diagnose(experimenter, bug, origin, passing);
+            budget -= experimenter.spent();
+            match self.earlier_error_with_the_race_of(index) {
+                Some(earlier) => self.join(earlier, |at, _| at == index),
+                None => index += 1,
+            }
+        }
+    }
+
+    pub fn finish(self) -> Vec<Bug> {
+        self.0.into_iter().map(|group| group.bug).collect()
+    }
+
+    /// Two errors that differ in a word may well be two bugs. Three are taken for one.
+    fn group_of(&mut self, fault: &Fault) -> Option<usize> {
+        let known = self.0.iter().position(|group| group.bug.fault.key == fault.key);
+        known.or_else(|| {
+            let mut alike = (0..self.0.len()).filter(|&index| self.0[index].resembles(fault));
+            let first = alike.next()?;
+            (self.0[first].has_many_texts || alike.next().is_some()).then_some(())?;
+            self.join(first, |_, other| other.resembles(fault));
+            Some(first)
+        })
+    }
+
+    /// If a repeat of the error has another text, only the words that the two share identify it.
+    fn join_other_texts_of(&mut self, index: usize, runner: &mut dyn Runner) -> Option<()> {
+        self.0[index + 1..].iter().find_map(Group::wording)?;
+        let (own, origin) = (self.0[index].wording()?, &self.0[index].origin);
+        let key = runner.run(RunRequest::recorded(origin.seed, origin.plan.clone())).fault?.key;
+        (key.kind == FailureKind::Error && key.wording != *own).then_some(())?;
+        let steady = own.shared_with(&key.wording);
+        self.join(index, |_, other| {
+            // With no word to go by, an error that came twice in the same words is another one.
+            let is_other = steady == Wording::default() && other.bug.count > 1;
+            !is_other && other.wording().is_some_and(|wording| wording.includes(&steady))
+        });
+        Some(())
+    }
+
+    fn earlier_error_with_the_race_of(&self, index: usize) -> Option<usize> {
+        let pair = self.0[index].pair()?;
+        self.0[..index]
+            .iter()
+            .position(|earlier| earlier.pair().is_some_and(|own| own.is_like(pair)))
+    }
+
+    /// Moves the later groups that `belongs` picks into the one at `index`.
+    fn join(&mut self, index: usize, belongs: impl Fn(usize, &Group) -> bool) {
+        self.0[index].has_many_texts = true;
+        for (at, group) in mem::take(&mut self.0).into_iter().enumerate() {
+            if at > index && belongs(at, &group) {
+                self.0[index].bug.count += group.bug.count;
+                self.0[index].bug.seeds.extend(group.bug.seeds);
+            } else {
+                self.0.push(group);
+            }
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! Checks that the seed alone decides the failing run.
+
+use super::{Experimenter, Origin, RecordedRun};
+use crate::{
+    executor::RunRequest,
+    model::{Step, counted},
+    search::Plan,
+};
+
+const REPEATS: usize = 4;
+
+/// Gives a repeat of the run, a failing one if there is any, and how the repeats differed.
+pub(super) fn confirm(
+    experimenter: &mut Experimenter<'_>,
+    origin: &Origin,
+) -> (RecordedRun, Option<String>) {
+    let request = RunRequest::recorded(origin.seed, origin.plan.clone());
+    let mut repeats = vec![experimenter.run(request.clone())];
+    if !repeats[0].trace.is_whole() && long_repeats_agree(experimenter, &repeats[0], origin) {
+        return (repeats.remove(0), None);
+    }
+    repeats.extend((1..REPEATS).map(|_| experimenter.run(request.clone())));
+    let first = repeats
+        .swap_remove(repeats.iter().position(|one| experimenter.is_same_bug(one)).unwrap_or(0));
+    let divergence =
+        difference(&first, &repeats).or_else(|| differs_from_origin(experimenter, &first, origin));
+    (first, divergence)
+}
+
+/// A run that is too long for a trace is compared by the hash of its order, which needs no record.
+fn long_repeats_agree(
+    experimenter: &mut Experimenter<'_>,
+    first: &RecordedRun,
+    origin: &Origin,
+) -> bool {
+    matches!(origin.plan, Plan::Seeded)
+        && differs_from_origin(experimenter, first, origin).is_none()
+        && (1..REPEATS).all(|_| {
+            let repeat = experimenter.run(RunRequest::seeded(origin.seed));
+            differs_from_origin(experimenter, &repeat, origin).is_none()
+        })
+}
+
+/// State that outlives a run can make every later run fail, and their repeats then all agree.
+pub(super) fn recheck_a_pass(
+    experimenter: &mut Experimenter<'_>,
+    passed: &Origin,
+) -> Option<String> {
+    let request = match &passed.plan {
+        Plan::Seeded => RunRequest::seeded(passed.seed),
+        plan => RunRequest::recorded(passed.seed, plan.clone()),
+    };
+    let repeat = experimenter.run(request);
+    experimenter.is_same_bug(&repeat).then(|| {
+        "A run that passed fails in this way when it is repeated, as it would if state were kept \
+         between runs."
+            .to_owned()
+    })
+}
+
+/// How repeats of `run`, which `plan` makes, differ from it.
+pub(super) fn recheck(
+    experimenter: &mut Experimenter<'_>,
+    run: &RecordedRun,
+    plan: &Plan,
+) -> Option<String> {
+    let request = RunRequest::recorded(experimenter.seed, plan.clone());
+    let repeats: Vec<_> = (0..REPEATS).map(|_| experimenter.run(request.clone())).collect();
+    difference(run, &repeats)
+}
+
+fn difference(run: &RecordedRun, repeats: &[RecordedRun]) -> Option<String> {
+    (repeats.iter().find_map(|other| different_step(run, other)))
+        .or_else(|| repeats.iter().find_map(|other| different_end(run, other)))
+}
+
+fn different_step(one: &RecordedRun, other: &RecordedRun) -> Option<String> {
+    let (ours, theirs) = (&one.trace.steps, &other.trace.steps);
+    let index =
+        (0..ours.len().max(theirs.len())).find(|&index| ours.get(index) != theirs.get(index))?;
+    let show_time =
+        ours.get(index).map(|step| step.time) != theirs.get(index).map(|step| step.time);
+    let describe = |step: Option<&Step>, run: &RecordedRun| match step {
+        Some(step) if show_time => format!("{step} at {:?}", step.time),
+        Some(step) => step.to_string(),
+        None => format!("nothing, since the run had {}", ending(run)),
+    };
+    Some(format!(
+        "Two repeats of it first differ at step {}:\n  {}\n  {}",
+        index + 1,
+        describe(ours.get(index), one),
+        describe(theirs.get(index), other),
+    ))
+}
+
+fn different_end(one: &RecordedRun, other: &RecordedRun) -> Option<String> {
+    let (ours, theirs) = (&one.result, &other.result);
+    if !one.ends_like(other) {
+        let last =
+            one.trace.steps.last().map(|step| format!(", in which {step}")).unwrap_or_default();
+        let (step, one, other) = (one.trace.steps.len(), ending(one), ending(other));
+        return Some(format!(
+            "Two repeats of it first differ in step {step}{last}: one {one}, and one {other}."
+        ));
+    }
+    let is_same = (ours.order, ours.steps) == (theirs.order, theirs.steps)
+        && one.trace.departures == other.trace.departures;
+    (!is_same)
+        .then(|| format!("Two repeats of it differ by step {}.", ours.steps.min(theirs.steps)))
+}
+
+/// The first run kept no record of its steps, so this cannot say where.
+fn differs_from_origin(
+    experimenter: &Experimenter<'_>,
+    repeat: &RecordedRun,
+    origin: &Origin,
+) -> Option<String> {
+    let result = &repeat.result;
+    // A run that crashed left no count of its steps, unless it was recorded.
+    let has_same_steps =
+        origin.steps == 0 || (result.order, result.steps) == (origin.order, origin.steps);
+    (!has_same_steps || !experimenter.is_same_bug(repeat)).then(|| {
+        format!(
+            "Its repeats agree with each other and differ from the first run: that failed after \
+             {}, and they {} after {}.",
+            counted(origin.steps, "step"),
+            ending(repeat),
+            counted(result.steps, "step"),
+        )
+    })
+}
+
+fn ending(run: &RecordedRun) -> String {
+    run.fault().map_or_else(|| "passed".to_owned(), |fault| format!("failed ({})", fault.title()))
+}

@@ -1,0 +1,164 @@
+//! Makes the runs of one diagnosis, and keeps its budget.
+
+use crate::{
+    executor::{RunRequest, RunResult, Runner},
+    model::{BugKey, Choices, Departure, FailureKind, Fault, StepKey, Trace},
+    search::Plan,
+};
+
+/// The experiments on one failure may take as many steps as this many runs like it, within bounds.
+const RUNS_IN_BUDGET: u64 = 200;
+const LEAST_BUDGET: u64 = 500_000;
+const MOST_BUDGET: u64 = 2_000_000;
+/// What starting a run costs, in steps.
+const COST_OF_A_RUN: u64 = 200;
+
+/// A run of the campaign, which diagnosis can make again.
+#[derive(Clone, Debug)]
+pub struct Origin {
+    pub seed: u64,
+    pub plan: Plan,
+    pub order: u64,
+    pub steps: u64,
+}
+
+/// The bug that is being diagnosed.
+pub(super) struct Target {
+    pub key: BugKey,
+    /// The campaign's other bugs. An error whose wording is none of theirs is taken for this one.
+    pub others: Vec<BugKey>,
+}
+
+#[derive(Clone)]
+pub(super) struct RecordedRun {
+    pub trace: Trace,
+    pub result: RunResult,
+}
+
+impl RecordedRun {
+    pub fn fault(&self) -> Option<&Fault> {
+        self.result.fault.as_deref()
+    }
+
+    pub fn passes(&self) -> bool {
+        self.fault().is_none()
+    }
+
+    /// Whether both pass, or both fail in one way.
+    pub fn ends_like(&self, other: &Self) -> bool {
+        match (self.fault(), other.fault()) {
+            (Some(ours), Some(theirs)) => ours.key.is_like(&theirs.key),
+            (ours, theirs) => ours == theirs,
+        }
+    }
+
+    pub fn choices(&self, seed: u64) -> Option<Choices> {
+        self.trace.choices(self.result.notices.seeded_data.then_some(seed))
+    }
+
+    pub fn forced_choices(&self) -> usize {
+        self.trace.departures.len()
+    }
+
+    pub fn order(&self) -> Vec<StepKey> {
+        self.trace.order().collect()
+    }
+
+    /// Its departures other than switches of lane.
+    pub fn answers(&self) -> Vec<Departure> {
+        self.trace.departures.iter().filter(|one| !one.is_switch()).cloned().collect()
+    }
+
+    /// A plan that makes this run again.
+    pub fn plan(&self) -> Plan {
+        Plan::Replay(self.trace.choices(None).unwrap_or_default())
+    }
+
+    /// A plan that takes its steps in another order, and makes every other choice as it did.
+    pub fn reordered(&self, order: Vec<StepKey>) -> Plan {
+        Plan::Guided { order, answers: self.answers() }
+    }
+
+    /// A plan with all of its departures but `count` from `start` on.
+    pub fn without(&self, start: usize, count: usize) -> Plan {
+        let all = &self.trace.departures;
+        Plan::Edited([&all[..start], &all[all.len().min(start + count)..]].concat())
+    }
+}
+
+pub(super) struct Experimenter<'a> {
+    runner: &'a mut dyn Runner,
+    /// Every run has the failing run's seed, and so its test data.
+    pub seed: u64,
+    target: Target,
+    budget: u64,
+    steps_left: u64,
+    /// The step limit of experiments, where it is not the harness's.
+    pub max_steps: Option<u64>,
+    /// An experiment went unmade for lack of budget.
+    pub stopped_early: bool,
+}
+
+impl<'a> Experimenter<'a> {
+    /// Its experiments take at most about `most_steps`.
+    pub fn new(
+        runner: &'a mut dyn Runner,
+        origin: &Origin,
+        target: Target,
+        most_steps: u64,
+    ) -> Self {
+        let wanted = origin.steps.saturating_mul(RUNS_IN_BUDGET).clamp(LEAST_BUDGET, MOST_BUDGET);
+        let (seed, budget) = (origin.seed, wanted.min(most_steps));
+        Self {
+            runner,
+            seed,
+            target,
+            budget,
+            steps_left: budget,
+            max_steps: None,
+            stopped_early: false,
+        }
+    }
+
+    pub fn spent(&self) -> u64 {
+        self.budget - self.steps_left
+    }
+
+    /// A run that is made whatever the budget.
+    pub fn run(&mut self, request: RunRequest) -> RecordedRun {
+        let mut result = self.runner.run(request);
+        RecordedRun { trace: result.trace.take().map(|trace| *trace).unwrap_or_default(), result }
+    }
+
+    /// `None` once the budget is spent.
+    pub fn experiment(&mut self, plan: Plan) -> Option<RecordedRun> {
+        self.experiment_with_seed(self.seed, plan)
+    }
+
+    pub fn experiment_with_seed(&mut self, seed: u64, plan: Plan) -> Option<RecordedRun> {
+        if self.steps_left == 0 || self.runner.is_out_of_time() {
+            self.stopped_early = true;
+            return None;
+        }
+        let run =
+            self.run(RunRequest { max_steps: self.max_steps, ..RunRequest::recorded(seed, plan) });
+        let timed_out = run.fault().is_some_and(|fault| fault.key.kind == FailureKind::Timeout);
+        let cost = if timed_out { u64::MAX } else { COST_OF_A_RUN + run.result.steps };
+        self.steps_left = self.steps_left.saturating_sub(cost);
+        Some(run)
+    }
+
+    /// Lets `work` spend only `percent` of what is left, so that it cannot starve what follows.
+    pub fn with_share<T>(&mut self, percent: u64, work: impl FnOnce(&mut Self) -> T) -> T {
+        let set_aside = self.steps_left * (100 - percent) / 100;
+        self.steps_left -= set_aside;
+        let value = work(self);
+        self.steps_left += set_aside;
+        value
+    }
+
+    pub fn is_same_bug(&self, run: &RecordedRun) -> bool {
+        let Target { key, others } = &self.target;
+        run.fault().is_some_and(|fault| fault.key.is_like(key) && !others.contains(&fault.key))
+    }
+}

@@ -1,0 +1,57 @@
+//! Takes a pause out of a run: a forced yield, or any other choice that parts one step in two.
+
+use super::RecordedRun;
+use crate::{
+    model::{Departure, StepKey},
+    search::Plan,
+};
+
+/// The ways to make `run` without its departure at `index`. The two steps that it parted become
+/// one, which may run where either did.
+pub(super) fn plans_without(run: &RecordedRun, index: usize) -> Vec<Plan> {
+    let pause = &run.trace.departures[index];
+    let after = pause.position.key;
+    let before = StepKey { progress: after.progress.saturating_sub(1), ..after };
+    let order_without = |gone: StepKey| {
+        let steps = run.trace.order().filter(|&step| step != gone);
+        steps.map(|step| renumbered(step, gone)).collect::<Vec<_>>()
+    };
+    let mut orders = vec![order_without(before), order_without(after)];
+    orders.dedup();
+
+    let mut answers = run.answers();
+    answers.retain(|other| other != pause);
+    // A like pause in the second step must now come after the work of the first.
+    let is_next = |other: &Departure| {
+        (other.position.kind, other.position.context)
+            == (pause.position.kind, pause.position.context)
+            && other.position.key == StepKey { progress: after.progress + 1, ..after }
+    };
+    let adjusted = |adjust: &dyn Fn(&mut Departure)| {
+        let mut answers = answers.clone();
+        answers.iter_mut().filter(|other| is_next(other)).for_each(adjust);
+        answers
+            .iter_mut()
+            .for_each(|other| other.position.key = renumbered(other.position.key, after));
+        answers
+    };
+    let mut variants = vec![
+        adjusted(&|next| {
+            next.answer += pause.answer - 1;
+            next.position.nth += pause.position.nth;
+        }),
+        adjusted(&|next| next.position.nth += pause.position.nth + 1),
+    ];
+    variants.dedup();
+
+    let plans = variants.iter().flat_map(|answers| {
+        orders.iter().map(|order| Plan::Guided { order: order.clone(), answers: answers.clone() })
+    });
+    plans.collect()
+}
+
+/// What `step` is called once `gone` is no step of its own.
+fn renumbered(step: StepKey, gone: StepKey) -> StepKey {
+    let is_later = step.lane == gone.lane && step.progress > gone.progress;
+    StepKey { progress: step.progress - u32::from(is_later), ..step }
+}

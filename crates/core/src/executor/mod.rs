@@ -1,0 +1,66 @@
+//! One run: its tasks, lanes, clock and wakers, and what observes them.
+//!
+//! - A **task** is a future that the run polls: the test's body, or one that was spawned.
+//! - A **lane** is one thread of control: a task, or a branch of a `join!` inside one. Strategies
+//!   choose between lanes.
+//! - A **step** lets one ready lane go on, which usually means one poll of its task.
+//! - A **gate** holds a future in a lane until that lane is chosen. Every wrapper is made of gates.
+//! - A **host** is what a run lives in: nothing but a thread, or a tokio runtime.
+
+mod await_tracer;
+mod callbacks;
+mod clock;
+mod config;
+mod current;
+mod data;
+mod drive;
+mod gate;
+mod guard;
+mod handover;
+mod hang;
+mod heartbeat;
+mod host;
+mod ids;
+mod inbox;
+mod join;
+mod lanes;
+mod nesting;
+mod panic_hook;
+mod routes;
+mod run;
+mod runner;
+mod step;
+mod stepping;
+mod stop;
+mod suspension;
+mod tasks;
+mod waker;
+mod wakers;
+
+pub use callbacks::{CallbackId, Calls};
+pub use clock::CREEP;
+pub use config::{Body, RunConfig, RunKind, RunRequest, RunResult, Runner};
+pub use current::{current, in_run, is_run_at_hand, require_run, with_run, with_run_of};
+#[cfg(feature = "temp-dir")]
+pub use data::keep_temp_dirs_in;
+pub use drive::{drive, drop_tasks, run_unhosted};
+pub use gate::Gate;
+pub use guard::guarded;
+pub use handover::Handover;
+pub use heartbeat::{Heartbeat, StepStamp};
+pub use host::{Host, HostState};
+pub use ids::{HostTaskId, RunId, TaskId};
+pub use join::Ending;
+pub use lanes::{Lane, LaneState};
+pub use panic_hook::{
+    Watch, forgive_host_task, install_hook, io_refusals, is_io_refusal, panic_message,
+    place_of_panic, take_host_panic,
+};
+pub use routes::Here;
+pub use run::Run;
+pub use runner::{Executor, resting_outer_run};
+pub use step::Work;
+pub use stop::{Passage, Stop, Wait};
+pub use suspension::{OuterPoll, Suspension, postpone};
+pub use tasks::TaskKind;
+pub use waker::waker_of;

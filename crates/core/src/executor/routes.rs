@@ -1,0 +1,239 @@
+//! Collects the stacks that are taken in a traced run, and gives them to its steps and choices.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use super::ids::TaskId;
+use crate::model::{
+    Access, Action, Call, Chain, End, LaneKey, Map, Place, Position, Role, Route, Selection, Site,
+    StepKey, Touch, Trace,
+};
+use crate::source::{Stack, UserFrames};
+
+/// In one poll, for its waits and again for its touches.
+const MAX_STACKS: usize = 100;
+/// Of one step's waits, the last few are kept.
+const MAX_WAITS: usize = 4;
+/// An await this few lines after a wrapper is taken to be in the same function.
+const LONGEST_EXPRESSION: u32 = 10;
+
+/// What the code that is running is about to do, or has just done.
+#[derive(Clone, Copy, Debug)]
+pub enum Here {
+    /// It touches memory that another task may share.
+    Touch { address: usize, is_write: bool },
+    /// A branch of a `select!` has been polled, and waits.
+    BranchWaits { select: Site, index: usize },
+    /// The branch on `line` has won, and the others are about to be dropped.
+    BranchWins { select: Site, index: usize, line: u32 },
+    /// It has just made a choice.
+    Choice,
+    /// It has spawned the task with this first lane, at a line of another crate's.
+    Spawn(LaneKey),
+    /// Its poll has been put off to this step.
+    Postponed(StepKey),
+}
+
+/// One of our gates.
+pub(super) struct Wrapper {
+    pub place: Place,
+    pub end: End,
+}
+
+/// Where a task stopped, or gave its waker away.
+pub(super) struct Wait {
+    stack: Stack,
+    wrapper: Option<Wrapper>,
+}
+
+impl Wait {
+    pub fn chain(&self, frames: &UserFrames) -> Option<Chain> {
+        let chain = frames.chain(&self.stack);
+        let Some(Wrapper { place, end }) = &self.wrapper else { return chain };
+        // Without debug info, the wrapper's own line is still known.
+        let mut chain = Chain { end: *end, ..chain.unwrap_or_else(|| place.clone().into()) };
+        // A wrapper need not be awaited where it is made.
+        if chain.own_places().all(|own| own != place) {
+            let awaited = chain.lead();
+            let lines_on = awaited.place.line.checked_sub(place.line);
+            let is_near = awaited.place.file == place.file
+                && lines_on.is_some_and(|lines| lines <= LONGEST_EXPRESSION);
+            let function = if is_near { awaited.function.clone() } else { String::new() };
+            chain.calls.insert(chain.lead, Call { function, ..place.clone().into() });
+        }
+        Some(chain)
+    }
+}
+
+enum Note {
+    Wait(Arc<Wait>),
+    Touch(Access, Option<usize>, Stack),
+    Selection { select: Site, line: u32, dropped: Vec<Arc<Wait>> },
+}
+
+#[derive(Default)]
+pub(super) struct Routes {
+    /// The step that is under way, and its task.
+    current: Option<(StepKey, TaskId)>,
+    waits_left: usize,
+    touches_left: usize,
+    /// The wait that each step goes on from.
+    starts: Map<StepKey, Arc<Wait>>,
+    notes: Map<StepKey, Vec<Note>>,
+    /// The last wait since a branch of a `select!` was polled.
+    last_wait: Option<Arc<Wait>>,
+    /// Where the branches of each task's `select!`s wait, by their index.
+    branches: Map<(TaskId, Site), BTreeMap<usize, Arc<Wait>>>,
+    spawns: Map<LaneKey, Stack>,
+    /// By the index of the departure.
+    choices: Map<usize, Stack>,
+    /// Numbers the addresses, which differ from run to run, in the order met.
+    objects: Map<usize, usize>,
+}
+
+impl Routes {
+    pub fn begin_step(&mut self, key: StepKey, task: TaskId) {
+        (self.current, self.last_wait) = (Some((key, task)), None);
+    }
+
+    pub fn begin_poll(&mut self, is_watched: bool) {
+        self.waits_left = if is_watched { MAX_STACKS } else { 0 };
+        self.touches_left = self.waits_left;
+    }
+
+    pub fn is_step_of(&self, task: TaskId) -> bool {
+        self.current.is_some_and(|(_, stepping)| stepping == task)
+    }
+
+    /// `None` in a poll that is not watched.
+    pub fn note_wait(&mut self, wrapper: Option<Wrapper>) -> Option<Arc<Wait>> {
+        self.waits_left = self.waits_left.checked_sub(1)?;
+        let wait = Arc::new(Wait { stack: Stack::here(), wrapper });
+        self.notes.entry(self.current?.0).or_default().push(Note::Wait(Arc::clone(&wait)));
+        self.last_wait = Some(Arc::clone(&wait));
+        Some(wait)
+    }
+
+    /// The step `key` will go on from here, and not from a gate that was given up before it.
+    pub fn note_stop(&mut self, key: StepKey, wrapper: Option<Wrapper>) {
+        match self.note_wait(wrapper) {
+            Some(wait) => self.starts.insert(key, wait),
+            None => self.starts.remove(&key),
+        };
+    }
+
+    /// The step `key` follows the wake-up of a waker that was cloned at `wait`.
+    pub fn note_woken(&mut self, key: StepKey, wait: Arc<Wait>) {
+        if self.starts.get(&key).is_none_or(|stop| stop.wrapper.is_some()) {
+            self.starts.insert(key, wait);
+        }
+    }
+
+    pub fn note_touch(&mut self, access: Access, address: Option<usize>) -> Option<()> {
+        self.touches_left = self.touches_left.checked_sub(1)?;
+        let next = self.objects.len();
+        let object = address.map(|address| *self.objects.entry(address).or_insert(next));
+        self.notes.entry(self.current?.0).or_default().push(Note::Touch(
+            access,
+            object,
+            Stack::here(),
+        ));
+        Some(())
+    }
+
+    /// Where the step `key` will go on from.
+    pub fn start_of(&self, key: StepKey) -> Option<Arc<Wait>> {
+        self.starts.get(&key).cloned()
+    }
+
+    pub fn note_branch_waits(&mut self, select: Site, index: usize) {
+        if let (Some((_, task)), Some(wait)) = (self.current, self.last_wait.take()) {
+            self.branches.entry((task, select)).or_default().insert(index, wait);
+        }
+    }
+
+    pub fn note_branch_wins(&mut self, select: Site, index: usize, line: u32) {
+        let Some((key, task)) = self.current else { return };
+        let mut waits = self.branches.remove(&(task, select)).unwrap_or_default();
+        waits.remove(&index);
+        if self.waits_left > 0 {
+            let dropped = waits.into_values().collect();
+            self.notes.entry(key).or_default().push(Note::Selection { select, line, dropped });
+        }
+    }
+
+    pub fn note_choice(&mut self, departure: usize) {
+        if self.waits_left > 0 {
+            self.choices.insert(departure, Stack::here());
+        }
+    }
+
+    /// The step `key` will go on from where the present one would have.
+    pub fn carry_over_to(&mut self, key: StepKey) {
+        let start = self.current.and_then(|(current, _)| self.start_of(current));
+        self.starts.extend(start.map(|start| (key, start)));
+    }
+
+    pub fn note_spawn(&mut self, lane: LaneKey) {
+        if self.waits_left > 0 && self.spawns.len() < MAX_STACKS {
+            self.spawns.insert(lane, Stack::here());
+        }
+    }
+
+    pub fn spawn_of(&self, lane: LaneKey, frames: &UserFrames) -> Option<Chain> {
+        frames.chain(self.spawns.get(&lane)?)
+    }
+
+    pub fn add_to(&self, trace: &mut Trace, frames: &UserFrames) {
+        let mut last_in_lane = Map::default();
+        for step in &mut trace.steps {
+            // A wrapper whose future has woken takes another step from where it was.
+            let last = last_in_lane.remove(&step.lane).filter(|_| step.action == Action::Request);
+            let fits =
+                |wait: &&Arc<Wait>| wait.wrapper.as_ref().is_none_or(|at| at.place == step.place);
+            let start = self.starts.get(&step.key).or(last).filter(fits);
+            last_in_lane.extend(start.map(|start| (step.lane, start)));
+            let from = start.and_then(|start| start.chain(frames));
+            let is_plain = start.is_some_and(|start| start.wrapper.is_none());
+            if let Some(place) = from.iter().flat_map(Chain::own_places).next().filter(|_| is_plain)
+            {
+                step.place = place.clone();
+            }
+            let spawned = self.spawn_of(step.key.lane, frames);
+            step.route = Route { from, spawned, ..self.route_of(step.key, frames) };
+        }
+        for (index, departure) in trace.departures.iter_mut().enumerate() {
+            let Position { key, kind, .. } = departure.position;
+            // These take effect where the lane's next step begins.
+            let is_ahead = matches!(kind.role(), Role::AtOnce | Role::Delay | Role::Stall);
+            let ahead = || self.starts.get(&key).filter(|_| is_ahead)?.chain(frames);
+            departure.chain =
+                self.choices.get(&index).and_then(|stack| frames.chain(stack)).or_else(ahead);
+        }
+    }
+
+    fn route_of(&self, key: StepKey, frames: &UserFrames) -> Route {
+        let mut route = Route::default();
+        for note in self.notes.get(&key).into_iter().flatten() {
+            match note {
+                Note::Wait(wait) => {
+                    let chain = wait.chain(frames);
+                    route.waits.extend(chain.filter(|chain| !route.waits.contains(chain)));
+                }
+                &Note::Selection { select, line, ref dropped } => {
+                    let select = Place::from(select);
+                    let chains = dropped.iter().filter_map(|wait| wait.chain(frames));
+                    // One that waits in the `select!` itself has nothing of the user's under way.
+                    let dropped = chains.filter(|chain| chain.lead().place != select).collect();
+                    route.selections.push(Selection { select, line, dropped });
+                }
+                &Note::Touch(access, object, ref stack) => {
+                    let touch = |chain| Touch { access, object, is_contested: false, chain };
+                    let touch = frames.chain(stack).map(touch);
+                    route.touches.extend(touch.filter(|touch| !route.touches.contains(touch)));
+                }
+            }
+        }
+        route.waits.drain(..route.waits.len().saturating_sub(MAX_WAITS));
+        route
+    }
+}

@@ -1,0 +1,409 @@
+//! The parts of a run, and what code inside the run can do that takes several of them.
+
+use std::{mem, sync::Arc, time::Duration};
+
+use super::{
+    await_tracer::AwaitTracer,
+    callbacks::{Callbacks, Calls},
+    clock::Clock,
+    config::{RunConfig, RunRequest, RunResult},
+    data::TestData,
+    heartbeat::Heartbeat,
+    host::HostState,
+    ids::{RunId, TaskId, Token, WakerId},
+    lanes::{LaneState, Lanes},
+    routes::Here,
+    stepping::Stepping,
+    tasks::{TaskFuture, TaskKind, Tasks},
+    wakers::{Target, Wakers},
+};
+use crate::{
+    model::{
+        Access, Action, Briefing, ChoiceKind, Conditions, Exits, FailureKind, Fault, LaneId,
+        LaneKey, Notices, Observed, Place, Route, Site, Step,
+    },
+    search::{Choice, Lengths, TraceSink},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Phase {
+    Body,
+    /// The body has returned, at this step.
+    Draining {
+        since: u64,
+    },
+    Teardown,
+}
+
+pub struct Run {
+    pub id: RunId,
+    pub config: RunConfig,
+    pub tasks: Tasks,
+    pub lanes: Lanes,
+    pub clock: Clock,
+    pub wakers: Wakers,
+    pub callbacks: Callbacks,
+    pub stepping: Stepping,
+
+    pub data: TestData,
+    pub briefing: Option<Arc<Briefing>>,
+    pub heartbeat: Arc<Heartbeat>,
+    pub host: Option<&'static dyn HostState>,
+    /// Where a wrap was last dropped with its reply undelivered.
+    pub lost_reply: Option<Site>,
+    pub skips_io: bool,
+    pub(super) tracer: Option<Box<AwaitTracer>>,
+    /// It has been given a future to keep, which need not be `Send`.
+    pub(super) has_futures: bool,
+    pub(super) phase: Phase,
+    /// It takes no more steps, although it may not have failed.
+    pub(super) is_over: bool,
+    /// The step at which to look at limits, failure and the clock again.
+    pub(super) next_check: u64,
+    pub(super) thread_wait: Duration,
+    pub(super) result: RunResult,
+    /// The harness itself was called under futures' `block_on`.
+    pub(super) began_in_block_on: bool,
+}
+
+impl Run {
+    pub(super) fn new(config: RunConfig, heartbeat: Arc<Heartbeat>) -> Self {
+        Self {
+            id: RunId::new_block(),
+            config,
+            tasks: Tasks::default(),
+            lanes: Lanes::default(),
+            clock: Clock::default(),
+            wakers: Wakers::new(),
+            callbacks: Callbacks::default(),
+            stepping: Stepping::default(),
+            has_futures: false,
+            data: TestData::default(),
+            briefing: None,
+            is_over: false,
+            heartbeat,
+            host: None,
+            lost_reply: None,
+            skips_io: false,
+            tracer: None,
+            phase: Phase::Body,
+            next_check: 0,
+            thread_wait: Duration::ZERO,
+            result: RunResult::default(),
+            began_in_block_on: futures::executor::enter().is_err(),
+        }
+    }
+
+    pub(super) fn start(&mut self, request: &RunRequest, max_steps: u64, sink: Option<TraceSink>) {
+        (self.id, self.phase, self.next_check) = (self.id.next(), Phase::Body, 0);
+        (self.config.max_steps, self.thread_wait) = (max_steps, request.thread_wait);
+        (self.data, self.is_over) = (TestData::new(request.seed), false);
+        self.briefing.clone_from(&request.briefing);
+        self.skips_io = request.skips_io;
+        self.heartbeat.start(self.id, request);
+        self.lanes.chooser().start(request.seed, self.config.search, max_steps);
+        if let Some(plan) = &request.recorded {
+            self.lanes.chooser().record(plan, max_steps, sink);
+        }
+        if let Some(steps) = &request.traced_polls {
+            self.tracer = Some(Box::new(AwaitTracer::new(steps, self.config.site)));
+        }
+        let body = self.add_idle_task(TaskKind::Body, LaneKey::default(), self.config.site);
+        self.queue_task(body, Action::Start);
+    }
+
+    /// Gives the result, and leaves nothing of this run behind.
+    pub(super) fn finish(&mut self, request: &RunRequest) -> RunResult {
+        self.heartbeat.rest();
+        let result = &mut self.result;
+        result.notices.seeded_data |= mem::take(&mut self.data).was_drawn_on();
+        if request.measures_lengths {
+            result.lengths = Lengths::measure(self.lanes.iter().map(|lane| lane.key.progress));
+        }
+        (result.order, result.time) = (self.lanes.reset(), self.clock.now());
+        result.trace = self.lanes.chooser().finish();
+        if let (Some(trace), Some(tracer)) = (&mut result.trace, self.tracer.take()) {
+            tracer.add_routes_to(trace);
+        }
+
+        self.wakers.retire();
+        self.tasks.clear();
+        self.clock.reset();
+        (self.callbacks, self.stepping, self.lost_reply, self.host) = Default::default();
+        mem::take(&mut self.result)
+    }
+
+    pub fn steps(&self) -> u64 {
+        self.result.steps
+    }
+
+    pub fn now(&self) -> Duration {
+        self.host.map_or(self.clock.now(), HostState::now)
+    }
+
+    pub fn notices(&mut self) -> &mut Notices {
+        &mut self.result.notices
+    }
+
+    pub fn conditions(&mut self) -> &mut Conditions {
+        self.result.conditions.get_or_insert_default()
+    }
+
+    pub fn exits(&mut self) -> &mut Exits {
+        self.result.exits.get_or_insert_default()
+    }
+
+    pub fn observed(&mut self) -> &mut Observed {
+        self.result.observed.get_or_insert_default()
+    }
+
+    pub fn fault(&mut self) -> Option<&mut Fault> {
+        self.result.fault.as_deref_mut()
+    }
+
+    /// Ends the run after this step. The first failure stands: later ones follow from it.
+    #[cold]
+    pub fn fail(&mut self, mut fault: Fault) {
+        let when = match self.phase {
+            Phase::Body => None,
+            Phase::Draining { .. } => Some("this happened after the body had returned"),
+            Phase::Teardown => Some(
+                "this happened after the body had returned, as the remaining tasks were dropped",
+            ),
+        };
+        fault.notes.extend(when.map(str::to_owned));
+        fault.notes.extend(self.lost_reply.map(Place::from).map(|place| {
+            format!(
+                "the `async_wrap` at {place} was dropped while it held a reply, which was lost, as \
+                 a remote call's would be. If that call loses nothing when cancelled, add \
+                 `.cancel_safe()`."
+            )
+        }));
+        // A deadlock is found only once the clock has passed every timer.
+        self.result.notices.failed_after_time_passed |=
+            !self.clock.now().is_zero() && fault.key.kind != FailureKind::Deadlock;
+        if !self.result.is_discarded {
+            self.result.fault.get_or_insert(Box::new(fault));
+        }
+        self.next_check = 0;
+    }
+
+    /// The task whose code is running.
+    pub fn caller(&mut self) -> TaskId {
+        let Some(host) = self.host else { return self.stepping.task() };
+        let kind = TaskKind::Unshuffled { is_tracked: false };
+        let hosted = host.caller(&mut |key| self.add_idle_task(kind, key, self.config.site));
+        hosted.unwrap_or(self.stepping.task())
+    }
+
+    /// Makes a choice in the caller's lane. The answer is in `0..options`.
+    pub fn choose(&mut self, kind: ChoiceKind, options: u64, site: Site) -> u64 {
+        let caller = self.caller();
+        let answer = self.lanes.choose(self.lanes.last_of(caller), kind, options, site);
+        self.note_calls(Here::Choice);
+        answer
+    }
+
+    /// Takes the chain of calls that has led here, for the report. It does nothing except in the
+    /// traced repeat of a run.
+    pub fn note_calls(&mut self, here: Here) {
+        let Some(tracer) = &self.tracer else { return };
+        match here {
+            Here::Touch { address, is_write } => {
+                let access = if is_write { Access::Write } else { Access::Read };
+                tracer.routes().note_touch(access, Some(address));
+            }
+            Here::BranchWaits { select, index } => {
+                tracer.routes().note_branch_waits(select, index);
+            }
+            Here::BranchWins { select, index, line } => {
+                tracer.routes().note_branch_wins(select, index, line);
+            }
+            Here::Postponed(next) => tracer.routes().carry_over_to(next),
+            Here::Spawn(lane) => tracer.routes().note_spawn(lane),
+            Here::Choice => {
+                if let Some(departure) = self.lanes.chooser().last_departure() {
+                    tracer.routes().note_choice(departure);
+                }
+            }
+        }
+    }
+
+    /// Makes a choice about a task, in its lane and at its line.
+    pub fn choose_for(&mut self, task: TaskId, kind: ChoiceKind, options: u64) -> u64 {
+        self.lanes.choose(self.lanes.last_of(task), kind, options, self.tasks[task].site)
+    }
+
+    /// Makes a choice about the task that is stepping, with a [`Choice::rarity`] and a context.
+    pub fn choose_rarely(
+        &mut self,
+        kind: ChoiceKind,
+        options: u64,
+        rarity: Option<u64>,
+        context: u64,
+    ) -> u64 {
+        let task = self.stepping.task();
+        let (lane, site) = (self.lanes.last_of(task), self.tasks[task].site);
+        let key = self.lanes[lane].key;
+        let answer = self.lanes.chooser().answer(&Choice {
+            kind,
+            options,
+            rarity,
+            context,
+            lane,
+            key,
+            site,
+        });
+        if answer != 0 {
+            self.note_calls(Here::Choice);
+        }
+        answer
+    }
+
+    /// Adds a child of the caller's, which is ready to start.
+    pub fn spawn(&mut self, kind: TaskKind, future: Option<TaskFuture>, site: Site) -> TaskId {
+        let parent = self.caller();
+        let key = self.lanes.child_key(parent);
+        let id = self.add_idle_task(kind, key, site);
+        self.has_futures |= future.is_some();
+        self.tasks.put_future(id, future);
+        self.queue_task(
+            id,
+            if kind == TaskKind::Callback { Action::Callback } else { Action::Start },
+        );
+        self.lanes.note_spawn_by(self.stepping.task());
+        id
+    }
+
+    #[inline(always)]
+    pub fn add_idle_task(&mut self, kind: TaskKind, key: LaneKey, site: Site) -> TaskId {
+        let id = self.tasks.next_id();
+        self.lanes.add(id, key, site);
+        self.tasks.add(kind, site, self.wakers.issue(Target::Task(id)), self.result.steps);
+        id
+    }
+
+    pub fn queue_task(&mut self, id: TaskId, action: Action) {
+        let task = &self.tasks[id];
+        if !task.is_done && task.queued.is_none() {
+            let lane = self.lanes.claim(id);
+            self.lanes.describe(lane, action, task.site);
+            self.tasks.queue(id, lane);
+            self.lanes.make_ready(lane);
+        }
+    }
+
+    /// The task is dropped in place of its next poll.
+    pub fn abort(&mut self, id: TaskId) {
+        self.tasks.abort(id);
+        self.wake_task(id);
+    }
+
+    pub fn finish_task(&mut self, id: TaskId) {
+        if let Some(lane) = self.tasks.dequeue(id) {
+            self.lanes.free(lane);
+        }
+        if self.tasks.finish(id) && self.tasks[id].kind == TaskKind::Callback {
+            self.callbacks.note_delivered();
+        }
+    }
+
+    /// False if the waker is another run's.
+    pub(super) fn wake(&mut self, token: Token) -> bool {
+        let Some(waker) = self.wakers.find(token) else { return false };
+        match self.wakers.target(waker) {
+            Target::Task(task) => self.wake_task(task),
+            Target::Lane(id) if self.lanes[id].inner_waker == Some(waker) => self.wake_gate(id),
+            Target::Lane(id) => self.wake_task(self.lanes[id].owner),
+            Target::Held(id) => {
+                let lane = &self.lanes[id];
+                let is_held = matches!(lane.state, LaneState::Waiting | LaneState::Sleeping);
+                if is_held && lane.inner_waker == Some(waker) {
+                    self.lanes.make_ready(id);
+                }
+            }
+            Target::Nothing => {}
+            Target::Dead(task) => self.tasks.note_missed_wake(task),
+            Target::MustCall => {
+                self.lanes.chooser().has_news = true;
+                self.wake_task(TaskId::BODY);
+            }
+        }
+        true
+    }
+
+    pub fn wake_task(&mut self, id: TaskId) {
+        if !self.stepping.absorbs_wake(id) && !self.tasks[id].kind.is_unshuffled() {
+            self.queue_task(id, Action::Wake);
+        }
+    }
+
+    /// The future behind the lane's gate has woken.
+    fn wake_gate(&mut self, id: LaneId) {
+        let lane = &self.lanes[id];
+        if lane.state == LaneState::Waiting && self.stepping.is_waking(lane.owner) {
+            // A gate inside this one has just opened. A second delay would add no order.
+            self.lanes.open(id);
+            self.stepping.wake_next(self.lanes.swap_waker(id, None));
+        } else if lane.state == LaneState::Waiting {
+            self.lanes.describe(id, Action::Request, lane.site);
+            self.lanes.make_ready(id);
+        }
+    }
+
+    /// For `strict_wakers`: gives `old` back, or kills it and gives a new one.
+    pub(super) fn maybe_replace_waker(&mut self, old: WakerId, id: LaneId, site: Site) -> WakerId {
+        if self.lanes.choose(id, ChoiceKind::NewWaker, 2, site) == 0 {
+            return old;
+        }
+        let target = self.wakers.retarget(old, Target::Dead(self.lanes[id].owner));
+        self.wakers.issue(target)
+    }
+
+    pub fn add_must_call(&mut self, site: Site) -> Calls {
+        let waker = self.wakers.issue(Target::MustCall);
+        self.callbacks.add_must_call(site, self.wakers.token(waker))
+    }
+
+    pub fn defer(&mut self, callback: impl FnOnce() + 'static, site: Site) {
+        self.callbacks.note_deferred();
+        self.spawn(TaskKind::Callback, Some(Box::pin(async move { callback() })), site);
+    }
+
+    /// Chooses whether a callback is called now. If so, that is a step in a lane of its own, as it
+    /// would have been later.
+    pub fn calls_back_at_once(&mut self, site: Site) -> bool {
+        let at_once = self.choose(ChoiceKind::CallbackAtOnce, 2, site) == 1;
+        if at_once {
+            let caller = self.caller();
+            let key = self.lanes.child_key(caller);
+            let lane = self.lanes.add(caller, key, site);
+            self.lanes.describe(lane, Action::Callback, site);
+            self.note_step(lane, true);
+        }
+        at_once
+    }
+
+    /// Counts a step of `id`. One that is inline goes ahead within the present step.
+    pub fn note_step(&mut self, id: LaneId, is_inline: bool) {
+        if self.lanes.chooser().is_recording() {
+            self.record_step(id, is_inline);
+        }
+        self.lanes.count_step(id);
+    }
+
+    #[cold]
+    pub(super) fn record_step(&mut self, id: LaneId, is_inline: bool) {
+        let lane = &self.lanes[id];
+        let (key, action, place) = (lane.key, lane.action, lane.site.into());
+        if let Some(tracer) = &mut self.tracer {
+            tracer.begin_step(lane.owner, key, action, is_inline);
+        }
+        let is_wrapped = matches!(action, Action::Request | Action::Reply);
+        let label = self.lanes.label(id).filter(|_| is_wrapped).cloned();
+        let (time, route) = (self.clock.now(), Route::default());
+        let is_thread = self.tasks[lane.owner].kind == TaskKind::Thread;
+        let step = Step { lane: id, key, action, place, label, time, is_inline, is_thread, route };
+        self.lanes.chooser().step(id, key, || step);
+    }
+}

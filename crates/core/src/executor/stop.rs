@@ -1,0 +1,96 @@
+//! What a future waits for at a gate.
+
+use std::time::Duration;
+
+use super::{routes::Wrapper, run::Run};
+use crate::{
+    model::{Action, ChoiceKind, End, LaneId, Site},
+    search::LATENCY_LEVELS,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wait {
+    /// For its turn.
+    Turn,
+    /// Like a remote call: not at all, for its turn, or for some latency.
+    Remote,
+    /// Until the clock reads this.
+    Until(Duration),
+    /// Until nothing else is ready.
+    Settled,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Passage {
+    Through,
+    Held,
+    /// There is no run on this thread, or it is blocked and could never open the gate.
+    Outside,
+}
+
+/// Why a future stops at a gate.
+#[derive(Clone, Copy, Debug)]
+pub struct Stop<'a> {
+    pub action: Action,
+    pub wait: Wait,
+    pub site: Site,
+    pub label: Option<&'a str>,
+    /// It only watches other work, as a timeout does, and leaves the task's lane to that work.
+    pub is_aside: bool,
+}
+
+impl Stop<'_> {
+    pub fn new(action: Action, wait: Wait, site: Site) -> Self {
+        Self { action, wait, site, label: None, is_aside: false }
+    }
+
+    /// Has `lane` begin to wait.
+    #[inline(always)]
+    pub(super) fn begin(&self, run: &mut Run, lane: LaneId) -> Passage {
+        run.lanes.describe(lane, self.action, self.site);
+        if run.lanes.chooser().is_recording() {
+            run.lanes.set_label(lane, self.label.map(str::to_owned));
+            if let Some(tracer) = &run.tracer {
+                // A gate with no line but its task's is known by where it is polled.
+                let wrapper = (self.site != run.lanes[lane].origin).then(|| self.wrapper());
+                tracer.routes().note_stop(run.lanes[lane].key, wrapper);
+            }
+        }
+        match self.wait {
+            Wait::Turn => run.lanes.make_ready(lane),
+            Wait::Remote => return self.begin_remote(run, lane),
+            Wait::Until(deadline) => run.clock.set_timer(lane, deadline, &mut run.lanes),
+            Wait::Settled => run.lanes.settle(lane),
+        }
+        Passage::Held
+    }
+
+    fn wrapper(&self) -> Wrapper {
+        let end = match self.action {
+            Action::Request | Action::Reply => End::Wrap,
+            Action::Timer if self.is_aside => End::Timeout,
+            _ => End::Other,
+        };
+        Wrapper { place: self.site.into(), end }
+    }
+
+    fn begin_remote(&self, run: &mut Run, lane: LaneId) -> Passage {
+        let max = run.config.latency;
+        let options = if max.is_zero() { 1 } else { u64::from(LATENCY_LEVELS) + 1 };
+        if let level @ 1.. = run.lanes.choose(lane, ChoiceKind::Latency, options, self.site) as u32
+        {
+            let latency = if level == LATENCY_LEVELS { max } else { max / LATENCY_LEVELS * level };
+            let latency = run.host.map_or(latency, |host| host.round_down(latency));
+            run.clock.set_timer(lane, run.now().saturating_add(latency), &mut run.lanes);
+            return Passage::Held;
+        }
+        let is_reply = self.action == Action::Reply;
+        let kind = if is_reply { ChoiceKind::ReplyAtOnce } else { ChoiceKind::RequestAtOnce };
+        if run.lanes.choose(lane, kind, 2, self.site) == 1 {
+            run.note_step(lane, true);
+            return Passage::Through;
+        }
+        run.lanes.make_ready(lane);
+        Passage::Held
+    }
+}

@@ -1,0 +1,163 @@
+//! The tasks of a run.
+
+use std::ops::Index;
+
+use futures::future::LocalBoxFuture;
+
+use super::{
+    ids::{TaskId, WakerId},
+    join::Join,
+};
+use crate::model::{LaneId, Site};
+
+pub(super) type TaskFuture = LocalBoxFuture<'static, ()>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TaskKind {
+    Body,
+    Spawned,
+    /// A deferred callback.
+    Callback,
+    /// The host polls it, when we say so.
+    Hosted,
+    /// The host polls it when it likes, and may not tell us when it ends.
+    Unshuffled {
+        is_tracked: bool,
+    },
+    /// Stands for a queue of the host's own work.
+    HostQueue,
+    /// A thread or a blocking job, under the engine.
+    Thread,
+}
+
+impl TaskKind {
+    pub fn is_unshuffled(self) -> bool {
+        matches!(self, Self::Unshuffled { .. })
+    }
+}
+
+/// Anyone may read a task, and only [`Tasks`] changes it.
+pub struct Task {
+    pub kind: TaskKind,
+    /// Where it was spawned.
+    pub site: Site,
+    /// The lane in which it is ready to be polled.
+    pub queued: Option<LaneId>,
+    pub born: u64,
+    pub last_poll: u64,
+    pub is_done: bool,
+    pub is_aborted: bool,
+    /// A waker that a newer one had replaced was woken since the last poll.
+    pub missed_a_wake: bool,
+    pub(super) waker: WakerId,
+    /// `None` while it is polled, and always for the kinds whose future is kept elsewhere.
+    future: Option<TaskFuture>,
+    join: Join,
+}
+
+impl Task {
+    fn note_poll(&mut self, step: u64) -> bool {
+        self.missed_a_wake = false;
+        std::mem::replace(&mut self.last_poll, step) > 0
+    }
+}
+
+#[derive(Default)]
+pub struct Tasks(Vec<Task>);
+
+impl Index<TaskId> for Tasks {
+    type Output = Task;
+
+    fn index(&self, id: TaskId) -> &Task {
+        &self.0[id.index()]
+    }
+}
+
+impl Tasks {
+    pub(super) fn next_id(&self) -> TaskId {
+        TaskId(self.0.len() as u32)
+    }
+
+    #[inline(always)]
+    pub(super) fn add(&mut self, kind: TaskKind, site: Site, waker: WakerId, born: u64) {
+        // `push` would build it on the stack and copy it, which stalls the processor.
+        self.0.extend(std::iter::once_with(|| Task {
+            kind,
+            site,
+            queued: None,
+            born,
+            last_poll: 0,
+            is_done: false,
+            is_aborted: false,
+            missed_a_wake: false,
+            waker,
+            future: None,
+            join: Join::Detached,
+        }));
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    /// Those that have not finished.
+    pub(super) fn live(&self) -> impl Iterator<Item = (TaskId, &Task)> {
+        (0..).map(TaskId).zip(&self.0).filter(|(_, task)| !task.is_done)
+    }
+
+    /// Whether there is no future and no result left to drop.
+    pub(super) fn are_spent(&self) -> bool {
+        self.0.iter().all(|task| task.is_done && matches!(task.join, Join::Detached))
+    }
+
+    pub fn join(&mut self, id: TaskId) -> &mut Join {
+        &mut self.0[id.index()].join
+    }
+
+    pub(super) fn queue(&mut self, id: TaskId, lane: LaneId) {
+        self.0[id.index()].queued = Some(lane);
+    }
+
+    pub(super) fn dequeue(&mut self, id: TaskId) -> Option<LaneId> {
+        self.0[id.index()].queued.take()
+    }
+
+    /// Gives its future. The caller frees the lane that it was queued in.
+    pub(super) fn begin_poll(&mut self, id: TaskId, step: u64) -> Option<TaskFuture> {
+        let task = &mut self.0[id.index()];
+        task.queued = None;
+        task.note_poll(step);
+        task.future.take()
+    }
+
+    /// Whether it has been polled before.
+    pub fn note_poll(&mut self, id: TaskId, step: u64) -> bool {
+        self.0[id.index()].note_poll(step)
+    }
+
+    pub(super) fn take_future(&mut self, id: TaskId) -> Option<TaskFuture> {
+        self.0[id.index()].future.take()
+    }
+
+    /// The task has none, so there is no call of a destructor to prepare for.
+    pub(super) fn put_future(&mut self, id: TaskId, future: Option<TaskFuture>) {
+        std::mem::forget(std::mem::replace(&mut self.0[id.index()].future, future));
+    }
+
+    pub(super) fn replace_waker(&mut self, id: TaskId, waker: WakerId) {
+        self.0[id.index()].waker = waker;
+    }
+
+    pub(super) fn note_missed_wake(&mut self, id: TaskId) {
+        self.0[id.index()].missed_a_wake = true;
+    }
+
+    pub(super) fn abort(&mut self, id: TaskId) {
+        self.0[id.index()].is_aborted = true;
+    }
+
+    /// False if it had finished already.
+    pub(super) fn finish(&mut self, id: TaskId) -> bool {
+        !std::mem::replace(&mut self.0[id.index()].is_done, true)
+    }
+}

@@ -1,0 +1,205 @@
+//! Chains of calls in the user's program. Only the traced repeat of a run has them.
+
+use std::fmt;
+
+use super::Place;
+
+/// One line in a chain.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Call {
+    pub place: Place,
+    /// The function that it is in, after its file's stem, modules and type. Empty if unknown.
+    pub function: String,
+    pub dependency: Option<Dependency>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Dependency {
+    pub name: String,
+    pub version: String,
+    /// The call's file, from the crate's root.
+    pub file: String,
+}
+
+impl Call {
+    /// `Ledger::credit`, or `flush`.
+    pub fn short_function(&self) -> &str {
+        let starts = self.function.rmatch_indices("::").map(|(at, _)| at + 2).chain([0]);
+        let mut tails = starts.map(|start| &self.function[start..]);
+        let last = tails.next().unwrap_or_default();
+        tails.next().filter(|path| path.starts_with(char::is_uppercase)).unwrap_or(last)
+    }
+
+    pub fn file(&self) -> String {
+        match &self.dependency {
+            Some(Dependency { name, version, file }) => format!("{name} {version} {file}"),
+            None => self.place.file.to_string(),
+        }
+    }
+}
+
+impl Dependency {
+    /// Cargo unpacks a crate in `registry/src/<index>/<name>-<version>`.
+    fn in_registry(path: &str) -> Option<Self> {
+        let path = path.replace('\\', "/");
+        let (_index, rest) = path.split_once("/registry/src/")?.1.split_once('/')?;
+        let (folder, file) = rest.split_once('/')?;
+        let name = folder.split_once('.')?.0.rsplit_once('-')?.0;
+        let version = folder[name.len() + 1..].to_owned();
+        Some(Self { name: name.to_owned(), version, file: file.to_owned() })
+    }
+}
+
+impl From<Place> for Call {
+    fn from(place: Place) -> Self {
+        Self { dependency: Dependency::in_registry(&place.file), place, function: String::new() }
+    }
+}
+
+impl fmt::Display for Call {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file(), self.place.line)
+    }
+}
+
+/// What the innermost of the user's calls waits on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub enum End {
+    /// The request or the reply of a wrap.
+    Wrap,
+    /// The timer of a timeout.
+    Timeout,
+    Other,
+}
+
+/// The user's lines on the stack, and those of the dependencies that the last of them called.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Chain {
+    /// Innermost first, and never empty.
+    pub calls: Vec<Call>,
+    /// The index of the call that the user would edit.
+    pub lead: usize,
+    pub end: End,
+}
+
+impl Chain {
+    pub fn lead(&self) -> &Call {
+        &self.calls[self.lead]
+    }
+
+    /// What the lead went through: the innermost of the user's lines, and then the dependencies.
+    pub fn vias(&self) -> impl Iterator<Item = &Call> {
+        let inner = &self.calls[..self.lead];
+        let own = inner.iter().position(|call| call.dependency.is_none());
+        inner[..own.map_or(inner.len(), |own| own + 1)].iter().rev()
+    }
+
+    /// From the nearest outwards, one line for each function.
+    pub fn callers(&self) -> impl Iterator<Item = &Call> {
+        let pairs = self.calls[self.lead..].windows(2);
+        pairs.filter(|pair| pair[0].function != pair[1].function).map(|pair| &pair[1])
+    }
+
+    /// The user's lines, innermost first.
+    pub fn own_places(&self) -> impl Iterator<Item = &Place> {
+        self.calls.iter().filter(|call| call.dependency.is_none()).map(|call| &call.place)
+    }
+}
+
+impl From<Place> for Chain {
+    fn from(place: Place) -> Self {
+        Self { calls: vec![place.into()], lead: 0, end: End::Other }
+    }
+}
+
+/// `src/ledger.rs:16 via tests/mock.rs:9`
+impl fmt::Display for Chain {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.lead())?;
+        self.vias().try_for_each(|call| write!(f, " via {call}"))
+    }
+}
+
+/// How a step reached beyond its own task.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub enum Access {
+    Read,
+    Write,
+    /// It woke another task, as a send or an unlock does.
+    Wake,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Touch {
+    pub access: Access,
+    /// Stands for an address, within one run. A wake-up has none.
+    pub object: Option<usize>,
+    /// The other step of the race touches it too, and one of them writes.
+    pub is_contested: bool,
+    pub chain: Chain,
+}
+
+/// The end of a `select!`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Selection {
+    pub select: Place,
+    /// That of the branch that won.
+    pub line: u32,
+    /// Where the other branches had got to, if they had begun.
+    pub dropped: Vec<Chain>,
+}
+
+/// Where a step was in the program, from its start to its end.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Route {
+    /// The wait that it went on from.
+    pub from: Option<Chain>,
+    /// The calls that spawned its task, if the spawn's own line is in another crate.
+    pub spawned: Option<Chain>,
+    pub touches: Vec<Touch>,
+    /// The waits that it came to. A `select!` or a `join!` has several.
+    pub waits: Vec<Chain>,
+    pub selections: Vec<Selection>,
+}
+
+impl Route {
+    /// What says most about the step.
+    pub fn focus(&self) -> Option<&Chain> {
+        let contested = self.touches.iter().find(|touch| touch.is_contested);
+        let touched = || self.touches.first().map(|touch| &touch.chain);
+        let focus = contested.map(|touch| &touch.chain).or(self.from.as_ref());
+        focus.or_else(touched).or(self.waits.first())
+    }
+
+    pub fn chains_mut(&mut self) -> impl Iterator<Item = &mut Chain> {
+        let touches = self.touches.iter_mut().map(|touch| &mut touch.chain);
+        self.from
+            .iter_mut()
+            .chain(&mut self.spawned)
+            .chain(touches)
+            .chain(&mut self.waits)
+            .chain(self.selections.iter_mut().flat_map(|selection| &mut selection.dropped))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_in_the_registry_is_named_by_crate_and_version() {
+        let named =
+            |file: &'static str| Call::from(Place { file: file.into(), line: 7 }).to_string();
+        let file = "/home/.cargo/registry/src/index-1/md-5-0.11.0-rc.2/src/lib.rs";
+        assert_eq!(named(file), "md-5 0.11.0-rc.2 src/lib.rs:7");
+        assert_eq!(named("registry/src/lib.rs"), "registry/src/lib.rs:7");
+    }
+}

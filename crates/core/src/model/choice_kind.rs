@@ -1,0 +1,149 @@
+//! The kinds of choice, and the one table of their properties.
+//!
+//! A new kind needs the next number and a row, and the code that asks it. It cannot shift a
+//! released seed, since it draws from an RNG stream of its own.
+
+use super::{Chain, Place};
+
+/// What a choice decides. The answer 0 is the plain one. Seeds and schedules depend on the numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+
+pub enum ChoiceKind {
+    /// Which ready event runs next. Here the answer is a lane.
+    Next = 0,
+    RequestAtOnce = 1,
+    ReplyAtOnce = 2,
+    CallbackAtOnce = 3,
+    /// The user's `choose`.
+    Pick = 4,
+    /// Which of several waiting `settle` calls returns.
+    Settler = 5,
+    Cancel = 6,
+    NewWaker = 7,
+    ExtraPoll = 8,
+    Latency = 9,
+    ShortIo = 10,
+    /// How much of tokio's cooperative budget a poll gets.
+    Budget = 11,
+    /// Which branch a `tokio::select!` polls first. This and all that follow need the command.
+    Select = 12,
+    /// Whether one of tokio's operations yields before it begins.
+    ForcedYield = 13,
+    /// Whether a poll is stopped before an atomic operation.
+    Preempt = 14,
+    /// For how long a task is held up before its poll.
+    Delay = 15,
+    /// Which group a `watch` receiver is woken with.
+    WakeGroup = 16,
+    /// Whether a runtime has more threads than it asked for, so that its tasks run side by side.
+    SideBySide = 17,
+    #[cfg(test)]
+    Example = 255,
+}
+
+/// What an answer other than the plain one does to a run. Shrinking removes them in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Role {
+    /// Something goes ahead inside the present step, and has no step of its own that could move.
+    AtOnce,
+    /// The clock holds a step back.
+    Delay,
+    /// It adds a step and puts progress off, so a run with no bound on these need never end.
+    Stall,
+    /// One step's work takes several.
+    Split,
+    /// Work is dropped, and may be tried again.
+    Abandon,
+    /// The program goes another way. No answer is more natural than the next, so a loop may wait
+    /// for any of them.
+    Branch,
+    /// It neither helps nor hinders progress.
+    Neutral,
+}
+
+impl Role {
+    /// Whether enough of these can keep a correct program from ending.
+    pub fn is_setback(self) -> bool {
+        matches!(self, Self::Delay | Self::Stall | Self::Split | Self::Abandon)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Properties {
+    pub role: Role,
+    /// What the answers 1, 2 and so on do, as clauses. The last serves all higher answers.
+    effects: &'static [&'static str],
+    /// The clause for when the chain of calls is known, if the others speak only of the task.
+    /// In any clause, `{site}` is the choice's own line, and `{place}` is its chain or else that line.
+    located: Option<&'static str>,
+    /// A seeded run picks one of these as its chance, in thousandths, of an answer other than the
+    /// plain one. With none, all answers are as likely. The released kinds have frozen odds instead.
+    pub chances: &'static [u64],
+}
+
+impl ChoiceKind {
+    #[rustfmt::skip]
+    pub fn properties(self) -> Properties {
+        use Role::{Abandon, AtOnce, Branch, Delay, Neutral, Split, Stall};
+        let row = |role, effects| Properties { role, effects, located: None, chances: &[] };
+        match self {
+            Self::Next | Self::Settler => row(Neutral, &[]),
+            Self::RequestAtOnce => row(AtOnce, &["the request at {place} goes ahead at once"]),
+            Self::ReplyAtOnce => row(AtOnce, &["the reply at {place} comes at once"]),
+            Self::CallbackAtOnce => row(AtOnce, &["the callback made at {place} is called at once"]),
+            Self::Pick => row(Branch, &["`choose` at {place} returns {answer}"]),
+            Self::Cancel => row(Abandon, &[
+                "the future at {place} is cancelled",
+                "the future at {place} is cancelled at its next wake-up, in place of a poll",
+            ]),
+            Self::NewWaker => row(Neutral, &["the future at {place} is polled with a new waker"]),
+            Self::ExtraPoll => row(Stall, &["the task from {place} gets a poll with no wake-up"]),
+            Self::Latency => row(Delay, &["the call at {place} is slow"]),
+            Self::ShortIo => row(Split, &["the I/O at {place} is cut short, to {answer} B"]),
+            Self::Budget => Properties {
+                located: Some("tokio makes the task from {site} yield at {place}"),
+                ..row(Stall, &["tokio makes the task from {place} yield at operation {answer} of its poll"])
+            },
+            Self::Select => row(Branch, &["the `select!` at {site} polls another branch first"]),
+            Self::ForcedYield => Properties {
+                located: Some("the task yields at {place}, as tokio's operations may"),
+                chances: &[0, 100, 250, 250, 500, 500],
+                ..row(Stall, &["the task from {place} yields at one of tokio's operations"])
+            },
+            // These are divided by the number of places where it could be.
+            Self::Preempt => Properties {
+                located: Some("the task is stopped at {place}, in the middle of a poll"),
+                chances: &[0, 1_000, 2_000, 3_000, 4_000, 8_000],
+                ..row(Stall, &["the task from {place} is stopped in the middle of a poll"])
+            },
+            Self::Delay => Properties {
+                chances: &[30, 100, 250, 400],
+                ..row(Delay, &["the task from {site} is held up, as on a busy machine"])
+            },
+            Self::WakeGroup => Properties {
+                chances: &[0, 500],
+                ..row(Neutral, &["a `watch` wakes the task from {place} after other receivers"])
+            },
+            Self::SideBySide => Properties {
+                chances: &[750],
+                ..row(Neutral, &["the runtime's tasks run side by side, as they would on more threads"])
+            },
+            #[cfg(test)]
+            Self::Example => Properties { chances: &[100, 900], ..row(Stall, &[]) },
+        }
+    }
+
+    pub fn role(self) -> Role {
+        self.properties().role
+    }
+
+    /// What `answer` did at `place`. `None` where the steps themselves show it.
+    pub fn effect(self, place: &Place, chain: Option<&Chain>, answer: u64) -> Option<String> {
+        let Properties { effects, located, .. } = self.properties();
+        let clause = effects.iter().take(answer.try_into().unwrap_or(usize::MAX)).next_back()?;
+        let clause = chain.and(located).unwrap_or(clause).replace("{answer}", &answer.to_string());
+        let clause = clause.replace("{site}", &place.to_string());
+        Some(clause.replace("{place}", &chain.map_or_else(|| place.to_string(), Chain::to_string)))
+    }
+}

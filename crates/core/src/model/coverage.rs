@@ -1,0 +1,51 @@
+//! What a run, or a whole campaign, can be taken to prove.
+
+/// Things that happened in a run, passing or not, and that bear on what it proves.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Notices {
+    pub foreign_wake: bool,
+    pub unshuffled_tasks: bool,
+    /// Tasks never ran side by side, since the test needs them on its own thread.
+    pub unstoppable_tasks: bool,
+    /// The engine made the run, so its threads, clocks and entropy followed the seed.
+    pub has_engine: bool,
+    /// The run drew on its seed for data, so its schedule must carry the seed.
+    pub seeded_data: bool,
+    /// The run failed with its virtual clock ahead of the real one.
+    pub failed_after_time_passed: bool,
+    /// The run used its host's I/O, or tried to.
+    pub uses_io: bool,
+}
+
+impl Notices {
+    pub fn merge(&mut self, other: Self) {
+        self.foreign_wake |= other.foreign_wake;
+        self.unshuffled_tasks |= other.unshuffled_tasks;
+        self.unstoppable_tasks |= other.unstoppable_tasks;
+        self.has_engine |= other.has_engine;
+        self.seeded_data |= other.seeded_data;
+        self.failed_after_time_passed |= other.failed_after_time_passed;
+        self.uses_io |= other.uses_io;
+    }
+}
+
+/// How the runs relate to all the schedules that there are.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub enum Coverage {
+    #[default]
+    Sampled,
+    Exhausted,
+    /// The exhaustive search ended, having left out unfair or overlong schedules.
+    Pruned,
+    /// The exhaustive search ran out of runs or time.
+    Unfinished,
+    /// The exhaustive search lost its way, since equal choices gave different runs.
+    Unsteady,
+    Replayed,
+    /// The replay made its forced choices, and then went another way than the recorded run.
+    Drifted,
+    /// The replay could not make its forced choices.
+    Misfit,
+}

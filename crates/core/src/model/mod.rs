@@ -1,0 +1,36 @@
+//! Sites, lanes, steps, choices, traces and schedules, as plain data.
+
+mod briefing;
+mod chain;
+mod choice_kind;
+mod conditions;
+mod coverage;
+mod departure;
+mod error_text;
+mod exits;
+mod fault;
+mod hash;
+mod place;
+mod prose;
+mod schedule;
+mod step;
+mod trace;
+
+pub use fault::FailureKind;
+pub use schedule::{ParseScheduleError, Schedule};
+
+pub use briefing::{Briefing, ContextUse, Observed, Pilot, StopPoint};
+pub use chain::{Access, Call, Chain, Dependency, End, Route, Selection, Touch};
+pub use choice_kind::{ChoiceKind, Role};
+pub use conditions::Conditions;
+pub use coverage::{Coverage, Notices};
+pub use departure::{Departure, Position};
+pub use error_text::{Wording, without_backtrace};
+pub use exits::{Exit, Exits};
+pub use fault::{BugKey, Fault};
+pub use hash::{Map, Set, mix};
+pub use place::{Place, Site, site_of_the_test};
+pub use prose::{counted, excerpt, shell_quoted};
+pub use schedule::{Choices, Forced, Mark};
+pub use step::{Action, LaneId, LaneKey, Step, StepKey};
+pub use trace::{Branch, Entry, Trace};

@@ -1,0 +1,162 @@
+//! Lanes, and the steps that they take.
+
+use std::{fmt, time::Duration};
+
+use super::{Call, Chain, Place, Route, mix, prose::excerpt};
+
+/// A lane's number within one run, in order of creation.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct LaneId(pub u32);
+
+impl LaneId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl fmt::Display for LaneId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "lane {}", self.0 + 1)
+    }
+}
+
+/// Names a lane by its ancestry, so that it is the same lane in a run with another order.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct LaneKey(pub u64);
+
+impl LaneKey {
+    pub fn child(self, birth: u64) -> Self {
+        Self(mix(mix(self.0, birth), 0))
+    }
+}
+
+/// Names a step by its lane and its number there, so that it is the same step in another run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct StepKey {
+    pub lane: LaneKey,
+    /// Steps that the lane has begun.
+    pub progress: u32,
+}
+
+impl StepKey {
+    /// Later than any step of `lane`.
+    pub fn end_of(lane: LaneKey) -> Self {
+        Self { lane, progress: u32::MAX }
+    }
+}
+
+/// What a step lets happen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub enum Action {
+    Start,
+    Wake,
+    ExtraPoll,
+    Yield,
+    Request,
+    Reply,
+    Timer,
+    Settle,
+    Callback,
+    Cancel,
+    /// One of tokio's own tasks has a turn.
+    Tokio,
+    /// A poll that was stopped or blocked midway goes on.
+    Resume,
+}
+
+impl Action {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Start => "start",
+            Self::Wake => "woken",
+            Self::ExtraPoll => "polled with no wake-up",
+            Self::Yield => "after yield",
+            Self::Request => "request",
+            Self::Reply => "reply",
+            Self::Timer => "timer",
+            Self::Settle => "settled",
+            Self::Callback => "callback",
+            Self::Cancel => "cancelled",
+            Self::Resume => "goes on",
+            Self::Tokio => "tokio's turn",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Step {
+    pub lane: LaneId,
+    pub key: StepKey,
+    pub action: Action,
+    pub place: Place,
+    pub label: Option<String>,
+    pub time: Duration,
+    /// It happened inside the step before it, so no order can part the two.
+    pub is_inline: bool,
+    /// Its lane is a thread or a blocking job that the test has started.
+    pub is_thread: bool,
+    pub route: Route,
+}
+
+impl Step {
+    /// Whether it does the same thing, in whatever lane and at whatever time.
+    pub fn is_like(&self, other: &Self) -> bool {
+        (self.action, &self.place, &self.label) == (other.action, &other.place, &other.label)
+    }
+
+    /// Whether it is `other`, as another run took it. A lane that a race has sent another way takes
+    /// another step under the same key. The line that it goes on from may be known in only one run.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        let go_on =
+            self.action == other.action && matches!(self.action, Action::Wake | Action::Resume);
+        self.key == other.key && (go_on || self.is_like(other))
+    }
+
+    /// The chain that says most about it, or else its own line.
+    pub fn focus(&self) -> Chain {
+        self.route.focus().cloned().unwrap_or_else(|| self.start())
+    }
+
+    /// Its line in a table. Tokio's turn has one only if it came to a wrapper.
+    pub fn line(&self) -> Option<Call> {
+        match self.action {
+            Action::Tokio => self.route.focus().map(|chain| chain.lead().clone()),
+            _ => Some(self.start().lead().clone()),
+        }
+    }
+
+    pub fn start(&self) -> Chain {
+        let known = self.route.from.as_ref().or(self.route.spawned.as_ref());
+        known.cloned().unwrap_or_else(|| self.place.clone().into())
+    }
+
+    /// `request "load user"`, with the label cut to `longest` characters.
+    pub fn what(&self, longest: usize) -> String {
+        match &self.label {
+            Some(label) => format!("{} \"{}\"", self.action.name(), excerpt(label, longest)),
+            None if self.action == Action::Tokio && self.route.focus().is_some() => {
+                "runs up to here".to_owned()
+            }
+            None => self.action.name().to_owned(),
+        }
+    }
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (lane, what) = (self.lane, self.what(100));
+        let from = self.start();
+        match self.route.focus().filter(|to| to.lead().place != from.lead().place) {
+            Some(to) if self.action == Action::Tokio => {
+                write!(f, "{lane} runs up to {to} ({what})")
+            }
+            Some(to) => write!(f, "{lane} runs from {} ({what}) to {to}", from.lead()),
+            None => write!(f, "{lane} runs {} ({what})", self.focus()),
+        }
+    }
+}

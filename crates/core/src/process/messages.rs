@@ -1,0 +1,144 @@
+//! What the command and the engine in a test's process say to each other.
+//!
+//! The command starts the program with a [`Role`] in its environment, and with one end of a socket
+//! as its standard input. The engine takes both before `main`, and gives the program an empty input.
+//! It sends [`Message`]s. If it serves runs, it is sent a [`RunRequest`](crate::executor::RunRequest)
+//! for each, and a request with no briefing keeps the last one.
+
+use std::{path::PathBuf, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    executor::{RunConfig, RunKind, RunResult},
+    model::{Entry, Fault, Place, Site},
+    search::Search,
+};
+
+/// What the engine does in a process. With none, it only serves the library's harnesses.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Role {
+    /// Where the code that is explored begins.
+    pub start: Start,
+    /// `None` for the ordinary run, in which the engine only watches.
+    pub serving: Option<Serving>,
+}
+
+impl Role {
+    /// The environment variable that holds it, as JSON.
+    pub const VARIABLE: &str = "INTLV_INTERNAL_ROLE";
+}
+
+/// Where a run begins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Start {
+    /// On the first thread that libtest starts, under `--exact NAME --test-threads=1`.
+    Test,
+    /// Before `main`.
+    Main,
+}
+
+/// What the runs of one test have in common.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Serving {
+    /// The line that reports give for the test's own thread.
+    pub place: Place,
+    /// The settings of each run.
+    pub rules: Rules,
+    /// The folder in which a run makes its `temp_dir`. The command clears it.
+    pub scratch: PathBuf,
+    /// With this, each run has a sandbox. It is the path of a folder to stage that in, not yet made.
+    pub sandbox: Option<PathBuf>,
+}
+
+/// The part of a [`RunConfig`] that can be sent to the engine. The fields mean the same.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[expect(missing_docs)]
+pub struct Rules {
+    pub search: Search,
+    pub max_steps: u64,
+    pub allow_task_panics: bool,
+    pub strict_wakers: bool,
+    pub latency: Duration,
+    pub shows_panics: bool,
+}
+
+impl Rules {
+    /// The rules that `config` has.
+    pub fn of(config: &RunConfig) -> Self {
+        let RunConfig {
+            search,
+            max_steps,
+            allow_task_panics,
+            strict_wakers,
+            latency,
+            shows_panics,
+            ..
+        } = *config;
+        Self { search, max_steps, allow_task_panics, strict_wakers, latency, shows_panics }
+    }
+
+    /// The settings of a run that follows these rules.
+    pub fn config(self, site: Site, kind: RunKind) -> RunConfig {
+        let Self { search, max_steps, allow_task_panics, strict_wakers, latency, shows_panics } =
+            self;
+        let defaults = RunConfig::new(site, kind);
+        RunConfig {
+            search,
+            max_steps,
+            allow_task_panics,
+            strict_wakers,
+            latency,
+            shows_panics,
+            ..defaults
+        }
+    }
+}
+
+/// One line from the engine. A process that is killed may leave part of a line, which is skipped.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Message {
+    /// The ordinary run has done this for the first time.
+    Saw(Sighting),
+    /// A harness has ended, with this verdict as JSON.
+    Verdict(String),
+    /// The engine waits for its first request.
+    Ready {
+        /// If it cannot fork, the process makes one run itself and ends, and sends no `Forked` or
+        /// `Exited`.
+        forks: bool,
+    },
+    /// Runs cannot be made, for this reason.
+    Refused(String),
+    /// The run is made by the process with this number, which leads a process group.
+    Forked(i32),
+    /// A part of a recorded run's trace, sent at once so that a crash can be explained.
+    Entry(Entry),
+    /// The run is over, though its process goes on to give libtest's judgement. After a fault it only
+    /// tidies up, and is killed if that takes long.
+    Ended(Box<Ended>),
+    /// The run's process has ended, with this status from `wait`. This is a run's last message.
+    Exited(i32),
+}
+
+/// What an ordinary run can show about its test.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Sighting {
+    /// It has a second thread, a task, a `select!`, a `join!` or one of the library's wrappers.
+    Overlap,
+    /// It builds a tokio runtime.
+    Runtime,
+    /// It calls a `Harness`, which makes its own runs.
+    Harness,
+    /// It calls a function of the library's that panics outside a run, so this run proves nothing.
+    NeedsRun,
+}
+
+/// What the engine knows of a run that is over.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Ended {
+    /// It has a fault only if the engine found one, such as a deadlock or a task's panic.
+    pub result: RunResult,
+    /// The panic that explains it, if the test turns out to have failed.
+    pub last_panic: Option<Fault>,
+}

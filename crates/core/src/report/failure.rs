@@ -1,0 +1,214 @@
+//! One distinct bug, and what diagnosis learned about it.
+
+use std::fmt;
+
+use crate::model::{Choices, Departure, FailureKind, Fault, Place, Schedule, Step, Trace};
+
+/// Two steps whose order decides a run: it fails when `first` comes before `second`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Pair {
+    pub first: Step,
+    pub second: Step,
+}
+
+impl Pair {
+    pub fn steps(&self) -> [&Step; 2] {
+        [&self.first, &self.second]
+    }
+
+    /// Whether the same two things race, in whatever lanes.
+    pub fn is_like(&self, other: &Self) -> bool {
+        let mut steps = self.steps().into_iter().zip(other.steps());
+        steps.all(|(ours, theirs)| ours.is_like(theirs) && ours.focus() == theirs.focus())
+    }
+
+    pub fn contains(&self, step: &Step) -> bool {
+        self.steps().iter().any(|own| own.is_same_as(step))
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Diagnosis {
+    /// How a repeat of the failing run differed, if one did.
+    pub divergence: Option<String>,
+    /// The simplest failing run that was found.
+    pub failing: Trace,
+    /// Its message, if that is not the first failing run's.
+    pub other_message: Option<String>,
+    /// The nearest run that passes.
+    pub passing: Option<Trace>,
+    pub pair: Option<Pair>,
+    /// The choices without each of which the run passes.
+    pub needs: Vec<Departure>,
+    pub stopped_early: bool,
+}
+
+/// What a [`Failure`] holds.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Bug {
+    /// From the first run that hit it.
+    pub fault: Fault,
+    pub count: u64,
+    pub seeds: Vec<u64>,
+    pub choices: Option<Choices>,
+    pub diagnosis: Option<Diagnosis>,
+}
+
+impl Bug {
+    /// The value of `INTLVS` that replays it.
+    pub fn replay_word(&self) -> Option<String> {
+        let seed = self.seeds.first().map(u64::to_string);
+        seed.or_else(|| self.choices.as_ref().map(Choices::to_string))
+    }
+}
+
+/// One distinct bug: all the failing runs that agree in kind and place.
+///
+/// The place is the line that panicked, the line that made the `must_call`, or the lines where the
+/// stuck tasks were spawned. `Err` results agree when their words do, numbers and backtraces aside.
+/// They are also one failure where three or more texts resemble each other, and where diagnosis
+/// finds that the text varies between repeats, or that they have the same race.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Failure {
+    pub(super) bug: Bug,
+    /// The engine made its runs, which changes the advice.
+    pub(super) has_engine: bool,
+    schedule: Option<Schedule>,
+    race: Option<Race>,
+}
+
+impl Failure {
+    pub(super) fn new(bug: Bug, has_engine: bool) -> Self {
+        let schedule = bug.choices.clone().map(Schedule);
+        let race = bug.diagnosis.as_ref().and_then(|diagnosis| diagnosis.pair.clone()).map(Race);
+        Self { bug, has_engine, schedule, race }
+    }
+
+    /// The way in which these runs failed.
+    pub fn kind(&self) -> FailureKind {
+        self.bug.fault.key.kind
+    }
+
+    /// The panic's message, the `Debug` text of the `Err`, or a description of what went wrong,
+    /// from the first of these runs.
+    pub fn message(&self) -> &str {
+        &self.bug.fault.message
+    }
+
+    /// How many runs failed in this way.
+    pub fn count(&self) -> u64 {
+        self.bug.count
+    }
+
+    /// The seeds of the first 10,000 of these runs, in run order. Exhaustive and replayed runs
+    /// have no seed.
+    pub fn seeds(&self) -> &[u64] {
+        &self.bug.seeds
+    }
+
+    /// Whether four repeats of the first failing run all did just the same. `None` if the failure
+    /// was not diagnosed, as those after a campaign's first ten are not.
+    pub fn is_reproducible(&self) -> Option<bool> {
+        self.bug.diagnosis.as_ref().map(|diagnosis| diagnosis.divergence.is_none())
+    }
+
+    /// The shortest schedule found that fails in this way. A seeded failure has none if it was not
+    /// diagnosed, does not repeat, or is too long to record.
+    pub fn schedule(&self) -> Option<&Schedule> {
+        self.schedule.as_ref()
+    }
+
+    /// The two steps that raced, if a run with the two swapped has passed.
+    pub fn race(&self) -> Option<&Race> {
+        self.race.as_ref()
+    }
+}
+
+impl fmt::Debug for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Failure")
+            .field("kind", &self.kind())
+            .field("message", &self.message())
+            .field("count", &self.count())
+            .field("schedule", &self.schedule)
+            .field("race", &self.race)
+            .finish_non_exhaustive()
+    }
+}
+
+/// Two steps whose order decides whether a run fails. `Display` names both source lines.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Race(Pair);
+
+impl Race {
+    /// The line of the step that comes first in the failing run.
+    ///
+    /// With debug info, it is the line in the program that led to the step, and not the one in a
+    /// mock or a dependency where the task waited.
+    ///
+    /// ```
+    /// use std::cell::Cell;
+    /// use interleavings::{Harness, async_wrap};
+    ///
+    /// let report = Harness::new().ignore_env().explore(async || {
+    ///     let is_ready = Cell::new(false);
+    ///     let prepare = async { async_wrap(async { is_ready.set(true) }).await };
+    ///     let check = async { async_wrap(async { assert!(is_ready.get()) }).await };
+    ///     futures::join!(prepare, check);
+    /// })?;
+    /// let race = report.failures()[0].race().unwrap();
+    /// assert_eq!(race.first().line(), race.second().line() + 1);
+    /// # Ok::<_, interleavings::Error>(())
+    /// ```
+    pub fn first(&self) -> SourceLine {
+        SourceLine(self.0.first.focus().lead().place.clone())
+    }
+
+    /// The line of the step that comes too late: the run passes if it comes first.
+    pub fn second(&self) -> SourceLine {
+        SourceLine(self.0.second.focus().lead().place.clone())
+    }
+}
+
+impl fmt::Display for Race {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} before {}", self.0.first, self.0.second)
+    }
+}
+
+impl fmt::Debug for Race {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Race({self})")
+    }
+}
+
+/// One of the two places of a [`Race`]. `Display` gives `file:line`.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct SourceLine(Place);
+
+impl SourceLine {
+    /// The file's path, from the workspace's root if it is in the workspace.
+    pub fn file(&self) -> &str {
+        &self.0.file
+    }
+
+    /// The line's number, from 1.
+    pub fn line(&self) -> u32 {
+        self.0.line
+    }
+}
+
+impl fmt::Display for SourceLine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl fmt::Debug for SourceLine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "SourceLine({self})")
+    }
+}

@@ -1,0 +1,120 @@
+//! The report as JSON. `docs/formats.md` specifies it.
+
+use serde_json::{Value, json};
+
+use super::{Failure, Report};
+use crate::model::{Action, Call, FailureKind, Place, Step, Trace};
+
+const VERSION: u32 = 1;
+
+pub fn render(report: &Report) -> String {
+    let failures: Vec<_> = report.failures().iter().map(|one| failure(report, one)).collect();
+    let document = json!({
+        "version": VERSION,
+        "test": report.summary.invocation.test,
+        "runs": report.runs(),
+        "passed": report.passed(),
+        "failed": report.failed(),
+        "distinct_orders": report.distinct_orders(),
+        "last_new_order": report.summary.last_new_order,
+        "never_tried": report.summary.exits.sentences(false),
+        "exhaustive": report.is_exhaustive(),
+        "remarks": report.remarks(),
+        "failing_seeds": seeds(report.failing_seeds()),
+        "failures": failures,
+    });
+    format!("{document:#}\n")
+}
+
+/// As strings, since many readers would round a number past 2^53.
+fn seeds(seeds: &[u64]) -> Vec<String> {
+    seeds.iter().map(u64::to_string).collect()
+}
+
+fn failure(report: &Report, failure: &Failure) -> Value {
+    let (fault, diagnosis) = (&failure.bug.fault, failure.bug.diagnosis.as_ref());
+    let pair = diagnosis.and_then(|diagnosis| diagnosis.pair.as_ref());
+    let reproduced = diagnosis.filter(|diagnosis| diagnosis.divergence.is_none());
+    let shown = reproduced.map(|diagnosis| &diagnosis.failing);
+    json!({
+        "kind": kind(failure.kind()),
+        "places": fault.key.places.iter().map(place).collect::<Vec<_>>(),
+        "message": failure.message(),
+        "notes": fault.notes,
+        "output": fault.output,
+        "count": failure.count(),
+        "seeds": seeds(failure.seeds()),
+        "replay": report.replay_command(failure),
+        "schedule": failure.schedule().map(ToString::to_string),
+        "reproducible": failure.is_reproducible(),
+        "stopped_early": diagnosis.map(|diagnosis| diagnosis.stopped_early),
+        "race": pair.map(|pair| json!({ "first": step(&pair.first), "second": step(&pair.second) })),
+        "race_calls": pair.map(|pair| json!({ "first": calls(&pair.first), "second": calls(&pair.second) })),
+        "conclusions": failure.conclusions(" ").sentences,
+        "steps": shown.map(steps),
+        "steps_left_out": shown.map(|trace| trace.lost_steps),
+    })
+}
+
+fn kind(kind: FailureKind) -> &'static str {
+    match kind {
+        FailureKind::Panic => "panic",
+        FailureKind::Error => "error",
+        FailureKind::Deadlock => "deadlock",
+        FailureKind::StepLimit => "step_limit",
+        FailureKind::NeverCalled => "never_called",
+        FailureKind::CalledTwice => "called_twice",
+        FailureKind::Timeout => "timeout",
+        FailureKind::Crash => "crash",
+    }
+}
+
+fn action(action: Action) -> &'static str {
+    match action {
+        Action::Start => "start",
+        Action::Wake => "wake",
+        Action::ExtraPoll => "extra_poll",
+        Action::Yield => "yield",
+        Action::Request => "request",
+        Action::Reply => "reply",
+        Action::Timer => "timer",
+        Action::Settle => "settle",
+        Action::Callback => "callback",
+        Action::Cancel => "cancel",
+        Action::Tokio => "tokio",
+        Action::Resume => "resume",
+    }
+}
+
+fn place(place: &Place) -> Value {
+    json!({ "file": place.file, "line": place.line })
+}
+
+/// From the outermost call to the innermost.
+fn calls(step: &Step) -> Vec<Value> {
+    let chain = step.focus();
+    let call = |(index, call): (usize, &Call)| {
+        let dependency = call.dependency.as_ref();
+        json!({
+            "place": place(&call.place),
+            "function": Some(&call.function).filter(|function| !function.is_empty()),
+            "dependency": dependency.map(|one| json!({ "name": one.name, "version": one.version })),
+            "lead": index == chain.lead,
+        })
+    };
+    chain.calls.iter().enumerate().rev().map(call).collect()
+}
+
+fn steps(trace: &Trace) -> Vec<Value> {
+    trace.steps.iter().map(step).collect()
+}
+
+fn step(step: &Step) -> Value {
+    json!({
+        "lane": step.lane.0 + 1,
+        "place": place(&step.place),
+        "action": action(step.action),
+        "label": step.label,
+        "seconds": step.time.as_secs_f64(),
+    })
+}

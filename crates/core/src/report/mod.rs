@@ -1,0 +1,22 @@
+//! What a campaign found, and its text, JSON and HTML forms.
+
+mod columns;
+mod conclusions;
+mod explanation;
+mod failure;
+#[cfg(feature = "files")]
+pub mod html;
+#[cfg(feature = "files")]
+pub mod json;
+mod lane_names;
+mod snippet;
+mod summary;
+mod table;
+mod text;
+mod window;
+
+pub use failure::{Failure, Race, SourceLine};
+pub use summary::Report;
+
+pub use failure::{Bug, Diagnosis, Pair};
+pub use summary::{Findings, Invocation, Summary};

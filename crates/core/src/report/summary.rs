@@ -1,0 +1,204 @@
+//! The result of a whole campaign.
+
+use std::fmt;
+
+use super::{Bug, Failure};
+use crate::model::{Conditions, Coverage, Exits, Notices, counted, shell_quoted};
+
+/// How to start the calling test or program again.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Invocation {
+    pub test: String,
+    pub command: Vec<String>,
+    /// The command may run no test.
+    pub is_unsure: bool,
+    pub obeys_env: bool,
+}
+
+impl Invocation {
+    /// What the reader must know before trusting the command.
+    pub fn caveat(&self) -> Option<&'static str> {
+        self.is_unsure.then_some(
+            "This command may run no test: add the features and other options that you gave Cargo.",
+        )
+    }
+
+    pub fn replaying(&self, seed_or_schedule: &str) -> String {
+        let words: Vec<_> = self.command.iter().map(|word| shell_quoted(word)).collect();
+        format!("INTLVS={seed_or_schedule} {}", words.join(" "))
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Summary {
+    pub invocation: Invocation,
+    pub runs: u64,
+    pub failed: u64,
+    pub failing_seeds: Vec<u64>,
+    pub distinct_orders: u64,
+    /// The number, from 1, of the last run whose order was new.
+    pub last_new_order: u64,
+    pub conditions: Conditions,
+    pub exits: Exits,
+    pub coverage: Coverage,
+    pub notices: Notices,
+    /// The first seed, if it was drawn at random.
+    pub random_base: Option<u64>,
+    /// The page that was written under `INTLV_OUT`, or why the files were not.
+    pub page: Option<String>,
+    pub file_error: Option<String>,
+}
+
+impl Summary {
+    /// Where the count of distinct orders stops, to bound memory.
+    pub const MAX_ORDERS: u64 = 1_000_000;
+
+    /// Whether more runs would try more orders. `None` unless seeded runs passed in several.
+    pub fn is_finding_orders(&self) -> Option<bool> {
+        let applies = self.coverage == Coverage::Sampled && self.failed == 0;
+        (applies && self.distinct_orders > 1).then_some(self.last_new_order > self.runs / 2)
+    }
+
+    /// Why the result may prove less than it seems to.
+    pub fn warnings(&self) -> Vec<String> {
+        let mut warnings = Vec::new();
+        let searched = self.runs > 1 || self.coverage == Coverage::Exhausted;
+        if searched && self.distinct_orders == 1 && self.failed == 0 {
+            let runs = counted(self.runs, "run");
+            warnings.push(format!(
+                "{runs}, 1 order: nothing here was interleaved. Spawn or join concurrent work, \
+                 and put `async_wrap` around the calls that would wait."
+            ));
+        }
+        let mut warn_if = |applies: bool, warning: &str| {
+            warnings.extend(applies.then(|| warning.to_owned()));
+        };
+        warn_if(
+            self.notices.foreign_wake && self.notices.has_engine,
+            "The test waits for something outside its run, such as a child process, a signal or \
+             another program's socket. The seed does not control that, so runs may not replay.",
+        );
+        warn_if(
+            self.notices.foreign_wake && !self.notices.has_engine,
+            "A task was woken from another OS thread, which the seed does not control: runs may \
+             not replay, and a deadlock may be false. Mock the thread or socket.",
+        );
+        warn_if(
+            self.notices.unshuffled_tasks,
+            "Tasks from `tokio::spawn` ran first-in first-out, and could not be shuffled. To \
+             shuffle them, use `spawn_tokio`, or build with RUSTFLAGS=\"--cfg tokio_unstable\".",
+        );
+        warn_if(
+            self.notices.unstoppable_tasks,
+            "The test passes only if its tasks stay on its own thread, as when they use its \
+             thread-locals. So tasks switched only at awaits.",
+        );
+        warn_if(
+            self.coverage == Coverage::Unfinished && self.failed == 0,
+            "The exhaustive search did not finish, and it varies the end of a run first, so early \
+             choices may not have been varied at all. Give it more runs, or search with seeds.",
+        );
+        warn_if(
+            self.coverage == Coverage::Drifted,
+            "The schedule no longer fits all of the run. Its forced choices were made, but the \
+             steps after them have changed, as they do when the bug is fixed or has only moved. \
+             A search with seeds tells which.",
+        );
+        warn_if(
+            self.coverage == Coverage::Misfit,
+            "The schedule no longer fits the code: its forced choices could not all be made.",
+        );
+        warn_if(
+            self.coverage == Coverage::Unsteady,
+            "The same choices gave different runs, so the search cannot have been exhaustive.",
+        );
+        warnings.extend(self.file_error.clone());
+        warnings
+    }
+}
+
+/// What a [`Report`] holds.
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Findings {
+    pub summary: Summary,
+    pub bugs: Vec<Bug>,
+}
+
+/// What a harness found. `Display` gives the text that [`test`](crate::test()) panics with.
+///
+/// ```
+/// use interleavings::{FailureKind, Harness, choose};
+///
+/// let report = Harness::new().ignore_env().explore(async || assert_ne!(choose(2), 1))?;
+/// assert_eq!(report.passed() + report.failed(), 100);
+/// assert_eq!(report.failures()[0].kind(), FailureKind::Panic);
+/// # Ok::<_, interleavings::Error>(())
+/// ```
+#[derive(Clone, PartialEq, Eq)]
+pub struct Report {
+    pub summary: Summary,
+    failures: Vec<Failure>,
+}
+
+impl Report {
+    pub fn new(findings: Findings) -> Self {
+        let has_engine = findings.summary.notices.has_engine;
+        let failures = findings.bugs.into_iter().map(|bug| Failure::new(bug, has_engine)).collect();
+        Self { summary: findings.summary, failures }
+    }
+
+    /// How many runs were made. The repeats that diagnosis makes are not counted.
+    pub fn runs(&self) -> u64 {
+        self.summary.runs
+    }
+
+    /// How many runs passed.
+    pub fn passed(&self) -> u64 {
+        self.runs() - self.failed()
+    }
+
+    /// How many runs failed.
+    pub fn failed(&self) -> u64 {
+        self.summary.failed
+    }
+
+    /// The share of runs that passed, from 0.0 to 1.0. A shard that got no runs has 1.0.
+    pub fn pass_rate(&self) -> f64 {
+        if self.runs() == 0 { 1.0 } else { self.passed() as f64 / self.runs() as f64 }
+    }
+
+    /// The seeds of the first 10,000 failing runs, in run order. Exhaustive and replayed runs have
+    /// no seed.
+    pub fn failing_seeds(&self) -> &[u64] {
+        &self.summary.failing_seeds
+    }
+
+    /// The first 100 distinct bugs, in the order found.
+    pub fn failures(&self) -> &[Failure] {
+        &self.failures
+    }
+
+    /// How many different sequences of lanes the runs stepped. The count stops at 1,000,000.
+    pub fn distinct_orders(&self) -> u64 {
+        self.summary.distinct_orders
+    }
+
+    /// Whether [`Search::Exhaustive`](crate::Search::Exhaustive) tried every order at awaits.
+    pub fn is_exhaustive(&self) -> bool {
+        self.summary.coverage == Coverage::Exhausted
+    }
+}
+
+impl fmt::Debug for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Report")
+            .field("runs", &self.runs())
+            .field("failed", &self.failed())
+            .field("distinct_orders", &self.distinct_orders())
+            .field("failures", &self.failures)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,137 @@
+//! The one place that the executor brings its choices to.
+
+use super::{
+    Choice, Event, Search, Strategy, TraceSink, edited::Edited, exhaustive::Exhaustive,
+    guided::Guided, recorder::Recorder, replay::Replay, seeded::Seeded,
+};
+use crate::model::{Choices, Departure, LaneId, Role, Step, StepKey, Trace};
+
+/// Where a run's choices come from.
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub enum Plan {
+    /// The run's seed. This is the only plan that can go unrecorded.
+    Seeded,
+    Replay(Choices),
+    /// These choices, and then the first answers that the exhaustive search gives.
+    Exhaustive(Choices),
+    /// The plain order, with those of these departures that still apply.
+    Edited(Vec<Departure>),
+    /// These steps in this order as far as they allow it, and these answers to other choices.
+    Guided {
+        order: Vec<StepKey>,
+        answers: Vec<Departure>,
+    },
+}
+
+#[derive(Default)]
+pub struct Chooser {
+    /// Serves the runs that are not recorded, and keeps its memory from one to the next.
+    seeded: Seeded,
+    recorder: Option<Box<Recorder>>,
+    /// Of the answers so far, one that may have made the program try again, and any setback.
+    has_forced_retry: bool,
+    has_had_setback: bool,
+    is_in_overtime: bool,
+    /// Set whenever an event becomes ready.
+    pub has_news: bool,
+}
+
+impl Chooser {
+    pub fn start(&mut self, seed: u64, search: Search, max_steps: u64) {
+        (self.has_forced_retry, self.has_had_setback, self.is_in_overtime) = Default::default();
+        self.seeded.start(seed, search, fair_after(max_steps));
+    }
+
+    /// Has the run that was just started follow `plan`, and records it.
+    pub fn record(&mut self, plan: &Plan, max_steps: u64, sink: Option<TraceSink>) {
+        let strategy: Box<dyn Strategy> = match plan {
+            Plan::Seeded => Box::new(std::mem::take(&mut self.seeded)),
+            Plan::Replay(choices) => Box::new(Replay::new(choices)),
+            Plan::Exhaustive(choices) => Box::new(Exhaustive::new(choices)),
+            Plan::Edited(departures) => Box::new(Edited::new(departures)),
+            Plan::Guided { order, answers } => Box::new(Guided::new(order, answers)),
+        };
+        self.recorder = Some(Box::new(Recorder::new(strategy, fair_after(max_steps), sink)));
+    }
+
+    pub fn is_recording(&self) -> bool {
+        self.recorder.is_some()
+    }
+
+    #[inline(always)]
+    pub fn ready(&mut self, event: impl FnOnce() -> Event) {
+        self.has_news = true;
+        match &mut self.recorder {
+            None => self.seeded.add(&event()),
+            Some(recorder) => recorder.ready(event()),
+        }
+    }
+
+    /// The event of `lane` is no longer ready.
+    pub fn withdraw(&mut self, lane: LaneId) {
+        if let Some(recorder) = &mut self.recorder {
+            recorder.withdraw(lane);
+        }
+    }
+
+    /// The lane that steps next. `is_ready` tells the events that were not withdrawn.
+    #[inline(always)]
+    pub fn next(&mut self, is_ready: impl Fn(LaneId) -> bool) -> Option<LaneId> {
+        match &mut self.recorder {
+            None => self.seeded.take(is_ready),
+            Some(recorder) => recorder.next(),
+        }
+    }
+
+    pub fn answer(&mut self, choice: &Choice) -> u64 {
+        let is_setback = || choice.kind.role().is_setback();
+        let answer = match &mut self.recorder {
+            _ if choice.options < 2 || (self.is_in_overtime && is_setback()) => 0,
+            None => self.seeded.roll(choice),
+            Some(recorder) => recorder.answer(choice),
+        };
+        if answer != 0 {
+            self.has_forced_retry |= matches!(choice.kind.role(), Role::Delay | Role::Abandon);
+            self.has_had_setback |= is_setback();
+        }
+        answer
+    }
+
+    pub fn is_in_overtime(&self) -> bool {
+        self.is_in_overtime
+    }
+
+    /// Whether the answers may be why the run has not ended. A setback that only adds steps cannot
+    /// be, unless the run `is_busy`.
+    pub fn has_held_up(&self, is_busy: bool) -> bool {
+        self.has_forced_retry || (self.has_had_setback && is_busy)
+    }
+
+    /// Ends all setbacks, for a run that has reached its step limit. False if that has been done.
+    ///
+    /// To end them any sooner would change the seeds whose runs end within the limit.
+    pub fn begin_overtime(&mut self) -> bool {
+        !std::mem::replace(&mut self.is_in_overtime, true)
+    }
+
+    pub fn step(&mut self, lane: LaneId, key: StepKey, describe: impl FnOnce() -> Step) {
+        if let Some(recorder) = &mut self.recorder {
+            recorder.step(lane, key, describe);
+        }
+    }
+
+    /// The index in the trace of the choice that was just made, if that was a departure.
+    pub fn last_departure(&self) -> Option<usize> {
+        self.recorder.as_ref()?.last_departure()
+    }
+
+    pub fn finish(&mut self) -> Option<Box<Trace>> {
+        self.recorder.take().map(|recorder| Box::new(recorder.finish()))
+    }
+}
+
+/// The step after which every strategy is fair, so that a polite spin-wait ends within the limit.
+fn fair_after(max_steps: u64) -> u64 {
+    max_steps / 4
+}

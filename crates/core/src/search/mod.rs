@@ -1,0 +1,38 @@
+//! Every decision in a run is a choice, and a strategy answers it.
+//!
+//! A seed picks a strategy from the portfolio. Replay, shrinking, the search for the
+//! racing pair and the exhaustive search are strategies too, built on the plain order.
+
+mod chooser;
+mod edited;
+mod event;
+mod exhaustive;
+mod fairness;
+mod guided;
+mod lengths;
+mod odds;
+mod order;
+mod plain;
+mod portfolio;
+mod question;
+mod queue;
+mod recorder;
+mod replay;
+mod rng;
+mod seeded;
+mod seeds;
+mod sites;
+mod swarm;
+
+pub use portfolio::Search;
+
+pub use chooser::{Chooser, Plan};
+pub use event::{Choice, Event};
+pub use exhaustive::Frontier;
+pub use lengths::Lengths;
+pub use odds::{CancelPoint, LATENCY_LEVELS};
+pub use recorder::TraceSink;
+pub use rng::{SeededRng, Stream};
+pub use seeds::Seeds;
+
+use question::{Question, Strategy};

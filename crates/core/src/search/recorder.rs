@@ -1,0 +1,174 @@
+//! Puts each choice to a strategy, and records where the answers depart from the plain order.
+
+use super::{
+    Choice, Event, Question, Strategy,
+    fairness::{Fairness, random_answer},
+    plain::PlainOrder,
+};
+use crate::model::{
+    ChoiceKind, Departure, Entry, LaneId, LaneKey, Mark, Position, Site, Step, StepKey, Trace, mix,
+};
+
+/// Sees each entry of a trace as it is made.
+pub type TraceSink = Box<dyn FnMut(&Entry) + Send>;
+
+pub(super) struct Recorder {
+    strategy: Box<dyn Strategy>,
+    plain: PlainOrder,
+    fairness: Fairness,
+    trace: Trace,
+    sink: Option<TraceSink>,
+    entries: Vec<Entry>,
+    /// The last step of the current lane.
+    key: StepKey,
+    /// For each lane, the last choice of each kind and context that has come up in it.
+    asked: Vec<Vec<Position>>,
+    choices: u64,
+    history: u64,
+}
+
+impl Recorder {
+    pub fn new(strategy: Box<dyn Strategy>, fair_after: u64, sink: Option<TraceSink>) -> Self {
+        Self {
+            strategy,
+            plain: PlainOrder::new(fair_after),
+            fairness: Fairness::default(),
+            trace: Trace::default(),
+            sink,
+            entries: Vec::new(),
+            key: StepKey::default(),
+            asked: Vec::new(),
+            choices: 0,
+            history: 0,
+        }
+    }
+
+    pub fn ready(&mut self, event: Event) {
+        self.strategy.ready(&event);
+        self.plain.add(event);
+    }
+
+    pub fn withdraw(&mut self, lane: LaneId) {
+        self.plain.remove(lane);
+    }
+
+    pub fn next(&mut self) -> Option<LaneId> {
+        let Some(plain_lane) = self.plain.choice() else {
+            self.strategy.nothing_ready();
+            return None;
+        };
+        let options = self.plain.len() as u64;
+        let position = Position { key: self.key, kind: ChoiceKind::Next, context: 0, nth: 0 };
+        let mark = self.mark(position, options);
+        let (plain, entries) = (&self.plain, &mut self.entries);
+        let wanted =
+            self.strategy.next(Question { mark, position, plain, fair_answer: None, entries });
+        let lane = wanted.filter(|&lane| self.plain.is_ready(lane)).unwrap_or(plain_lane);
+        let event = self.plain.take(lane)?;
+        if lane != plain_lane {
+            self.depart(mark, position, lane.0.into(), event.key.lane, event.site);
+        }
+        if options > 1 {
+            self.conclude(mark, position, options, lane.0.into());
+        }
+        Some(lane)
+    }
+
+    pub fn answer(&mut self, choice: &Choice) -> u64 {
+        let position = self.position_of(choice);
+        let mark = self.mark(position, choice.options);
+        let (plain, entries) = (&self.plain, &mut self.entries);
+        let is_due = self.fairness.is_due(choice, plain.is_late());
+        let fair_answer = is_due.then(|| random_answer(choice, mark.index));
+        let question = Question { mark, position, plain, fair_answer, entries };
+        let wanted = self.strategy.answer(question, choice);
+        let answer = wanted.filter(|&answer| answer < choice.options).unwrap_or(0);
+        self.fairness.note(choice, answer != 0 && !is_due);
+        if answer != 0 {
+            self.depart(mark, position, answer, choice.key.lane, choice.site);
+        }
+        self.conclude(mark, position, choice.options, answer);
+        answer
+    }
+
+    /// Notes that a step begins. `describe` is not called once the trace is full.
+    pub fn step(&mut self, lane: LaneId, key: StepKey, describe: impl FnOnce() -> Step) {
+        if lane == self.plain.current() {
+            self.key = key;
+        }
+        if self.trace.steps.len() < Trace::LIMIT {
+            self.log(Entry::Step(describe()));
+        } else {
+            self.trace.lost_steps += 1;
+        }
+    }
+
+    pub fn last_departure(&self) -> Option<usize> {
+        let is_last_choice = self.trace.last_choice == Some(self.trace.departures.last()?.mark);
+        is_last_choice.then(|| self.trace.departures.len() - 1)
+    }
+
+    pub fn finish(self) -> Trace {
+        self.trace
+    }
+
+    fn position_of(&mut self, choice: &Choice) -> Position {
+        let Choice { key, kind, context, .. } = *choice;
+        let mut position = Position { key, kind, context, nth: 0 };
+        if self.asked.len() <= choice.lane.index() {
+            self.asked.resize_with(choice.lane.index() + 1, Vec::new);
+        }
+        let asked = &mut self.asked[choice.lane.index()];
+        match asked.iter_mut().find(|last| (last.kind, last.context) == (kind, context)) {
+            Some(last) => {
+                if last.key == choice.key {
+                    position.nth = last.nth.wrapping_add(1);
+                }
+                *last = position;
+            }
+            None => asked.push(position),
+        }
+        position
+    }
+
+    fn history_with(&self, position: Position, options: u64) -> u64 {
+        mix(mix(self.history, position.kind as u64), options)
+    }
+
+    fn mark(&self, position: Position, options: u64) -> Mark {
+        Mark::new(self.choices, self.history_with(position, options))
+    }
+
+    fn conclude(&mut self, mark: Mark, position: Position, options: u64, answer: u64) {
+        self.history = mix(self.history_with(position, options), answer);
+        self.choices += 1;
+        self.trace.last_choice = Some(mark);
+        while let Some(entry) = self.entries.pop() {
+            self.log(entry);
+        }
+    }
+
+    fn depart(&mut self, mark: Mark, position: Position, answer: u64, lane: LaneKey, site: Site) {
+        if self.trace.departures.len() == Trace::LIMIT {
+            self.trace.lost_departures += 1;
+            return;
+        }
+        let (place, steps_before) = (site.into(), self.trace.steps.len());
+        self.log(Entry::Departure(Departure {
+            mark,
+            position,
+            answer,
+            lane,
+            place,
+            chain: None,
+            steps_before,
+        }));
+    }
+
+    fn log(&mut self, entry: Entry) {
+        if let Some(sink) = &mut self.sink {
+            sink(&entry);
+        }
+        self.trace.push(entry);
+    }
+}

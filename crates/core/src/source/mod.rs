@@ -1,0 +1,12 @@
+//! What the program's source and its debug info say about a line.
+
+mod branches;
+mod function_names;
+mod owner;
+mod stack;
+mod user_frames;
+
+pub use branches::lines_of_branches;
+pub use owner::is_users;
+pub use stack::{Stack, cut_stacks_at, stack_position};
+pub use user_frames::UserFrames;
