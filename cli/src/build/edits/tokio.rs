@@ -11,7 +11,7 @@ macro_rules! create {
     ($name:literal) => {
         Edit {
             file: concat!("__interleavings/", $name),
-            change: Change::Create(include_str!(concat!("../../shim/tokio/", $name))),
+            change: Change::Create(include_str!(concat!("../../../shim/tokio/", $name))),
         }
     };
 }
@@ -21,7 +21,7 @@ macro_rules! append {
     ($file:literal, $name:literal) => {
         Edit {
             file: $file,
-            change: Change::Append(include_str!(concat!("../../shim/tokio/appended/", $name))),
+            change: Change::Append(include_str!(concat!("../../../shim/tokio/appended/", $name))),
         }
     };
 }
