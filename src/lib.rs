@@ -211,32 +211,23 @@
 //! - Inside a run, only futures' `block_on` can wait for a wrap. Any other blocks the run for good.
 //! - Panics must unwind. With `panic = "abort"`, use [`Isolation::Process`].
 
-#[cfg(interleavings_command)]
-mod command_host;
-mod diagnose;
-#[allow(dead_code, unused_imports, reason = "each host uses some of it, and none is always there")]
-mod executor;
+#[cfg(all(feature = "seeded-entropy", target_os = "linux"))]
+mod entropy;
 mod harness;
 mod isolate;
-mod model;
 #[cfg(feature = "tokio")]
 mod os_thread;
-mod report;
-mod strategy;
-mod sync;
 #[cfg(feature = "tokio")]
-#[cfg_attr(interleavings_command, allow(dead_code, unused_imports))]
 mod tokio_host;
 mod wrap;
 
-#[cfg(interleavings_command)]
-#[doc(hidden)]
-pub use harness::command as __command;
 pub use harness::{Error, Harness, Outcome, test};
+pub use interleavings_core::{
+    model::{FailureKind, ParseScheduleError, Schedule},
+    report::{Failure, Race, Report, SourceLine},
+    search::Search,
+};
 pub use isolate::Isolation;
-pub use model::{FailureKind, ParseScheduleError, Schedule};
-pub use report::{Failure, Race, Report, SourceLine};
-pub use search::Search;
 #[cfg(feature = "tokio")]
 pub use tokio_host::spawn_tokio;
 pub use wrap::*;

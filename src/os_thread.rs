@@ -14,13 +14,6 @@ impl OsThread {
         Self(None)
     }
 
-    /// Whether it waits in a system call.
-    #[cfg(interleavings_command)]
-    pub fn is_asleep(self) -> bool {
-        let stat = self.read("stat");
-        stat.is_some_and(|stat| stat.rsplit_once(") ").is_some_and(|(_, at)| at.starts_with('S')))
-    }
-
     /// Whether it is in the system call beneath every lock and condition variable. `None` if the
     /// system does not say.
     pub fn waits_on_a_futex(self) -> Option<bool> {

@@ -5,6 +5,9 @@
 
 #![expect(unsafe_code)]
 
+#[cfg(all(any(target_arch = "x86_64", target_arch = "aarch64"), target_pointer_width = "64"))]
+mod syscall;
+
 use std::{
     cell::{Cell, RefCell},
     ffi::c_void,
@@ -13,7 +16,7 @@ use std::{
     thread::LocalKey,
 };
 
-use crate::search::{SeededRng, Stream};
+use interleavings_core::search::{SeededRng, Stream};
 
 /// Made when the run first draws on it. It has no destructor, so that it is still there for those
 /// of other thread-locals.

@@ -3,11 +3,7 @@
 
 #![expect(unsafe_code)]
 
-use std::{arch::asm, ffi::c_long, sync::OnceLock};
-
-/// Is asked about every call first, on any thread. It gives the call's result, having set `errno`
-/// if that is -1, or declines with `None`. A lock or a wait inside it may call it again.
-pub(crate) static HOOK: OnceLock<fn(Syscall) -> Option<c_long>> = OnceLock::new();
+use std::{arch::asm, ffi::c_long};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Syscall {
@@ -32,13 +28,8 @@ unsafe extern "C" fn syscall(
     f: c_long,
 ) -> c_long {
     let call = Syscall { number, args: [a, b, c, d, e, f] };
-    if let Some(result) = HOOK.get().and_then(|hook| hook(call)) {
-        return result;
-    }
-    #[cfg(feature = "seeded-entropy")]
     // SAFETY: the first two arguments of this call are a buffer to write to and its length.
-    if number == libc::SYS_getrandom && unsafe { super::entropy::fill_for_syscall(a as _, b as _) }
-    {
+    if number == libc::SYS_getrandom && unsafe { super::fill_for_syscall(a as _, b as _) } {
         return b;
     }
     // SAFETY: the caller's arguments go to the kernel as they are.

@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
-use crate::{
-    executor::{Body, run_unhosted},
-    isolate::Isolation,
+use interleavings_core::{
+    executor::{Body, RunKind, run_unhosted},
     model::Schedule,
     search::Search,
 };
+
+use crate::isolate::Isolation;
 
 /// Runs a test body many times, with settings.
 ///
@@ -39,8 +40,7 @@ pub struct Harness {
     pub(super) strict_wakers: bool,
     pub(super) latency: Duration,
     pub(super) host: fn(&dyn Body),
-    #[cfg(interleavings_command)]
-    pub(super) is_hosted: bool,
+    pub(super) kind: RunKind,
     pub(super) isolation: Isolation,
     pub(super) timeout: Duration,
     pub(super) deny_warnings: bool,
@@ -63,8 +63,7 @@ impl Default for Harness {
             strict_wakers: false,
             latency: Duration::ZERO,
             host: run_unhosted,
-            #[cfg(interleavings_command)]
-            is_hosted: false,
+            kind: RunKind::Library,
             isolation: Isolation::default(),
             timeout: Duration::from_secs(60),
             deny_warnings: false,
@@ -203,14 +202,7 @@ impl Harness {
     /// ```
     #[cfg(feature = "tokio")]
     pub fn tokio(mut self) -> Self {
-        #[cfg(not(interleavings_command))]
-        {
-            self.host = crate::tokio_host::run;
-        }
-        #[cfg(interleavings_command)]
-        {
-            (self.host, self.is_hosted) = (crate::command_host::run, true);
-        }
+        self.host = crate::tokio_host::run;
         self
     }
 

@@ -2,8 +2,9 @@
 
 use std::{backtrace::Backtrace, sync::Arc, thread};
 
+use interleavings_core::{executor::in_run, model::Site, report::Invocation};
+
 use super::{memory::TestMemory, replay::Program};
-use crate::{executor::in_run, model::Site, report::Invocation};
 
 pub(super) struct Caller {
     pub site: Site,

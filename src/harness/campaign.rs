@@ -1,6 +1,13 @@
 //! All the runs of one harness, and then the diagnosis of what failed.
 
-use std::{io, sync::Arc, time::Instant};
+use std::{io, sync::Arc};
+
+use interleavings_core::{
+    executor::{Body, Heartbeat, RunRequest, RunResult, Runner, install_hook},
+    model::{Choices, Coverage, Schedule, Trace},
+    report::{Bug, Findings, Report},
+    search::{Frontier, Plan, Search},
+};
 
 use super::{
     builder::Harness,
@@ -12,13 +19,7 @@ use super::{
     tally::Tally,
     watchdog::Watchdog,
 };
-use crate::{
-    executor::{Body, Heartbeat, RunRequest, RunResult, Runner, install_hook},
-    isolate::{CallHistory, Unavailable, Worker, WorkerConfig},
-    model::{Choices, Coverage, Schedule, Trace},
-    report::{Bug, Findings, Report},
-    search::{Frontier, Plan, Search},
-};
+use crate::isolate::{CallHistory, Unavailable, Worker, WorkerConfig};
 
 struct Campaign<'a> {
     settings: &'a Settings,
@@ -29,49 +30,24 @@ struct Campaign<'a> {
 }
 
 pub(super) fn run(settings: &Settings, body: &dyn Body) -> Result<Findings, Unavailable> {
-    with_campaign(settings, body, |campaign, worker| campaign.run(worker))?
-}
-
-/// For runs that are not counted.
-#[cfg(interleavings_command)]
-pub(super) fn with_runner<T: Send>(
-    settings: &Settings,
-    body: &dyn Body,
-    work: impl FnOnce(&mut dyn crate::executor::Runner) -> T + Send,
-) -> Result<T, Unavailable> {
-    with_campaign(settings, body, |_, worker| {
-        let value = work(worker);
-        worker.error.take().map_or(Ok(value), Err)
-    })?
-}
-
-fn with_campaign<T: Send>(
-    settings: &Settings,
-    body: &dyn Body,
-    work: impl FnOnce(&Campaign<'_>, &mut Worker<'_>) -> T + Send,
-) -> Result<T, Unavailable> {
     install_hook();
     let Settings { ref caller, is_single, .. } = *settings;
     let Harness { jobs, timeout, .. } = settings.harness;
     let mut wake_timeout = TestMemory::with(|memory| *memory.wake_timeout(caller.site, body));
     let earlier = TestMemory::with(|memory| memory.process_results.clone());
     let (spec, history) = (settings.spec(body), &CallHistory::of_this_thread(earlier));
-    let amend = settings.amend.as_deref();
-    let workers = WorkerConfig { spec, history, jobs, wake_timeout, amend };
+    let workers = WorkerConfig { spec, history, jobs, wake_timeout };
     let heartbeats = &Vec::from_iter((0..=jobs).map(|_| Arc::default()));
     let budget = settings.start_budget();
 
     let work = || {
         let mut worker = Worker::new(workers, &heartbeats[0])?;
-        let value = work(&Campaign { settings, workers, heartbeats, budget }, &mut worker);
+        let findings = Campaign { settings, workers, heartbeats, budget }.run(&mut worker);
         wake_timeout = worker.wake_timeout;
-        Ok(value)
+        findings
     };
     let watchdog = Watchdog { caller, heartbeats, budget, timeout, is_single };
-    let watched = || watchdog.watch(|| outside_tokio(&caller.invocation.test, work));
-    #[cfg(interleavings_command)]
-    let watched = || crate::command_host::apart_from_any_run(watched);
-    let result = watched();
+    let result = watchdog.watch(|| outside_tokio(&caller.invocation.test, work));
     TestMemory::with(|memory| *memory.wake_timeout(caller.site, body) = wake_timeout);
     result.map_err(Unavailable::thread)?
 }
@@ -102,7 +78,6 @@ impl Campaign<'_> {
         for Relapse { seed, plan, result } in relapses {
             tally.add_scripted(seed, plan, result);
         }
-        worker.deadline = settings.time_for_diagnosis.map(|time| Instant::now() + time);
         if settings.harness.diagnose {
             tally.diagnose(worker);
         }
@@ -131,7 +106,7 @@ impl Campaign<'_> {
         let mut source = SeedSource::new(harness.seed, harness.search);
         while let Some(batch) = source.next_batch().filter(|_| self.budget.runs > 0) {
             for run in batch.take_while(|&run| harness.runs.is_none_or(|runs| run < runs)) {
-                if tally.runs() >= self.settings.least_runs && self.budget.is_out_of_time() {
+                if tally.runs() > 0 && self.budget.is_out_of_time() {
                     return Ok(());
                 }
                 let seed = source.seed(run);

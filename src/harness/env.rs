@@ -6,8 +6,9 @@ use std::{
     time::Duration,
 };
 
+use interleavings_core::model::Schedule;
+
 use super::error::Error;
-use crate::model::Schedule;
 
 pub(super) const MAX_JOBS: usize = 1_024;
 /// How much of a bad value an error repeats.

@@ -2,16 +2,22 @@
 
 use std::{panic::Location, sync::Arc};
 
-use super::{
-    builder::Harness, campaign, error::Error, memory::TestMemory, outcome::Outcome,
-    settings::Settings, stderr::tell_user,
-};
-use crate::{
+use interleavings_core::{
     executor::{Body, in_run},
-    isolate::{Unavailable, serve_if_copy},
     model::Site,
     report::{Findings, Report},
 };
+
+use super::{
+    builder::Harness,
+    campaign,
+    error::Error,
+    memory::TestMemory,
+    outcome::{Outcome, TestBody},
+    settings::Settings,
+    stderr::tell_user,
+};
+use crate::isolate::{Unavailable, serve_if_copy};
 
 /// Runs `body` `runs` times, in orders drawn from `seed` and the seeds that follow it.
 ///
@@ -48,7 +54,7 @@ impl Harness {
     /// or with the error if the settings are bad.
     #[track_caller]
     pub fn test<T: Outcome>(&self, body: impl AsyncFn() -> T + Sync) -> Report {
-        match expect_pass(self, &body, Location::caller()) {
+        match expect_pass(self, &TestBody(body), Location::caller()) {
             Ok(report) => report,
             Err(message) => panic!("{message}"),
         }
@@ -69,7 +75,7 @@ impl Harness {
     /// ```
     #[track_caller]
     pub fn explore<T: Outcome>(&self, body: impl AsyncFn() -> T + Sync) -> Result<Report, Error> {
-        explore(&Settings::resolve(self, Location::caller())?, &body)
+        explore(&Settings::resolve(self, Location::caller())?, &TestBody(body))
     }
 }
 
@@ -78,8 +84,6 @@ fn expect_pass(harness: &Harness, body: &dyn Body, site: Site) -> Result<Report,
     let settings = Settings::resolve(harness, site).map_err(|error| error.to_string())?;
     let settings = Settings { shows_output: !in_run(), ..settings };
     let report = explore(&settings, body).map_err(|error| error.to_string())?;
-    #[cfg(interleavings_command)]
-    super::command::record_harness(&settings, &report, true);
     let warnings = report.summary.warnings();
     if report.failed() > 0 {
         return Err(report.to_string());
@@ -111,10 +115,7 @@ fn explore(settings: &Settings, body: &dyn Body) -> Result<Report, Error> {
     #[cfg(feature = "files")]
     let findings = super::files::write(settings.out.as_deref(), findings);
     settings.check_pass(&findings.summary)?;
-    let report = Report::new(findings);
-    #[cfg(interleavings_command)]
-    super::command::record_harness(settings, &report, false);
-    Ok(report)
+    Ok(Report::new(findings))
 }
 
 fn run_in_processes(settings: &Settings, body: &dyn Body) -> Result<Findings, Unavailable> {

@@ -8,7 +8,7 @@ use std::{
     sync::Mutex,
 };
 
-use crate::{
+use interleavings_core::{
     report::{Findings, Report, html, json},
     sync::lock,
 };

@@ -11,11 +11,10 @@ use std::{
     thread,
 };
 
+use interleavings_core::executor::{Heartbeat, RunRequest, RunResult};
+
 use super::{settings::Budget, tally::Tally};
-use crate::{
-    executor::{Heartbeat, RunRequest, RunResult},
-    isolate::{Unavailable, Worker, WorkerConfig, thread_builder},
-};
+use crate::isolate::{Unavailable, Worker, WorkerConfig, thread_builder};
 
 /// Runs are handed over in blocks, so that short ones do not wait on the channel.
 const LARGEST_BLOCK: u64 = 1_024;

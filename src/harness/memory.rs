@@ -2,11 +2,12 @@
 
 use std::{backtrace::Backtrace, cell::RefCell, mem, ptr, sync::Arc};
 
-use crate::{
+use interleavings_core::{
     executor::Body,
-    isolate::{EarlierResult, WakeTimeout},
     model::{Map, Site},
 };
+
+use crate::isolate::{EarlierResult, WakeTimeout};
 
 #[derive(Default)]
 pub(super) struct TestMemory {

@@ -3,10 +3,6 @@
 mod builder;
 mod caller;
 mod campaign;
-#[cfg(interleavings_command)]
-pub mod command;
-#[cfg(interleavings_command)]
-mod command_env;
 mod env;
 mod error;
 mod explore;

@@ -3,8 +3,7 @@
 use std::fmt::Debug;
 
 use futures::future::LocalBoxFuture;
-
-use crate::executor::Body;
+use interleavings_core::executor::Body;
 
 /// What a test body may return: `()`, a `Result` whose `Err` fails the run, or `!`.
 ///
@@ -61,8 +60,11 @@ impl<T: Outcome, E: Debug> sealed::Sealed for Result<T, E> {
     }
 }
 
-impl<F: AsyncFn() -> T + Sync, T: Outcome> Body for F {
+/// The closure that a harness is given, in the form that the executor takes.
+pub(super) struct TestBody<F>(pub F);
+
+impl<F: AsyncFn() -> T + Sync, T: Outcome> Body for TestBody<F> {
     fn start(&self) -> LocalBoxFuture<'_, Result<(), String>> {
-        Box::pin(async { self().await.into_result() })
+        Box::pin(async { self.0().await.into_result() })
     }
 }

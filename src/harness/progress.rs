@@ -10,9 +10,9 @@ use std::{
 };
 
 use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressStyle};
+use interleavings_core::{executor::Heartbeat, sync::lock};
 
 use super::settings::Budget;
-use crate::{executor::Heartbeat, sync::lock};
 
 const QUIET_START: Duration = Duration::from_secs(2);
 const SECONDS_A_TURN: u64 = 2;

@@ -6,12 +6,13 @@
 
 use std::iter;
 
-use crate::{
+use interleavings_core::{
     executor::{RunRequest, RunResult},
-    isolate::{Unavailable, Worker},
     model::{Choices, Forced, Set, mix},
     search::Plan,
 };
+
+use crate::isolate::{Unavailable, Worker};
 
 /// The limits of the search near one schedule. Being counts, they are the same on any machine.
 const MOST_NEIGHBOURS: usize = 1_000;

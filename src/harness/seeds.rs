@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{
+use interleavings_core::{
     executor::RunResult,
     search::{Lengths, Search, Seeds},
 };

@@ -6,6 +6,12 @@ use std::{
     time::{Duration, Instant},
 };
 
+use interleavings_core::{
+    executor::{Body, RunConfig, in_run},
+    model::{Coverage, Site},
+    report::Summary,
+};
+
 use super::{
     builder::Harness,
     caller::Caller,
@@ -13,12 +19,7 @@ use super::{
     error::Error,
     stderr::tell_user,
 };
-use crate::{
-    executor::{Body, RunConfig, in_run},
-    isolate::{Amend, RunSpec, is_copy},
-    model::{Coverage, Site},
-    report::Summary,
-};
+use crate::isolate::{RunSpec, is_copy};
 
 const DEFAULT_RUNS: u64 = 100;
 
@@ -34,13 +35,6 @@ pub(super) struct Settings {
     pub shard: Shard,
     #[cfg_attr(not(feature = "files"), expect(dead_code))]
     pub out: Option<PathBuf>,
-    /// So many of the pilot runs are made even when the time is up.
-    pub least_runs: u64,
-    /// Only the command limits it, so that elsewhere a busy machine gives the same report.
-    pub time_for_diagnosis: Option<Duration>,
-    pub amend: Option<Box<Amend>>,
-    #[cfg(interleavings_command)]
-    pub tokio_test: Option<crate::executor::TokioTest>,
 }
 
 impl Settings {
@@ -72,10 +66,6 @@ impl Settings {
             diagnose: harness.diagnose && !is_single,
             ..harness.clone()
         };
-        #[cfg(interleavings_command)]
-        if let Some(options) = super::command_env::CommandOptions::current().filter(|_| obeys_env) {
-            options.apply_to(&mut harness);
-        }
         match single {
             Some(Single::Seed(seed)) => (harness.runs, harness.seed) = (Some(1), seed),
             Some(Single::Schedule(schedule)) => harness.replay = Some(schedule),
@@ -91,11 +81,6 @@ impl Settings {
             shows_output: false,
             shard,
             out: env.out,
-            least_runs: 1,
-            time_for_diagnosis: None,
-            amend: None,
-            #[cfg(interleavings_command)]
-            tokio_test: None,
         })
     }
 
@@ -109,11 +94,8 @@ impl Settings {
             strict_wakers: harness.strict_wakers,
             latency: harness.latency,
             host: harness.host,
-            #[cfg(interleavings_command)]
-            has_tokio: harness.is_hosted,
             shows_panics: self.is_single,
-            #[cfg(interleavings_command)]
-            tokio_test: self.tokio_test,
+            kind: harness.kind,
         };
         let thread_name = caller.thread_name.as_ref().unwrap_or(&caller.invocation.test);
         RunSpec {

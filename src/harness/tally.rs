@@ -1,13 +1,14 @@
 //! Counts runs and groups their failures, in bounded memory.
 
-use super::settings::Settings;
-use crate::{
+use interleavings_core::{
     diagnose::{Bugs, Origin},
     executor::{RunResult, Runner},
     model::{Choices, Map, Set},
     report::{Bug, Findings, Summary},
     search::Plan,
 };
+
+use super::settings::Settings;
 
 const MAX_SEEDS: usize = 10_000;
 

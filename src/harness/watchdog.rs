@@ -12,8 +12,9 @@ use std::{
     time::{Duration, Instant},
 };
 
+use interleavings_core::executor::{Heartbeat, StepStamp};
+
 use super::{caller::Caller, settings::Budget, stderr::tell_user};
-use crate::executor::{Heartbeat, StepStamp};
 
 const SHORTEST_TICK: Duration = Duration::from_millis(1);
 const LONGEST_TICK: Duration = Duration::from_millis(100);
@@ -32,7 +33,7 @@ pub(super) struct Watchdog<'a> {
 
 impl Watchdog<'_> {
     pub fn watch<T>(&self, work: impl FnOnce() -> T) -> T {
-        crate::executor::resting_outer_run(|outer| {
+        interleavings_core::executor::resting_outer_run(|outer| {
             let Some(limit) = self.limit(outer) else { return work() };
             for heartbeat in self.heartbeats {
                 heartbeat.limit.get_or_init(|| limit);

@@ -1,7 +1,5 @@
 //! Where a run is made: on this thread, on a new one, in a process of its own, or in a sandbox.
 
-#[cfg(interleavings_command)]
-mod detached;
 #[cfg_attr(not(all(feature = "process", target_os = "linux")), path = "no_process.rs")]
 mod process;
 mod spec;
@@ -10,11 +8,9 @@ mod worker;
 
 pub use spec::Isolation;
 
-#[cfg(all(interleavings_command, target_os = "linux"))]
-pub(crate) use process::leave_the_network;
 pub(crate) use process::{CallHistory, is_copy, serve_if_copy};
 pub(crate) use spec::{EarlierResult, RunSpec, Unavailable};
 #[cfg(feature = "tokio")]
 pub(crate) use thread::on_new_thread;
 pub(crate) use thread::thread_builder;
-pub(crate) use worker::{Amend, WakeTimeout, Worker, WorkerConfig};
+pub(crate) use worker::{WakeTimeout, Worker, WorkerConfig};

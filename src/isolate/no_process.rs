@@ -1,7 +1,8 @@
 //! Stands in for `process` where that is not built.
 
+use interleavings_core::executor::{RunRequest, RunResult};
+
 use super::spec::{EarlierResult, RunSpec, Unavailable};
-use crate::executor::{RunRequest, RunResult};
 
 pub(crate) struct CallHistory;
 

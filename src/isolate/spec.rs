@@ -2,7 +2,7 @@
 
 use std::{io, sync::Arc, time::Duration};
 
-use crate::{
+use interleavings_core::{
     executor::{Body, RunConfig},
     report::Findings,
 };

@@ -2,48 +2,37 @@
 
 use std::{io, panic::resume_unwind, sync::Arc, thread};
 
-use super::spec::RunSpec;
-use crate::{
-    executor::{Deliver, Executor, Heartbeat, RunRequest, RunResult, deliver_if_abandoned},
+use interleavings_core::{
+    executor::{Executor, Heartbeat, RunRequest, RunResult},
     search::TraceSink,
 };
 
+use super::spec::RunSpec;
+
 /// As much as a main thread has, so that no body overflows only under isolation or with jobs.
 const STACK_SIZE: usize = 8 << 20;
-
-/// Where a run sends what it may never live to return.
-#[derive(Default)]
-pub(super) struct Outlets {
-    /// For its trace, as that is made.
-    pub sink: Option<TraceSink>,
-    /// For its result, if its thread is blocked for good.
-    pub deliver: Option<Deliver>,
-}
 
 /// This thread must be new, and must make no other run.
 pub(super) fn run_on_unused_thread(
     spec: RunSpec<'_>,
     heartbeat: &Arc<Heartbeat>,
     request: &RunRequest,
-    mut outlets: Outlets,
+    sink: Option<TraceSink>,
 ) -> RunResult {
     let mut executor = Executor::new(spec.body, spec.config, Arc::clone(heartbeat));
-    // The body may have this called on another new thread.
-    let mut make_run = || {
-        #[cfg(all(feature = "seeded-entropy", target_os = "linux"))]
-        crate::executor::entropy::seed_thread(request.seed);
-        deliver_if_abandoned(outlets.deliver.take());
-        executor.run(request, outlets.sink.take())
-    };
-    let mut run = || spec.body.surround(&mut make_run);
-    #[cfg(all(feature = "seeded-entropy", target_os = "linux"))]
-    {
-        crate::executor::entropy::seed_thread(request.seed);
-        let mut result = run();
-        result.notices.seeded_data |= crate::executor::entropy::was_drawn_on();
-        result
-    }
-    #[cfg(not(all(feature = "seeded-entropy", target_os = "linux")))]
+    with_seeded_entropy(request.seed, || executor.run(request, sink))
+}
+
+#[cfg(all(feature = "seeded-entropy", target_os = "linux"))]
+fn with_seeded_entropy(seed: u64, run: impl FnOnce() -> RunResult) -> RunResult {
+    crate::entropy::seed_thread(seed);
+    let mut result = run();
+    result.notices.seeded_data |= crate::entropy::was_drawn_on();
+    result
+}
+
+#[cfg(not(all(feature = "seeded-entropy", target_os = "linux")))]
+fn with_seeded_entropy(_seed: u64, run: impl FnOnce() -> RunResult) -> RunResult {
     run()
 }
 

@@ -2,18 +2,16 @@
 
 use std::{
     sync::{Arc, atomic::Ordering::Relaxed},
-    time::{Duration, Instant},
+    time::Duration,
 };
+
+use interleavings_core::executor::{Executor, Heartbeat, RunRequest, RunResult, Runner};
 
 use super::{
     process::{CallHistory, Client},
     spec::{Isolation, RunSpec, Unavailable},
-    thread::{Outlets, on_new_thread, run_on_unused_thread},
+    thread::{on_new_thread, run_on_unused_thread},
 };
-use crate::executor::{Executor, Heartbeat, RunRequest, RunResult, Runner};
-
-/// Adds to each request what was learned before the campaign.
-pub(crate) type Amend = dyn Fn(&mut RunRequest) + Sync;
 
 #[derive(Clone, Copy)]
 pub(crate) struct WorkerConfig<'a> {
@@ -22,30 +20,22 @@ pub(crate) struct WorkerConfig<'a> {
     /// How many workers may start at once.
     pub jobs: usize,
     pub wake_timeout: WakeTimeout,
-    pub amend: Option<&'a Amend>,
 }
 
 enum Backend<'a> {
     InProcess(Executor<'a>),
     Thread(RunSpec<'a>),
-    /// The same, for a host in which a run can block for good.
-    #[cfg(interleavings_command)]
-    DetachedThread(RunSpec<'a>),
     Process(Client),
 }
 
 pub(crate) struct Worker<'a> {
     backend: Backend<'a>,
     heartbeat: &'a Arc<Heartbeat>,
-    amend: Option<&'a Amend>,
     pub wake_timeout: WakeTimeout,
     /// Whether any of its runs has used I/O. `None` before the first.
     uses_io: Option<bool>,
     /// Why a run that it was asked for as a [`Runner`] could not be made.
     pub error: Option<Unavailable>,
-    pub deadline: Option<Instant>,
-    #[cfg(interleavings_command)]
-    briefing: Briefing,
 }
 
 impl<'a> Worker<'a> {
@@ -53,12 +43,8 @@ impl<'a> Worker<'a> {
         config: WorkerConfig<'a>,
         heartbeat: &'a Arc<Heartbeat>,
     ) -> Result<Self, Unavailable> {
-        let WorkerConfig { spec, history, jobs, wake_timeout, amend } = config;
+        let WorkerConfig { spec, history, jobs, wake_timeout } = config;
         let backend = match spec.isolation {
-            #[cfg(interleavings_command)]
-            Isolation::InProcess | Isolation::Thread if spec.config.has_tokio => {
-                Backend::DetachedThread(spec)
-            }
             Isolation::InProcess => {
                 Backend::InProcess(Executor::new(spec.body, spec.config, Arc::clone(heartbeat)))
             }
@@ -67,17 +53,7 @@ impl<'a> Worker<'a> {
                 Backend::Process(Client::start(spec, history, jobs)?)
             }
         };
-        Ok(Self {
-            backend,
-            heartbeat,
-            amend,
-            wake_timeout,
-            uses_io: None,
-            error: None,
-            deadline: None,
-            #[cfg(interleavings_command)]
-            briefing: if spec.config.has_tokio { Briefing::Wanted } else { Briefing::Unneeded },
-        })
+        Ok(Self { backend, heartbeat, wake_timeout, uses_io: None, error: None })
     }
 
     /// For the progress bar. Only this worker writes to its heartbeat.
@@ -89,9 +65,6 @@ impl<'a> Worker<'a> {
 
     pub fn try_run(&mut self, mut request: RunRequest) -> Result<RunResult, Unavailable> {
         request.thread_wait = self.wake_timeout.get();
-        self.amend.inspect(|amend| amend(&mut request));
-        #[cfg(interleavings_command)]
-        self.brief(&mut request);
         request.skips_io = self.uses_io == Some(false);
         // The result is only looked at, since each move of it slows a short run.
         let mut outcome = self.make(&request);
@@ -110,37 +83,11 @@ impl<'a> Worker<'a> {
         Ok(match &mut self.backend {
             Backend::InProcess(executor) => executor.run(request, None),
             Backend::Thread(spec) => on_new_thread(spec.thread_name, || {
-                run_on_unused_thread(*spec, self.heartbeat, request, Outlets::default())
+                run_on_unused_thread(*spec, self.heartbeat, request, None)
             })
             .map_err(Unavailable::thread)?,
-            #[cfg(interleavings_command)]
-            Backend::DetachedThread(spec) => {
-                super::detached::run(*spec, self.heartbeat, request.clone())
-                    .map_err(Unavailable::thread)?
-            }
             Backend::Process(client) => client.run(request)?,
         })
-    }
-}
-
-#[cfg(interleavings_command)]
-enum Briefing {
-    Unneeded,
-    Wanted,
-    Made(Arc<crate::model::Briefing>),
-}
-
-#[cfg(interleavings_command)]
-impl Worker<'_> {
-    /// Makes the host's pilot runs before the first run that comes without their findings.
-    fn brief(&mut self, request: &mut RunRequest) {
-        if request.briefing.is_none() && matches!(self.briefing, Briefing::Wanted) {
-            let pilots = crate::command_host::make_pilot_runs(&mut |pilot| self.run(pilot));
-            self.briefing = Briefing::Made(pilots.briefing);
-        }
-        if let Briefing::Made(briefing) = &self.briefing {
-            request.briefing.get_or_insert_with(|| Arc::clone(briefing));
-        }
     }
 }
 
@@ -152,10 +99,6 @@ impl Runner for Worker<'_> {
             self.error = Some(error);
             RunResult::empty()
         })
-    }
-
-    fn is_out_of_time(&self) -> bool {
-        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
     }
 }
 

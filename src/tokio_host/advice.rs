@@ -1,10 +1,11 @@
 //! Explains the failures that come from how the host differs from `#[tokio::test]`.
 
-use super::{idle::STEPS_PER_TICK, sockets};
-use crate::{
+use interleavings_core::{
     executor::{Run, is_io_refusal},
     model::{FailureKind, Fault, Site, counted},
 };
+
+use super::{idle::STEPS_PER_TICK, sockets};
 
 const NO_IO: &str = "`Harness::tokio` has sockets and signals only on Linux with glibc. Use \
     `tokio::io::duplex` in place of a socket, and a channel in place of a signal.";

@@ -11,18 +11,18 @@ use std::{
     time::{Duration, Instant},
 };
 
+use interleavings_core::{
+    executor::{Watch, current, take_host_panic},
+    model::Fault,
+    sync::lock,
+};
 use tokio::runtime::Builder;
 
 use super::{
     job_wait::{JobWait, SHORT_WAIT, WHOLE_WAIT},
     panics,
 };
-use crate::{
-    executor::{Watch, current, take_host_panic},
-    model::Fault,
-    os_thread::OsThread,
-    sync::lock,
-};
+use crate::os_thread::OsThread;
 
 /// How long a thread waits for its turn, in case a poll is blocked on its job.
 const LONGEST_HOLD: Duration = Duration::from_secs(5);

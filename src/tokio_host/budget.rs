@@ -3,12 +3,11 @@
 
 use std::task::{Context, Poll, Waker};
 
-use tokio::task::coop::{has_budget_remaining, poll_proceed};
-
-use crate::{
+use interleavings_core::{
     executor::{TaskId, with_run},
     model::ChoiceKind,
 };
+use tokio::task::coop::{has_budget_remaining, poll_proceed};
 
 /// What tokio gives each poll.
 const FULL: u64 = 128;

@@ -2,13 +2,13 @@
 
 use std::sync::OnceLock;
 
-use tokio::runtime::{Builder, RngSeed, TaskMeta};
-
-use super::{budget, tasks::with_tasks};
-use crate::{
+use interleavings_core::{
     executor::{LaneState, Run, TaskId, TaskKind, current, with_run},
     model::Action,
 };
+use tokio::runtime::{Builder, RngSeed, TaskMeta};
+
+use super::{budget, tasks::with_tasks};
 
 pub(super) fn install(builder: &mut Builder) {
     let seed = current(|run| {

@@ -3,6 +3,10 @@
 use std::{cell::Cell, sync::Arc, task::Poll, time::Duration};
 
 use futures::FutureExt;
+use interleavings_core::executor::{
+    Body, Host, LaneState, TaskKind, current, drive, drop_tasks, guarded, io_refusals,
+    is_io_refusal,
+};
 use tokio::runtime::{Builder, Runtime};
 
 use super::{
@@ -11,10 +15,6 @@ use super::{
     budget, idle, panics, sockets,
     tasks::{TokioTasks, tasks},
     turns::{Queue, Turns},
-};
-use crate::executor::{
-    Body, Host, LaneState, TaskKind, current, drive, drop_tasks, guarded, io_refusals,
-    is_io_refusal,
 };
 
 /// After this many steps, a turn also reaches past the tasks that our steps keep waking.

@@ -8,10 +8,10 @@ use std::{
     time::{Duration, Instant},
 };
 
+use interleavings_core::executor::{Run, current, with_run};
 use tokio::time::sleep;
 
 use super::{sockets, tasks::tasks, turns::Turns};
-use crate::executor::{Run, current, with_run};
 
 /// With no timer this near, the run is stuck. Tokio puts a sleep "for ever" 30 years away.
 const HORIZON: Duration = Duration::from_secs(10 * 365 * 24 * 60 * 60);

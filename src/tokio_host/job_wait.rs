@@ -7,7 +7,7 @@
 
 use std::{cell::Cell, time::Duration};
 
-use crate::model::Site;
+use interleavings_core::model::Site;
 
 pub(super) const WHOLE_WAIT: Duration = Duration::from_secs(1);
 pub(super) const SHORT_WAIT: Duration = Duration::from_millis(5);

@@ -14,10 +14,7 @@ mod idle;
 mod job_wait;
 mod panics;
 mod shuffled;
-#[cfg_attr(
-    not(all(target_os = "linux", target_env = "gnu", not(any(miri, interleavings_command)))),
-    path = "no_sockets.rs"
-)]
+#[cfg_attr(not(all(target_os = "linux", target_env = "gnu", not(miri))), path = "no_sockets.rs")]
 mod sockets;
 mod tasks;
 mod turns;

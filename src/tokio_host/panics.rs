@@ -2,7 +2,7 @@
 
 use std::{hash::BuildHasher, iter};
 
-use crate::{
+use interleavings_core::{
     executor::{HostTaskId, Watch, current, take_host_panic},
     model::{Fault, Set},
 };

@@ -6,15 +6,15 @@ use std::{
     task::{Context, Poll},
 };
 
+use interleavings_core::executor::{
+    RunId, TaskId, TaskKind, current, forgive_host_task, in_run, waker_of, with_run_of,
+};
 use pin_project::pin_project;
 use tokio::{runtime::Handle, task::JoinHandle};
 
 use super::{
     budget,
     tasks::{TokioTasks, tasks, with_tasks},
-};
-use crate::executor::{
-    RunId, TaskId, TaskKind, current, forgive_host_task, in_run, waker_of, with_run_of,
 };
 
 /// [`tokio::spawn`], except that under [`Harness::tokio`](crate::Harness::tokio) the task is

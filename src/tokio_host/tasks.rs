@@ -2,12 +2,11 @@
 
 use std::{cell::RefCell, task::Waker, time::Duration};
 
-use tokio::{runtime::Handle, task, time::Instant};
-
-use crate::{
+use interleavings_core::{
     executor::{HostState, TaskId, current},
     model::{LaneKey, Map, counted},
 };
+use tokio::{runtime::Handle, task, time::Instant};
 
 /// The ancestor of the lanes that stand for tokio's queues, and for the tasks that it spawned.
 pub(super) const TOKIO: LaneKey = LaneKey(u64::MAX);

@@ -7,14 +7,14 @@ use std::{
     task::{Poll, Waker},
 };
 
-use tokio::runtime::Runtime;
-
-use super::tasks::{TOKIO, tasks};
-use crate::{
+use interleavings_core::{
     executor::{Run, TaskId, TaskKind, current},
     model::Action,
     sync::lock,
 };
+use tokio::runtime::Runtime;
+
+use super::tasks::{TOKIO, tasks};
 
 /// Work that tokio does in its own order. Each is one lane to us.
 #[derive(Clone, Copy)]

@@ -6,7 +6,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use crate::{
+use interleavings_core::{
     executor::{in_run, require_run, with_run, with_run_of},
     model::Site,
     sync::lock,

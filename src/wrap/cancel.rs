@@ -7,13 +7,12 @@ use std::{
 };
 
 use futures::future::FusedFuture;
-use pin_project::pin_project;
-
-use crate::{
+use interleavings_core::{
     executor::{Gate, Passage, Stop, Wait, with_run},
     model::{Action, ChoiceKind, Site},
     search::CancelPoint,
 };
+use pin_project::pin_project;
 
 /// Drops `future` at any of its awaits, as a lost `select!` or a timeout would, and gives `None`.
 /// Or lets it finish, and gives `Some`.

@@ -2,7 +2,7 @@
 
 use std::{convert::Infallible, panic::Location};
 
-use crate::{executor::require_run, model::ChoiceKind, search::SeededRng};
+use interleavings_core::{executor::require_run, model::ChoiceKind, search::SeededRng};
 
 /// Picks a number in `0..count`.
 ///

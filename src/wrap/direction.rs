@@ -5,7 +5,7 @@
 
 use std::task::{Context, Poll, ready};
 
-use crate::{
+use interleavings_core::{
     executor::{Gate, Passage, Stop, with_run},
     model::{ChoiceKind, Site},
 };

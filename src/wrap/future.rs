@@ -9,12 +9,11 @@ use std::{
 };
 
 use futures::future::FusedFuture;
-use pin_project::pin_project;
-
-use crate::{
+use interleavings_core::{
     executor::{Gate, Passage, Stop, Wait, with_run},
     model::{Action, Site},
 };
+use pin_project::pin_project;
 
 /// Makes `future` behave like a remote call.
 ///

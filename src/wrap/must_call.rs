@@ -5,10 +5,10 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use crate::sync::lock;
-use crate::{
+use interleavings_core::{
     executor::{in_run, with_run},
     model::{FailureKind, Fault, Place},
+    sync::lock,
 };
 
 /// Wraps a callback that must be called exactly once in this run.

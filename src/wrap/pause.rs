@@ -6,7 +6,7 @@ use std::{
     task::{Context, Poll},
 };
 
-use crate::{
+use interleavings_core::{
     executor::{Gate, Passage, Stop, Wait},
     model::{Action, Site},
 };

@@ -2,7 +2,7 @@
 
 use std::panic::Location;
 
-use crate::executor::with_run;
+use interleavings_core::executor::with_run;
 
 /// Expects `condition` to be true in at least one of the harness's runs.
 ///

@@ -14,13 +14,12 @@ use futures::{
     future::{FutureObj, LocalFutureObj},
     task::{LocalSpawn, Spawn, SpawnError},
 };
-use pin_project::pin_project;
-
-use crate::{
+use interleavings_core::{
     executor::{Ending, RunId, TaskId, TaskKind, panic_message, require_run, with_run_of},
     model::Site,
     sync::lock,
 };
+use pin_project::pin_project;
 
 /// Starts a task in this run. It need not be `Send`.
 ///

@@ -8,13 +8,13 @@ use std::{
 };
 
 use futures::{AsyncRead, AsyncWrite, Sink, Stream, stream::FusedStream};
-use pin_project::pin_project;
-
-use super::direction::{Allowance, Incoming, Outgoing, Request};
-use crate::{
+use interleavings_core::{
     executor::{Stop, Wait},
     model::{Action, Site},
 };
+use pin_project::pin_project;
+
+use super::direction::{Allowance, Incoming, Outgoing, Request};
 
 /// Delays each operation of a `Stream`, `Sink`, `AsyncRead` or `AsyncWrite`, and cuts some reads
 /// and writes short. With the `tokio` feature, that includes tokio's I/O traits.

@@ -25,12 +25,11 @@ use std::{
 };
 
 use futures::future::FusedFuture;
-use pin_project::pin_project;
-
-use crate::{
+use interleavings_core::{
     executor::{Gate, Passage, Stop, Wait, require_run},
     model::Action,
 };
+use pin_project::pin_project;
 
 /// The virtual time since the run began.
 #[track_caller]

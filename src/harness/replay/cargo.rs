@@ -42,13 +42,6 @@ pub(super) struct Build {
 impl Build {
     /// The command, up to the program's own arguments.
     pub fn command(&self, package: &Package) -> Vec<String> {
-        // It repeats the user's own choice of packages, features and profile.
-        #[cfg(interleavings_command)]
-        if let Some(options) = crate::harness::command_env::CommandOptions::current()
-            && self.is_test
-        {
-            return [options.replay.clone(), self.target.clone()].concat();
-        }
         let mut words = subcommand(self.is_test);
         if package.must_be_named() {
             words.extend(owned(&["-p", &package.name]));

@@ -8,6 +8,15 @@ use std::{
     time::{Duration, Instant},
 };
 
+use interleavings_core::{
+    executor::{RunRequest, RunResult},
+    model::{Briefing, Place},
+    process::{
+        os,
+        output::{Output, last_lines},
+        wire::Wire,
+    },
+};
 use rustix::{
     event::{PollFd, PollFlags, Timespec, poll},
     io::retry_on_intr,
@@ -18,15 +27,9 @@ use tempfile::TempDir;
 
 use super::{
     launch::{CallHistory, CallingThread, LAUNCH},
-    os,
-    output::{Output, last_lines},
-    wire::{Answer, Setup, Wire},
+    messages::{Answer, Setup},
 };
-use crate::{
-    executor::{RunRequest, RunResult},
-    isolate::spec::{RunSpec, Unavailable},
-    model::{Briefing, Place},
-};
+use crate::isolate::spec::{RunSpec, Unavailable};
 
 /// A copy has at least this long to come to the harness, beyond what its earlier code should take.
 const TIME_TO_START: Duration = Duration::from_secs(30);

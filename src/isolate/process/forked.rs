@@ -10,21 +10,23 @@ use std::{
     time::{Duration, Instant},
 };
 
+use futures::future::LocalBoxFuture;
+use interleavings_core::{
+    executor::{Body, Heartbeat, RunRequest, install_hook},
+    model::counted,
+    process::{os, sandbox::Sandbox, wire::encode},
+    search::TraceSink,
+    sync::lock,
+};
 use serde::Serialize;
 
 use super::{
-    os,
-    sandbox::Sandbox,
+    messages::{Answer, tag},
     select::SelectSequence,
-    wire::{Answer, encode, tag},
 };
 use crate::{
-    executor::{Heartbeat, RunRequest, install_hook},
     isolate::spec::{Isolation, RunSpec},
-    isolate::thread::{Outlets, on_new_thread, run_on_unused_thread, thread_builder},
-    model::counted,
-    search::TraceSink,
-    sync::lock,
+    isolate::thread::{on_new_thread, run_on_unused_thread, thread_builder},
 };
 
 /// The time that the panic hook has taken, which a backtrace makes long. It is held meanwhile.
@@ -41,6 +43,14 @@ pub(super) struct ForkedRunner<'a> {
     lost_threads: u64,
 }
 
+struct EmptyBody;
+
+impl Body for EmptyBody {
+    fn start(&self) -> LocalBoxFuture<'_, Result<(), String>> {
+        Box::pin(async { Ok(()) })
+    }
+}
+
 type Socket = Arc<Mutex<UnixStream>>;
 
 fn send(socket: &Socket, tag: u8, message: &impl Serialize) -> io::Result<()> {
@@ -55,14 +65,12 @@ impl<'a> ForkedRunner<'a> {
         let sandbox = is_sandboxed.then(|| Sandbox::prepare(folder.join("sandbox"))).transpose()?;
         let lost_threads = os::wait_for_other_threads_to_idle();
         #[cfg(feature = "temp-dir")]
-        crate::executor::keep_temp_dirs_in(&scratch);
+        interleavings_core::executor::keep_temp_dirs_in(&scratch);
         install_hook();
         time_the_panic_hook();
         // An empty run does what is done once in a process, such as asking the CPU for its features.
-        let (empty, request) = (RunSpec { body: &async || {}, ..spec }, RunRequest::seeded(0));
-        on_new_thread("warm-up", || {
-            run_on_unused_thread(empty, &Arc::default(), &request, Outlets::default())
-        })?;
+        let (empty, request) = (RunSpec { body: &EmptyBody, ..spec }, RunRequest::seeded(0));
+        on_new_thread("warm-up", || run_on_unused_thread(empty, &Arc::default(), &request, None))?;
         Ok(Self { spec, scratch, sandbox, selects: SelectSequence::sample()?, lost_threads })
     }
 
@@ -119,14 +127,8 @@ impl<'a> ForkedRunner<'a> {
         let for_entries = Arc::clone(socket);
         let sink: TraceSink = Box::new(move |entry| drop(send(&for_entries, tag::ENTRY, entry)));
 
-        let for_result = Arc::clone(socket);
-        let deliver = Arc::new(move |result| {
-            os::do_and_exit(|| send(&for_result, tag::ANSWER, &Answer::Ok(result)))
-        });
-
         let unused = self.selects.skip_for(request.seed);
-        let outlets = Outlets { sink: Some(sink), deliver: Some(deliver) };
-        let mut result = run_on_unused_thread(self.spec, heartbeat, request, outlets);
+        let mut result = run_on_unused_thread(self.spec, heartbeat, request, Some(sink));
         result.notices.seeded_data |= request.recorded.is_some() && unused.were_drawn_on();
         if let Some(fault) = result.fault.as_mut().filter(|fault| fault.is_hang()) {
             fault.notes.extend(self.note_on_lost_threads());

@@ -12,9 +12,9 @@ use std::{
     time::Instant,
 };
 
+use interleavings_core::process::os;
 use rustix::{process::getpid, thread::gettid};
 
-use super::os;
 use crate::isolate::spec::EarlierResult;
 
 /// Tells a process that it is a copy: `client's pid:socket:test's thread`.

@@ -7,16 +7,11 @@
 mod client;
 mod forked;
 mod launch;
-mod os;
-mod output;
-mod sandbox;
+mod messages;
 mod select;
 mod server;
 mod supervise;
-mod wire;
 
 pub(super) use client::Client;
 pub(crate) use launch::{CallHistory, is_copy};
-#[cfg(interleavings_command)]
-pub(crate) use sandbox::leave_the_network;
 pub(crate) use server::serve_if_copy;

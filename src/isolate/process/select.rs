@@ -10,9 +10,9 @@ use std::{
 };
 
 use futures::{FutureExt, future::ready};
+use interleavings_core::{model::mix, process::os};
 
-use super::os;
-use crate::{isolate::thread::on_new_thread, model::mix};
+use crate::isolate::thread::on_new_thread;
 
 /// How many starting points there are. Seeds depend on this.
 const STARTS: u64 = 256;

@@ -9,21 +9,16 @@ use std::{
     thread,
 };
 
-use rustix::process::{Resource, Rlimit, getpid, setrlimit};
-
-use super::{
-    forked::ForkedRunner,
-    launch::LAUNCH,
-    os,
-    supervise::supervise,
-    wire::{Setup, Wire},
-};
-use crate::{
+use interleavings_core::{
     executor::RunRequest,
-    isolate::spec::{EarlierResult, RunSpec, Unavailable},
     model::Place,
+    process::{os, wire::Wire},
     sync::lock,
 };
+use rustix::process::{Resource, Rlimit, getpid, setrlimit};
+
+use super::{forked::ForkedRunner, launch::LAUNCH, messages::Setup, supervise::supervise};
+use crate::isolate::spec::{EarlierResult, RunSpec, Unavailable};
 
 /// What the client sent, less the results of the harnesses that this copy has passed.
 static SETUP: Mutex<Option<Setup>> = Mutex::new(None);

@@ -8,16 +8,19 @@ use std::{
     time::{Duration, Instant},
 };
 
+use interleavings_core::{
+    executor::{Heartbeat, RunRequest, RunResult},
+    model::{FailureKind, Fault, Notices, Trace},
+    process::{
+        os,
+        wire::{Wire, encode},
+    },
+};
 use rustix::process::{Signal, kill_process_group};
 
 use super::{
     forked::ForkedRunner,
-    os,
-    wire::{Answer, Wire, encode, tag},
-};
-use crate::{
-    executor::{Heartbeat, RunRequest, RunResult},
-    model::{FailureKind, Fault, Notices, Trace},
+    messages::{Answer, tag},
 };
 
 /// How long a run has to end, once it has been asked to.
@@ -71,11 +74,8 @@ pub(super) fn supervise(
 
 fn timeout(runner: &ForkedRunner<'_>, notes: Vec<String>) -> Fault {
     let limit = humantime::format_duration(runner.spec.timeout);
-    let cure = match runner.spec.config.is_tokio_test() {
-        true => "a limit that a longer --time raises",
-        false => "the limit that `Harness::timeout` sets",
-    };
-    let message = format!("the run was stopped after {limit}, {cure}");
+    let message =
+        format!("the run was stopped after {limit}, the limit that `Harness::timeout` sets");
     let mut fault = Fault::at(FailureKind::Timeout, [], message);
     fault.notes.extend(notes.into_iter().chain(runner.note_on_lost_threads()));
     fault

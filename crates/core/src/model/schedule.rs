@@ -30,7 +30,7 @@ const HASHES: u64 = BASE * BASE * BASE;
 /// # Ok::<_, Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Schedule(pub Choices);
+pub struct Schedule(#[doc(hidden)] pub Choices);
 
 impl Schedule {
     /// How many choices depart from the plain order.

@@ -123,6 +123,7 @@ impl Summary {
 #[derive(Clone, Debug, Default)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Findings {
+    #[doc(hidden)]
     pub summary: Summary,
     pub bugs: Vec<Bug>,
 }
@@ -144,6 +145,7 @@ pub struct Report {
 }
 
 impl Report {
+    #[doc(hidden)]
     pub fn new(findings: Findings) -> Self {
         let has_engine = findings.summary.notices.has_engine;
         let failures = findings.bugs.into_iter().map(|bug| Failure::new(bug, has_engine)).collect();

@@ -12,8 +12,10 @@ follow it. If the test relies on either, run it with `cargo interleavings test`,
 threads and makes std's clocks virtual.";
 
 impl Report {
+    #[doc(hidden)]
     pub const FAILURES_IN_FULL: usize = 5;
 
+    #[doc(hidden)]
     pub fn headline(&self) -> String {
         let Summary { runs, failed, distinct_orders, .. } = self.summary;
         let at_least = if distinct_orders == Summary::MAX_ORDERS { "at least " } else { "" };
@@ -92,6 +94,7 @@ impl Report {
             && (failed == runs || notices.foreign_wake || self.failures().iter().any(is_unsteady))
     }
 
+    #[doc(hidden)]
     pub fn replay_command(&self, failure: &Failure) -> Option<String> {
         Some(self.summary.invocation.replaying(&failure.bug.replay_word()?))
     }
