@@ -4,4 +4,4 @@ mod page;
 mod record;
 mod text;
 
-pub use record::Summary;
+pub use record::{Summary, add_record};

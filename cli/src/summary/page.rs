@@ -7,13 +7,15 @@ use std::{
 
 use anyhow::{Context, Result};
 use html_escape::encode_quoted_attribute as escaped;
+use interleavings_protocol::{Exploration, Gist, Record, Verdict};
 
-use super::record::{Failure, Record, Summary, Verdict};
+use super::record::Summary;
 
 const STYLE: &str = include_str!("page.css");
 const HEADINGS: [&str; 4] = ["Failed", "Not explored", "One order only", "Explored"];
 
 impl Summary {
+    /// Writes the page into `folder`, and gives its path.
     pub fn write_page(&self, folder: &Path) -> Result<PathBuf> {
         let path = folder.join("index.html");
         fs::write(&path, self.page()).with_context(|| format!("cannot write {path:?}"))?;
@@ -21,7 +23,9 @@ impl Summary {
     }
 
     fn page(&self) -> String {
-        let mut sections = String::new();
+        let notes =
+            self.notes().into_iter().map(|note| format!("<p>Note: {}</p>\n", escaped(note)));
+        let mut sections: String = notes.collect();
         for (index, heading) in HEADINGS.iter().enumerate() {
             let records = self.records.iter().filter(|record| section(&record.verdict) == index);
             let rows: String = records.map(|record| self.row(record)).collect();
@@ -40,20 +44,23 @@ impl Summary {
         )
     }
 
-    fn row(&self, Record { id, verdict }: &Record) -> String {
+    fn row(&self, Record { id, verdict, .. }: &Record) -> String {
         let mut name = breakable(&self.name(id));
         let details = match verdict {
-            Verdict::Explored { runs, orders, is_finding_orders, remarks, untried, .. } => {
+            Verdict::Explored(exploration) => {
+                let Exploration { runs, orders, is_finding_orders, remarks, untried, .. } =
+                    exploration;
                 let outlook = if *is_finding_orders { ", and more were turning up" } else { "" };
                 let (remarks, untried) = (paragraphs(remarks), paragraphs(untried));
                 format!("<p>{runs} runs, {orders} distinct orders{outlook}</p>{remarks}{untried}")
             }
-            Verdict::OneOrder { runs, untried, .. } => {
-                format!("<p>{runs} runs</p>{}", paragraphs(untried))
+            Verdict::OneOrder(Exploration { runs, remarks, untried, .. }) => {
+                format!("<p>{runs} runs</p>{}{}", paragraphs(remarks), paragraphs(untried))
             }
+            Verdict::NoOverlap => "<p>nothing can overlap</p>".to_owned(),
             Verdict::NotExplored { reason } => escaped(reason).into_owned(),
             Verdict::Failed { headline, failures, page } => {
-                // The library puts only letters, digits, `-` and `_` in the name of a page.
+                // The name of a page has only letters, digits, `-` and `_`.
                 if let Some(file) = page.as_deref().and_then(Path::file_name) {
                     name = format!("<a href=\"{}\">{name}</a>", escaped(&file.to_string_lossy()));
                 }
@@ -65,13 +72,13 @@ impl Summary {
     }
 }
 
-/// Its place among the [`HEADINGS`].
+/// The verdict's place among the [`HEADINGS`].
 fn section(verdict: &Verdict) -> usize {
     match verdict {
         Verdict::Failed { .. } => 0,
         Verdict::NotExplored { .. } => 1,
-        Verdict::OneOrder { .. } => 2,
-        Verdict::Explored { .. } => 3,
+        Verdict::OneOrder(_) | Verdict::NoOverlap => 2,
+        Verdict::Explored(_) => 3,
     }
 }
 
@@ -79,9 +86,9 @@ fn paragraphs(texts: &[String]) -> String {
     texts.iter().map(|text| format!("<p>{}</p>", breakable(text))).collect()
 }
 
-fn failure(Failure { gist, replay }: &Failure) -> String {
+fn failure(Gist { text, replay }: &Gist) -> String {
     let replay = replay.as_ref().map(|command| format!("<p><code>{}</code></p>", escaped(command)));
-    format!("<p>{}</p>{}", breakable(gist), replay.unwrap_or_default())
+    format!("<p>{}</p>{}", breakable(text), replay.unwrap_or_default())
 }
 
 /// Lets a long path break between its parts, and not inside a word.
@@ -96,7 +103,7 @@ mod tests {
     #[test]
     fn a_failure_links_to_its_page_and_its_text_stays_text() {
         let summary = Summary::parse(
-            r#"{"package":"p","target":"t","test":"a","verdict":{"failed":{"headline":"race","page":"/out/a-1.html","failures":[{"gist":"<b>","replay":"<i>"}]}}}"#,
+            r#"{"package":"p","target":"t","test":"a","verdict":{"failed":{"headline":"race","page":"/out/a-1.html","failures":[{"text":"<b>","replay":"<i>"}]}}}"#,
         );
         let page = summary.page();
         assert!(page.contains("<a href=\"a-1.html\">a</a>"), "{page}");

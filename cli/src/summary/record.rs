@@ -1,79 +1,40 @@
-//! What each test tells the command: a line of JSON, added to one file.
+//! The file of records, which has a line of JSON for each test.
 
 use std::{
-    collections::BTreeMap,
-    fs,
-    path::{Path, PathBuf},
+    collections::{BTreeMap, BTreeSet},
+    fs::{self, File},
+    io::Write,
+    path::Path,
 };
 
 use anyhow::{Context, Result};
-use serde::Deserialize;
+use interleavings_protocol::{Options, Record, TestId, Verdict};
 
-#[derive(Deserialize, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct TestId {
-    pub package: String,
-    /// The name of the test's crate.
-    pub target: String,
-    pub test: String,
-    /// Tells apart the harnesses of one test, and a library from a binary of the same name.
-    #[serde(default)]
-    instance: String,
+/// Adds a test to the summary, in place of any earlier record of it.
+pub fn add_record(options: &Options, record: &Record) -> Result<()> {
+    let line = serde_json::to_string(record)? + "\n";
+    // The line is written at once, so that those of tests that end together do not mix.
+    let file = File::options().append(true).create(true).open(&options.records);
+    file.and_then(|mut file| file.write_all(line.as_bytes()))
+        .with_context(|| format!("cannot add {} to {:?}", record.id.test, options.records))
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Verdict {
-    Explored {
-        runs: u64,
-        orders: u64,
-        /// New orders were still turning up when the runs ended.
-        is_finding_orders: bool,
-        remarks: Vec<String>,
-        untried: Vec<String>,
-        tried: Vec<String>,
-    },
-    OneOrder {
-        runs: u64,
-        untried: Vec<String>,
-        tried: Vec<String>,
-    },
-    NotExplored {
-        reason: String,
-    },
-    Failed {
-        headline: String,
-        failures: Vec<Failure>,
-        page: Option<PathBuf>,
-    },
-}
-
-#[derive(Deserialize)]
-pub struct Failure {
-    pub gist: String,
-    pub replay: Option<String>,
-}
-
-#[derive(Deserialize)]
-pub struct Record {
-    #[serde(flatten)]
-    pub id: TestId,
-    pub verdict: Verdict,
-}
-
+/// What became of all the tests that one command ran. `Display` gives the text that ends its output.
 pub struct Summary {
-    /// One for each test, in the order of their names.
+    /// There is one record for each test, in the order of their names.
     pub(super) records: Vec<Record>,
-    /// Lines that were cut short, as by a full disk.
+    /// How many lines were cut short, as by a full disk.
     pub(super) unreadable: usize,
 }
 
 impl Summary {
+    /// Reads the file that [`add_record`] has written to.
     pub fn read(file: &Path) -> Result<Self> {
         let bytes = fs::read(file).with_context(|| format!("cannot read {file:?}"))?;
         Ok(Self::parse(&String::from_utf8_lossy(&bytes)))
     }
 
-    /// A test's last record stands. It writes one when it starts, in case it never ends.
+    /// A test's last record stands. It gets one when it starts, in case it never ends.
     pub(super) fn parse(lines: &str) -> Self {
         let (mut records, mut unreadable) = (BTreeMap::new(), 0);
         for line in lines.lines() {
@@ -85,6 +46,7 @@ impl Summary {
         Self { records: records.into_values().collect(), unreadable }
     }
 
+    /// Whether no test has left a record.
     pub fn is_empty(&self) -> bool {
         self.records.is_empty() && self.unreadable == 0
     }
@@ -101,19 +63,24 @@ impl Summary {
         }
     }
 
+    /// What the builds of the tests could not do.
+    pub(super) fn notes(&self) -> BTreeSet<&str> {
+        self.records.iter().flat_map(|record| &record.notes).map(String::as_str).collect()
+    }
+
     pub(super) fn headline(&self) -> String {
         if self.records.is_empty() {
-            return "no tokio test ran, so nothing was explored".to_owned();
+            return "no test ran, so nothing was explored".to_owned();
         }
         let (mut explored, mut all_runs, mut one_order, mut not_explored, mut failed) =
             (0, 0, 0, 0, 0);
         for record in &self.records {
-            match record.verdict {
-                Verdict::Explored { runs, .. } => {
+            match &record.verdict {
+                Verdict::Explored(exploration) => {
                     explored += 1;
-                    all_runs += runs;
+                    all_runs += exploration.runs;
                 }
-                Verdict::OneOrder { .. } => one_order += 1,
+                Verdict::OneOrder(_) | Verdict::NoOverlap => one_order += 1,
                 Verdict::NotExplored { .. } => not_explored += 1,
                 Verdict::Failed { .. } => failed += 1,
             }

@@ -5,7 +5,10 @@ use std::{
     fmt::{self, Display, Formatter},
 };
 
-use super::record::{Record, Summary, Verdict};
+use interleavings_core::model::counted;
+use interleavings_protocol::{Record, Verdict};
+
+use super::record::Summary;
 
 /// How many tests a list names. Every failure is named, and the page has the rest.
 const LISTED: usize = 20;
@@ -18,68 +21,86 @@ type Notes<'a> = BTreeMap<&'a str, Vec<String>>;
 
 impl Display for Summary {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let mut one_order = Vec::new();
-        let (mut remarked, mut never_tried) = (Notes::new(), Notes::new());
-        let mut not_explored = BTreeMap::<_, Vec<_>>::new();
-        let mut failed = String::new();
-        for Record { id, verdict } in &self.records {
-            let name = self.name(id);
-            match verdict {
-                Verdict::Explored { is_finding_orders, remarks, untried, .. } => {
-                    if *is_finding_orders {
-                        remarked.entry(MORE_ORDERS).or_default().push(name.clone());
-                    }
-                    add_notes(&mut remarked, remarks, &name);
-                    add_notes(&mut never_tried, untried, &name);
-                }
-                Verdict::OneOrder { untried, .. } => {
-                    add_notes(&mut never_tried, untried, &name);
-                    one_order.push(name);
-                }
-                Verdict::NotExplored { reason } => {
-                    not_explored.entry(reason).or_default().push(name);
-                }
-                Verdict::Failed { headline, failures, .. } => {
-                    failed += &format!("    {name}: {headline}\n");
-                    for failure in failures {
-                        failed += &format!("        {}\n", failure.gist);
-                        failed.extend(
-                            failure.replay.iter().map(|c| format!("        replay: {c}\n")),
-                        );
-                    }
-                }
-            }
-        }
-        // What one test has tried need not be tried by every other.
-        for Record { verdict, .. } in &self.records {
-            if let Verdict::Explored { tried, .. } | Verdict::OneOrder { tried, .. } = verdict {
-                tried.iter().for_each(|line| drop(never_tried.remove(line.as_str())));
-            }
-        }
-        notes(f, "notes:", &remarked)?;
-        notes(f, "never tried:", &never_tried)?;
-        if !one_order.is_empty() {
-            writeln!(f, "\none order only, since nothing in them runs at the same time:")?;
-            list(f, &one_order, LISTED)?;
-        }
-        for (reason, names) in not_explored {
-            writeln!(f, "\nnot explored, because {reason}")?;
-            list(f, &names, LISTED)?;
-        }
-        if !failed.is_empty() {
-            write!(f, "\nfailed:\n{failed}")?;
-        }
+        self.write_remarks(f)?;
+        self.write_one_order(f)?;
+        self.write_not_explored(f)?;
+        self.write_failed(f)?;
         if self.unreadable > 0 {
             writeln!(f, "\nwarning: {} of the tests' records could not be read", self.unreadable)?;
         }
-        if !cfg!(target_os = "linux") {
-            writeln!(
-                f,
-                "\nnote: off Linux, tasks switch only at awaits, runs share statics, and `HashMap` \
-                 order and `rand` do not follow the seed."
-            )?;
-        }
+        self.notes().iter().try_for_each(|note| writeln!(f, "\nnote: {note}"))?;
         writeln!(f, "\ninterleavings: {}", self.headline())
+    }
+}
+
+impl Summary {
+    fn write_remarks(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let (mut remarked, mut never_tried, mut tried) = (Notes::new(), Notes::new(), Vec::new());
+        for Record { id, verdict, .. } in &self.records {
+            let (Verdict::Explored(runs) | Verdict::OneOrder(runs)) = verdict else { continue };
+            let name = self.name(id);
+            if runs.is_finding_orders {
+                remarked.entry(MORE_ORDERS).or_default().push(name.clone());
+            }
+            add_notes(&mut remarked, &runs.remarks, &name);
+            add_notes(&mut never_tried, &runs.untried, &name);
+            tried.extend(&runs.tried);
+        }
+        // What one test has tried need not be tried by every other.
+        for line in tried {
+            never_tried.remove(line.as_str());
+        }
+        notes(f, "notes:", &remarked)?;
+        notes(f, "never tried:", &never_tried)
+    }
+
+    /// Most of a suite's tests have nothing that can overlap, so those are only counted.
+    fn write_one_order(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let (mut names, mut without_overlap) = (Vec::new(), 0);
+        for Record { id, verdict, .. } in &self.records {
+            match verdict {
+                Verdict::OneOrder(_) => names.push(self.name(id)),
+                Verdict::NoOverlap => without_overlap += 1,
+                _ => {}
+            }
+        }
+        if !names.is_empty() || without_overlap > 0 {
+            writeln!(f, "\none order only, since nothing in them runs at the same time:")?;
+            list(f, &names, LISTED)?;
+        }
+        if without_overlap > 0 {
+            writeln!(f, "    {} in which nothing can overlap", counted(without_overlap, "test"))?;
+        }
+        Ok(())
+    }
+
+    fn write_not_explored(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let mut reasons = Notes::new();
+        for Record { id, verdict, .. } in &self.records {
+            if let Verdict::NotExplored { reason } = verdict {
+                reasons.entry(reason).or_default().push(self.name(id));
+            }
+        }
+        for (reason, names) in reasons {
+            writeln!(f, "\nnot explored, because {reason}")?;
+            list(f, &names, LISTED)?;
+        }
+        Ok(())
+    }
+
+    fn write_failed(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        if self.records.iter().any(|record| record.verdict.is_failed()) {
+            writeln!(f, "\nfailed:")?;
+        }
+        for Record { id, verdict, .. } in &self.records {
+            let Verdict::Failed { headline, failures, .. } = verdict else { continue };
+            writeln!(f, "    {}: {headline}", self.name(id))?;
+            for failure in failures {
+                writeln!(f, "        {}", failure.text)?;
+                failure.replay.iter().try_for_each(|it| writeln!(f, "        replay: {it}"))?;
+            }
+        }
+        Ok(())
     }
 }
 
@@ -125,5 +146,17 @@ mod tests {
         assert!(text.contains("would try more. (in t a)\n"), "{text}");
         let counts = "1 explored in 9 runs, 1 with one order only, 0 not explored, 0 failed\n";
         assert!(text.ends_with(counts), "{text}");
+    }
+
+    #[test]
+    fn tests_with_no_overlap_are_counted_and_a_note_on_the_build_comes_once() {
+        let summary = Summary::parse(
+            r#"{"package":"p","target":"t","test":"adds","verdict":"no_overlap","notes":["old tokio"]}
+{"package":"p","target":"t","test":"parses","verdict":"no_overlap","notes":["old tokio"]}"#,
+        );
+        let text = summary.to_string();
+        assert!(text.contains("    2 tests in which nothing") && !text.contains("adds"), "{text}");
+        assert_eq!(text.matches("note: old tokio").count(), 1, "{text}");
+        assert!(text.contains("0 explored, 2 with one order only"), "{text}");
     }
 }

@@ -20,6 +20,9 @@ use crate::{
 pub struct Role {
     /// Where the code that is explored begins.
     pub start: Start,
+    /// With this, each served run has a sandbox, and the ordinary run enters one before `main`. It
+    /// is the path of a folder to stage that in, not yet made. A failure is sent as `Refused`.
+    pub sandbox: Option<PathBuf>,
     /// `None` for the ordinary run, in which the engine only watches.
     pub serving: Option<Serving>,
 }
@@ -47,8 +50,6 @@ pub struct Serving {
     pub rules: Rules,
     /// The folder in which a run makes its `temp_dir`. The command clears it.
     pub scratch: PathBuf,
-    /// With this, each run has a sandbox. It is the path of a folder to stage that in, not yet made.
-    pub sandbox: Option<PathBuf>,
 }
 
 /// The part of a [`RunConfig`] that can be sent to the engine. The fields mean the same.

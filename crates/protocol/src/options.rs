@@ -1,0 +1,46 @@
+//! What the command tells its own runner, and the harnesses in the tests that it starts.
+
+use std::{collections::BTreeMap, path::PathBuf, time::Duration};
+
+/// The command's options. Its `--runs`, `--time` and `--jobs` travel as the usual `INTLV*` variables.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Options {
+    /// The value of `--latency`.
+    pub latency: Option<Duration>,
+    /// Whether `--sandbox` was given.
+    pub sandbox: bool,
+    /// The real time that one run may take.
+    pub run_limit: Duration,
+    /// The words that begin a replay command, up to those that select the test's target.
+    pub replay: Vec<String>,
+    /// The file to which each test's [`Record`](crate::Record) is added.
+    pub records: PathBuf,
+    /// The names that each package leaves out, by the package's name.
+    pub skip: BTreeMap<String, Vec<String>>,
+}
+
+impl Options {
+    /// The environment variable that holds the options, as JSON.
+    pub const VARIABLE: &str = "INTLV_INTERNAL_OPTIONS";
+
+    /// Whether `package` leaves `test` out. A name matches whole parts of a test's path, so it can
+    /// be a module's.
+    pub fn skips(&self, package: &str, test: &str) -> bool {
+        let (path, names) = (format!("::{test}::"), self.skip.get(package));
+        names.into_iter().flatten().any(|name| path.contains(&format!("::{name}::")))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_skipped_name_matches_whole_parts_of_a_path_in_its_own_package() {
+        let skip = BTreeMap::from([("shop".to_owned(), vec!["slow".to_owned()])]);
+        let options = Options { skip, ..Options::default() };
+        assert!(options.skips("shop", "slow") && options.skips("shop", "cart::slow::totals"));
+        assert!(!options.skips("shop", "slower") && !options.skips("bank", "slow"));
+    }
+}

@@ -1,0 +1,152 @@
+//! What is known of each test once it has run. The command's summary is made from this.
+
+use std::path::PathBuf;
+
+/// One line of the command's file of records. A later record of the same test replaces it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Record {
+    /// The test that it is about.
+    #[cfg_attr(feature = "serde", serde(flatten))]
+    pub id: TestId,
+    /// What became of the test.
+    pub verdict: Verdict,
+    /// What the build of the test's program could not do. The summary gives each note once.
+    #[cfg_attr(feature = "serde", serde(default))]
+    pub notes: Vec<String>,
+}
+
+/// Tells a test from all the others that one command runs.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct TestId {
+    /// The name of the test's package.
+    pub package: String,
+    /// The name of the test's crate.
+    pub target: String,
+    /// The test's name, as libtest lists it.
+    pub test: String,
+    /// Tells apart what has the same names, such as the tests of a library and of its binary.
+    #[cfg_attr(feature = "serde", serde(default))]
+    pub instance: String,
+}
+
+/// What the summary says of a test.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
+pub enum Verdict {
+    /// It passed in every order that was tried.
+    Explored(Exploration),
+    /// It passed in several runs, which all had the same order.
+    OneOrder(Exploration),
+    /// It passed its ordinary run, which showed that nothing in it can overlap.
+    NoOverlap,
+    /// It was not searched, and did not fail.
+    NotExplored {
+        /// The words that follow "not explored, because".
+        reason: String,
+    },
+    /// It is red.
+    Failed {
+        /// How it failed, in one line.
+        headline: String,
+        /// The distinct failures that a search found.
+        failures: Vec<Gist>,
+        /// The report that was written under `INTLV_OUT`.
+        page: Option<PathBuf>,
+    },
+}
+
+/// What the runs of a passing test have covered.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(default))]
+pub struct Exploration {
+    /// How many runs were counted.
+    pub runs: u64,
+    /// How many distinct orders they had.
+    pub orders: u64,
+    /// Whether new orders were still turning up when the runs ended.
+    pub is_finding_orders: bool,
+    /// Why the pass may prove less than it seems to. The summary gives each remark once.
+    pub remarks: Vec<String>,
+    /// A sentence for each `select!` branch or timeout that no run reached.
+    pub untried: Vec<String>,
+    /// The same sentences for those that a run did reach, which answer for other tests too.
+    pub tried: Vec<String>,
+}
+
+/// One distinct failure, in short.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Gist {
+    /// The failure in one line.
+    pub text: String,
+    /// The command that makes it happen again.
+    pub replay: Option<String>,
+}
+
+impl Verdict {
+    /// A failure that has no report.
+    pub fn failed(headline: impl Into<String>) -> Self {
+        Self::Failed { headline: headline.into(), failures: Vec::new(), page: None }
+    }
+
+    /// `reason` follows the words "not explored, because".
+    pub fn not_explored(reason: impl Into<String>) -> Self {
+        Self::NotExplored { reason: reason.into() }
+    }
+
+    /// Whether the test is red.
+    pub fn is_failed(&self) -> bool {
+        matches!(self, Self::Failed { .. })
+    }
+
+    /// The verdict on a test with two harnesses. A failure wins, and runs add up.
+    #[must_use]
+    pub fn and(self, later: Self) -> Self {
+        use Verdict::{Explored, Failed, OneOrder};
+        match (self, later) {
+            (failed @ Failed { .. }, _) | (_, failed @ Failed { .. }) => failed,
+            (OneOrder(first), OneOrder(second)) => OneOrder(first.and(second)),
+            (Explored(first) | OneOrder(first), Explored(second) | OneOrder(second)) => {
+                Explored(first.and(second))
+            }
+            (searched @ (Explored(_) | OneOrder(_)), _) => searched,
+            (_, later) => later,
+        }
+    }
+}
+
+impl Exploration {
+    fn and(self, other: Self) -> Self {
+        let union = |mut lines: Vec<String>, more: Vec<String>| {
+            lines.extend(more);
+            lines.sort();
+            lines.dedup();
+            lines
+        };
+        Self {
+            runs: self.runs + other.runs,
+            orders: self.orders + other.orders,
+            is_finding_orders: self.is_finding_orders || other.is_finding_orders,
+            remarks: union(self.remarks, other.remarks),
+            untried: union(self.untried, other.untried),
+            tried: union(self.tried, other.tried),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failure_wins_over_any_pass_and_the_runs_of_passes_add_up() {
+        let runs = |runs| Exploration { runs, ..Exploration::default() };
+        let both = Verdict::OneOrder(runs(2)).and(Verdict::Explored(runs(5)));
+        assert_eq!(both, Verdict::Explored(runs(7)));
+        assert_eq!(both.clone().and(Verdict::not_explored("x")), both);
+        assert!(both.clone().and(Verdict::failed("x")).and(both).is_failed());
+    }
+}
