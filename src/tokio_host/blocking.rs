@@ -1,6 +1,6 @@
 //! Makes `spawn_blocking` follow the seed, although its jobs run on real threads.
 //!
-//! Each of tokio's blocking threads is held as it starts. In a turn, one is let go and the run
+//! Each of tokio's blocking threads is held as it starts. In a round, one is let go and the run
 //! waits for it to end, which it does once it has emptied the queue of jobs. A job that waits for
 //! the run cannot end, so after a while the threads are left to themselves, and the report says so.
 
@@ -24,7 +24,7 @@ use super::{
 };
 use crate::os_thread::OsThread;
 
-/// How long a thread waits for its turn, in case a poll is blocked on its job.
+/// How long a thread waits for its round, in case a poll is blocked on its job.
 const LONGEST_HOLD: Duration = Duration::from_secs(5);
 
 thread_local! {
@@ -35,7 +35,7 @@ thread_local! {
 #[derive(Default)]
 struct Threads {
     held: usize,
-    /// Held threads that may go.
+    /// How many of the held threads may go.
     permits: usize,
     running: usize,
     /// The last to be let go.
@@ -68,7 +68,7 @@ impl Pool {
         });
         builder.on_thread_start(move || {
             WATCH.set(Some(watch()));
-            started.wait_for_turn();
+            started.wait_for_round();
         });
         builder.on_thread_stop(move || {
             let mut threads = lock(&stopped.threads);
@@ -88,7 +88,7 @@ impl Pool {
     }
 
     /// Runs the jobs that are queued. What they wake is then as good as woken by this step.
-    pub fn take_turn(&self) {
+    pub fn take_round(&self) {
         current(|run| {
             run.receive_remote_wakes();
             run.heartbeat.rest();
@@ -103,7 +103,7 @@ impl Pool {
         current(|run| run.lanes.add_to_order(run.stepping.lane()));
     }
 
-    /// One at a time. False if they have been left to themselves.
+    /// Runs the held threads one at a time. False if they have been left to themselves.
     fn run_held_threads(&self) -> bool {
         let mut threads = lock(&self.threads);
         while threads.held > 0 && !threads.is_open {
@@ -136,7 +136,7 @@ impl Pool {
         }
     }
 
-    fn wait_for_turn(&self) {
+    fn wait_for_round(&self) {
         let this = OsThread::current();
         let mut threads = self.wait(lock(&self.threads), LONGEST_HOLD, |now| now.permits > 0);
         if threads.permits == 0 {

@@ -12,12 +12,13 @@ use tokio::runtime::{Builder, Runtime};
 use super::{
     advice,
     blocking::Pool,
-    budget, idle, panics, sockets,
+    budget, idle, panics,
+    rounds::{Queue, Rounds},
+    sockets,
     tasks::{TokioTasks, tasks},
-    turns::{Queue, Turns},
 };
 
-/// After this many steps, a turn also reaches past the tasks that our steps keep waking.
+/// After this many steps, a round also reaches past the tasks that our steps keep waking.
 const FAIR_AFTER: u64 = 1_000;
 
 pub(crate) fn run(body: &dyn Body) {
@@ -29,8 +30,8 @@ pub(crate) fn run(body: &dyn Body) {
     let handle = runtime.handle().clone();
     let _context = handle.enter();
     TokioTasks::install(handle.clone());
-    let (turns, ticks) = (Turns::new(&runtime), &Cell::new(0));
-    drive(body, &Tokio { pool, turns, may_have_work: false.into(), ticks });
+    let (rounds, ticks) = (Rounds::new(&runtime), &Cell::new(0));
+    drive(body, &Tokio { pool, rounds, may_have_work: false.into(), ticks });
     pool.close();
     shut_down(runtime);
     panics::fail_with(pool.take_panics());
@@ -73,7 +74,7 @@ fn build(pool: &Arc<Pool>, has_io: bool) -> Runtime {
 
 struct Tokio<'a> {
     pool: &'a Pool,
-    turns: Turns<'a>,
+    rounds: Rounds<'a>,
     /// The runtime has run since its queue was last seen to be empty.
     may_have_work: Cell<bool>,
     /// How often the clock has jumped to a timer.
@@ -82,17 +83,17 @@ struct Tokio<'a> {
 
 impl Tokio<'_> {
     fn run_one(&self) -> bool {
-        // A turn that finds no task polls the sockets, and that may wake one.
-        let has_run = self.turns.run_one() || (sockets::are_open() && self.turns.run_one());
+        // A round that finds no task polls the sockets, and that may wake one.
+        let has_run = self.rounds.run_one() || (sockets::are_open() && self.rounds.run_one());
         self.may_have_work.set(has_run);
         has_run
     }
 
     /// The step of tokio's queue.
-    fn take_turn(&self) {
+    fn take_round(&self) {
         let is_fair = current(|run| run.steps() > FAIR_AFTER);
         let extra = if is_fair { tasks(|tasks| tasks.injected()) } else { 0 };
-        // With the hooks, each poll was already a step in its task's own lane.
+        // With `tokio_unstable`, each poll was already a step in its task's own lane.
         if (0..=extra).take_while(|_| self.run_one()).count() > 0 && !cfg!(tokio_unstable) {
             current(|run| run.lanes.add_to_order(run.stepping.lane()));
         }
@@ -100,7 +101,7 @@ impl Tokio<'_> {
 
     /// Runs tokio's tasks, up to the one whose step this is. None is in the queue twice.
     fn run_while(&self, is_ahead: impl Fn() -> bool) {
-        for _ in 0..self.turns.runtime.metrics().num_alive_tasks() {
+        for _ in 0..self.rounds.runtime.metrics().num_alive_tasks() {
             if !is_ahead() || !self.run_one() {
                 return;
             }
@@ -124,27 +125,27 @@ impl Tokio<'_> {
 
     /// Makes an event of whatever tokio has to do.
     fn queue_work(&self) {
-        // Any step may have written to a socket. A turn knows whether it ran anything.
+        // Any step may have written to a socket. A round knows whether it ran anything.
         if sockets::are_open()
-            && !self.turns.stands_for(current(|run| run.stepping.task()), Queue::Tasks)
+            && !self.rounds.stands_for(current(|run| run.stepping.task()), Queue::Tasks)
         {
             self.may_have_work.set(true);
         }
-        // A shuffled task's first turn only hands its waker over, which is not worth a choice.
+        // A shuffled task's first round only hands its waker over, which is not worth a choice.
         if !has_unshuffled() && (tasks(|tasks| tasks.has_unpolled()) || self.may_have_work.get()) {
             while !has_unshuffled() && self.run_one() {}
         }
-        let may_have_local = self.may_have_work.take() && self.turns.may_have_local();
+        let may_have_local = self.may_have_work.take() && self.rounds.may_have_local();
         if may_have_local || tasks(|tasks| tasks.injected()) > 0 {
-            self.turns.queue(Queue::Tasks);
+            self.rounds.queue(Queue::Tasks);
         }
         if self.pool.has_held_thread() {
-            self.turns.queue(Queue::BlockingJobs);
+            self.rounds.queue(Queue::BlockingJobs);
         }
     }
 }
 
-/// Whether any task from `tokio::spawn` is alive. Without the hooks, the report says so.
+/// Whether any task from `tokio::spawn` is alive. Without `tokio_unstable`, the report says so.
 fn has_unshuffled() -> bool {
     let is_alive = tasks(|tasks| tasks.unshuffled()) > 0;
     current(|run| run.notices().unshuffled_tasks |= is_alive && !cfg!(tokio_unstable));
@@ -161,7 +162,7 @@ fn awaits_unshuffled_poll() -> bool {
 
 impl Host for Tokio<'_> {
     fn poll(&self, poll: impl FnOnce() -> Poll<()>) -> Poll<()> {
-        self.turns.runtime.handle().block_on(async {
+        self.rounds.runtime.handle().block_on(async {
             budget::ration(current(|run| run.stepping.task()));
             poll()
         })
@@ -170,8 +171,8 @@ impl Host for Tokio<'_> {
     fn poll_hosted(&self) -> Poll<()> {
         let task = current(|run| run.stepping.task());
         match current(|run| run.tasks[task].kind) {
-            TaskKind::HostQueue if self.turns.stands_for(task, Queue::Tasks) => self.take_turn(),
-            TaskKind::HostQueue => self.pool.take_turn(),
+            TaskKind::HostQueue if self.rounds.stands_for(task, Queue::Tasks) => self.take_round(),
+            TaskKind::HostQueue => self.pool.take_round(),
             TaskKind::Hosted => {
                 tasks(|tasks| tasks.admit(Some(task)));
                 self.run_while(|| tasks(|tasks| tasks.is_admitting()));
@@ -195,13 +196,13 @@ impl Host for Tokio<'_> {
     }
 
     fn pass_time(&self) -> bool {
-        if idle::empty_the_network(&self.turns) {
+        if idle::empty_the_network(&self.rounds) {
             self.may_have_work.set(true);
             return true;
         }
-        let has_ticked = idle::pass_time(&self.turns);
+        let has_ticked = idle::pass_time(&self.rounds);
         self.ticks.update(|ticks| ticks + u64::from(has_ticked));
-        self.may_have_work.set(has_ticked || idle::wait_for_a_thread(&self.turns));
+        self.may_have_work.set(has_ticked || idle::wait_for_a_thread(&self.rounds));
         self.may_have_work.get()
     }
 }

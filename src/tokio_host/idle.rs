@@ -11,7 +11,7 @@ use std::{
 use interleavings_core::executor::{Run, current, with_run};
 use tokio::time::sleep;
 
-use super::{sockets, tasks::tasks, turns::Turns};
+use super::{rounds::Rounds, sockets, tasks::tasks};
 
 /// With no timer this near, the run is stuck. Tokio puts a sleep "for ever" 30 years away.
 const HORIZON: Duration = Duration::from_secs(10 * 365 * 24 * 60 * 60);
@@ -34,15 +34,15 @@ struct Idling {
 thread_local!(static IDLING: RefCell<Option<Idling>> = const { RefCell::new(None) });
 
 /// Moves the clock to the next timer that wakes something, tokio's or ours. False if there is none.
-pub(super) fn pass_time(turns: &Turns<'_>) -> bool {
+pub(super) fn pass_time(rounds: &Rounds<'_>) -> bool {
     let horizon = current(|run| {
         run.lanes.chooser().has_news = false;
         run.now() + HORIZON
     });
     // Tokio stops at each level of its wheel on the way to a timer.
     while let Some(wait) = current(|run| wait_towards(run, horizon)) {
-        park(turns, wait);
-        if current(has_news) || run_lone_task(turns) {
+        park(rounds, wait);
+        if current(has_news) || run_lone_task(rounds) {
             current(|run| run.spend_steps(STEPS_PER_TICK));
             return true;
         }
@@ -50,7 +50,7 @@ pub(super) fn pass_time(turns: &Turns<'_>) -> bool {
     false
 }
 
-/// `None` once the clock has come to `horizon`.
+/// The time until our next timer, or until `horizon` if that is sooner. `None` at `horizon`.
 fn wait_towards(run: &mut Run, horizon: Duration) -> Option<Duration> {
     let target = run.clock.next_deadline(&run.lanes).map_or(horizon, |time| time.min(horizon));
     let now = run.now();
@@ -69,9 +69,9 @@ fn alarm_for(now: Duration, target: Duration) -> Duration {
 }
 
 /// Sets an alarm, since with no timer at all the runtime would block for good.
-fn park(turns: &Turns<'_>, wait: Duration) {
+fn park(rounds: &Rounds<'_>, wait: Duration) {
     let (since, mut alarm) = (current(|run| run.now()), pin!(sleep(wait)));
-    turns.in_runtime(poll_fn(|cx| {
+    rounds.in_runtime(poll_fn(|cx| {
         IDLING.set(Some(Idling { since, root: cx.waker().clone() }));
         current(|run| run.wakers.inbox().set_listener(Some(cx.waker().clone())));
         if current(|run| has_stirred(run, since)) {
@@ -87,34 +87,34 @@ fn park(turns: &Turns<'_>, wait: Duration) {
     });
 }
 
-/// Nothing of ours is ready, so there is no choice to make, and an empty turn leaves no step.
-fn run_lone_task(turns: &Turns<'_>) -> bool {
+/// Nothing of ours is ready, so there is no choice to make, and an empty round leaves no step.
+fn run_lone_task(rounds: &Rounds<'_>) -> bool {
     current(|run| run.notices().foreign_wake |= has_injected());
-    let has_run = turns.may_have_local() && turns.run_one();
+    let has_run = rounds.may_have_local() && rounds.run_one();
     if has_run && !cfg!(tokio_unstable) {
-        current(|run| turns.note_lone_turn(run));
+        current(|run| rounds.note_lone_round(run));
     }
     has_run || has_injected()
 }
 
 /// Delivers what is on its way between sockets, before the clock moves. False if that wakes nothing.
-pub(super) fn empty_the_network(turns: &Turns<'_>) -> bool {
+pub(super) fn empty_the_network(rounds: &Rounds<'_>) -> bool {
     if !sockets::are_open() {
         return false;
     }
     current(|run| run.lanes.chooser().has_news = false);
     sockets::flush();
-    poll_sockets(turns)
+    poll_sockets(rounds)
 }
 
-/// The first turn polls them, and the second finds a task of tokio's that this woke.
-fn poll_sockets(turns: &Turns<'_>) -> bool {
-    sockets::are_open() && (0..2).any(|_| run_lone_task(turns) || current(has_news))
+/// The first round polls them, and the second finds a task of tokio's that this woke.
+fn poll_sockets(rounds: &Rounds<'_>) -> bool {
+    sockets::are_open() && (0..2).any(|_| run_lone_task(rounds) || current(has_news))
 }
 
 /// Takes the place of the executor's own wait, if a thread could wake one of tokio's own tasks or
 /// write to a socket.
-pub(super) fn wait_for_a_thread(turns: &Turns<'_>) -> bool {
+pub(super) fn wait_for_a_thread(rounds: &Rounds<'_>) -> bool {
     if tasks(|tasks| tasks.unshuffled()) == 0 && !sockets::are_open() {
         return false;
     }
@@ -122,7 +122,7 @@ pub(super) fn wait_for_a_thread(turns: &Turns<'_>) -> bool {
     let mut has_come = false;
     while !has_come && started.elapsed() < limit {
         has_come =
-            current(|run| run.wait_for_wake(LOOK_EVERY)) || has_injected() || poll_sockets(turns);
+            current(|run| run.wait_for_wake(LOOK_EVERY)) || has_injected() || poll_sockets(rounds);
     }
     current(|run| {
         run.notices().foreign_wake |= has_come;

@@ -1,6 +1,6 @@
-//! How long a turn waits for a blocking job that may itself be waiting for the run.
+//! How long a round waits for a blocking job that may itself be waiting for the run.
 //!
-//! Nothing tells such a job from a slow one, so a turn gives it a whole second. To spare a test that
+//! Nothing tells such a job from a slow one, so a round gives it a whole second. To spare a test that
 //! always has one a second for each run, the wait is cut short once that is the pattern. Only whole
 //! waits count as evidence, and only a job that is seen to be blocked is cut short, so a job that
 //! sleeps or computes is treated alike whatever came before.
@@ -13,7 +13,7 @@ pub(super) const WHOLE_WAIT: Duration = Duration::from_secs(1);
 pub(super) const SHORT_WAIT: Duration = Duration::from_millis(5);
 /// How many runs in a row must spend a whole wait on a blocked job.
 const PATTERN: u32 = 2;
-/// After this many more, a whole wait checks that the pattern still holds.
+/// After this many runs with short waits, a whole wait checks that the pattern still holds.
 const SHORT_RUNS: u32 = 100;
 
 /// How many of the harness's runs in a row have given up on a blocked job.

@@ -8,14 +8,16 @@
 use std::{
     cell::RefCell,
     ffi::c_int,
-    os::fd::RawFd,
+    os::fd::{AsRawFd, BorrowedFd},
     thread,
     time::{Duration, Instant},
 };
 
+use rustix::{io::ioctl_fionread, net::sockopt};
+
 pub(super) const ARE_SUPPORTED: bool = true;
 
-/// Longer than the 200 ms for which Linux may hold data back when the peer's window is small.
+/// This is longer than the 200 ms for which Linux may hold data back when the peer's window is small.
 const LONGEST_FLIGHT: Duration = Duration::from_millis(500);
 const LOOK_EVERY: Duration = Duration::from_micros(200);
 /// Tokio's own waker and signal pipe have the tokens below this.
@@ -23,7 +25,8 @@ const FIRST_SOCKET_TOKEN: u64 = 2;
 
 #[derive(Clone, Copy)]
 struct Socket {
-    fd: RawFd,
+    /// Tokio takes a socket out of its `epoll` before it closes it, and then this is dropped.
+    fd: BorrowedFd<'static>,
     is_tcp: bool,
 }
 
@@ -58,12 +61,12 @@ pub(super) fn are_open() -> bool {
 pub(super) fn flush() {
     with_sockets(|Sockets { open, has_waited_in_vain, .. }| {
         let tcp = || open.iter().filter(|socket| socket.is_tcp);
-        let is_sending = || tcp().any(|socket| socket.has_bytes(libc::TIOCOUTQ));
+        let is_sending = || tcp().any(|socket| socket.has_unsent_bytes());
         let started = Instant::now();
         while is_sending() {
-            tcp().for_each(|socket| _ = turn_on(socket.fd, libc::TCP_QUICKACK));
+            tcp().for_each(|socket| _ = sockopt::set_tcp_quickack(socket.fd, true));
             // Bytes that the program has left unread may be what holds the rest up.
-            let is_backed_up = tcp().any(|socket| socket.has_bytes(libc::FIONREAD));
+            let is_backed_up = tcp().any(|socket| matches!(ioctl_fionread(socket.fd), Ok(1..)));
             *has_waited_in_vain |= started.elapsed() > LONGEST_FLIGHT;
             if is_backed_up || *has_waited_in_vain || !is_sending() {
                 return;
@@ -74,20 +77,12 @@ pub(super) fn flush() {
 }
 
 impl Socket {
-    /// Whether the queue that `request` measures holds any.
-    fn has_bytes(&self, request: libc::Ioctl) -> bool {
+    fn has_unsent_bytes(&self) -> bool {
         let mut count: c_int = 0;
-        // SAFETY: both of the requests that this is given write one `int`.
-        unsafe { libc::ioctl(self.fd, request, &raw mut count) };
+        // SAFETY: this request, which rustix does not offer, writes one `int`.
+        unsafe { libc::ioctl(self.fd.as_raw_fd(), libc::TIOCOUTQ, &raw mut count) };
         count > 0
     }
-}
-
-/// False unless `fd` is a TCP socket.
-fn turn_on(fd: RawFd, option: c_int) -> bool {
-    let (on, size): (c_int, _) = (1, size_of::<c_int>() as libc::socklen_t);
-    // SAFETY: the call reads one `int`.
-    unsafe { libc::setsockopt(fd, libc::IPPROTO_TCP, option, (&raw const on).cast(), size) == 0 }
 }
 
 /// # Safety
@@ -105,11 +100,14 @@ unsafe extern "C" fn epoll_ctl(
     with_sockets(|sockets| match (operation, result) {
         // SAFETY: the kernel has just read the event.
         (libc::EPOLL_CTL_ADD, 0) if unsafe { event.read_unaligned() }.u64 >= FIRST_SOCKET_TOKEN => {
+            // SAFETY: the kernel has just taken it, and it stays open while it is in the list.
+            let fd = unsafe { BorrowedFd::borrow_raw(fd) };
             // Nagle's algorithm would make the arrival of a small write depend on real time.
-            sockets.open.push(Socket { fd, is_tcp: turn_on(fd, libc::TCP_NODELAY) });
+            let is_tcp = sockopt::set_tcp_nodelay(fd, true).is_ok();
+            sockets.open.push(Socket { fd, is_tcp });
             sockets.were_used = true;
         }
-        (libc::EPOLL_CTL_DEL, _) => sockets.open.retain(|socket| socket.fd != fd),
+        (libc::EPOLL_CTL_DEL, _) => sockets.open.retain(|socket| socket.fd.as_raw_fd() != fd),
         _ => {}
     });
     result as c_int

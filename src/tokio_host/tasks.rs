@@ -12,7 +12,8 @@ use tokio::{runtime::Handle, task, time::Instant};
 pub(super) const TOKIO: LaneKey = LaneKey(u64::MAX);
 
 thread_local! {
-    /// Tokio's hooks take no state. A harness inside a hosted run makes its runs on another thread.
+    /// Tokio's hooks take no state, so it is here. A harness inside a hosted run makes its runs on
+    /// another thread.
     static TASKS: RefCell<Option<TokioTasks>> = const { RefCell::new(None) };
 }
 
@@ -36,7 +37,7 @@ pub(super) struct TokioTasks {
     unpolled: usize,
     /// The task from `spawn_tokio` whose step this is, until tokio polls it.
     admitted: Option<TaskId>,
-    is_in_turn: bool,
+    is_in_round: bool,
 }
 
 impl TokioTasks {
@@ -49,7 +50,7 @@ impl TokioTasks {
             shuffled: Map::default(),
             unpolled: 0,
             admitted: None,
-            is_in_turn: false,
+            is_in_round: false,
         }));
         current(|run| run.host = Some(&Installed));
     }
@@ -64,13 +65,13 @@ impl TokioTasks {
         self.handle.metrics().num_alive_tasks().saturating_sub(ours)
     }
 
-    /// How many tasks were spawned or woken from outside a turn, and wait for one.
+    /// How many tasks were spawned or woken from outside a round, and wait for one.
     pub fn injected(&self) -> usize {
         self.handle.metrics().global_queue_depth()
     }
 
-    pub fn set_in_turn(&mut self, is_in_turn: bool) {
-        self.is_in_turn = is_in_turn;
+    pub fn set_in_round(&mut self, is_in_round: bool) {
+        self.is_in_round = is_in_round;
     }
 
     /// Our task for tokio's `id`, which `add` makes if there is none.
@@ -108,7 +109,7 @@ impl TokioTasks {
         self.admitted.is_some()
     }
 
-    /// Tokio polls a shuffled task. Whether that poll is admitted.
+    /// Notes that tokio is polling a shuffled task, and tells whether that poll may go through.
     pub fn arrive(&mut self, task: TaskId, tokio_waker: &Waker) -> bool {
         self.shuffled.entry(task).or_insert_with(|| {
             self.unpolled -= 1;
@@ -134,13 +135,13 @@ impl HostState for Installed {
         tasks(|tasks| tasks.start.elapsed())
     }
 
-    /// Tokio rounds up to a millisecond.
+    /// Tokio rounds a timer up to a whole millisecond, so this rounds down to one.
     fn round_down(&self, latency: Duration) -> Duration {
         latency - Duration::from_nanos((latency.subsec_nanos() % 1_000_000).into())
     }
 
     fn caller(&self, adopt: &mut dyn FnMut(LaneKey) -> TaskId) -> Option<TaskId> {
-        tasks(|tasks| Some(tasks.adopt(tasks.is_in_turn.then(task::try_id)??, adopt)))
+        tasks(|tasks| Some(tasks.adopt(tasks.is_in_round.then(task::try_id)??, adopt)))
     }
 
     fn describe_unlisted_tasks(&self) -> Option<String> {

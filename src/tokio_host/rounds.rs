@@ -23,7 +23,7 @@ pub(super) enum Queue {
     BlockingJobs,
 }
 
-pub(super) struct Turns<'a> {
+pub(super) struct Rounds<'a> {
     pub runtime: &'a Runtime,
     /// Stable tokio cannot say whether its queue is empty. So a task of ours joins the back of the
     /// queue, and if it is the next to run, it was alone there. This has its waker between times.
@@ -32,7 +32,7 @@ pub(super) struct Turns<'a> {
     queues: [OnceCell<TaskId>; 2],
 }
 
-impl<'a> Turns<'a> {
+impl<'a> Rounds<'a> {
     pub fn new(runtime: &'a Runtime) -> Self {
         let sentinel = Arc::new(Mutex::new(None));
         let shared = Arc::clone(&sentinel);
@@ -40,9 +40,9 @@ impl<'a> Turns<'a> {
             *lock(&shared) = Some(cx.waker().clone());
             Poll::<()>::Pending
         }));
-        let turns = Self { runtime, sentinel, queues: Default::default() };
-        turns.run_one();
-        turns
+        let rounds = Self { runtime, sentinel, queues: Default::default() };
+        rounds.run_one();
+        rounds
     }
 
     /// Runs the task at the head of tokio's queue, and then fires the timers that are due. False if
@@ -66,7 +66,7 @@ impl<'a> Turns<'a> {
         }))
     }
 
-    /// False only if no task that was spawned or woken in a turn, or that a socket would wake, waits
+    /// False only if no task that was spawned or woken in a round, or that a socket would wake, waits
     /// for one.
     pub fn may_have_local(&self) -> bool {
         #[cfg(tokio_unstable)]
@@ -78,13 +78,13 @@ impl<'a> Turns<'a> {
     }
 
     pub fn in_runtime<T>(&self, root: impl Future<Output = T>) -> T {
-        tasks(|tasks| tasks.set_in_turn(true));
+        tasks(|tasks| tasks.set_in_round(true));
         let output = self.runtime.block_on(root);
-        tasks(|tasks| tasks.set_in_turn(false));
+        tasks(|tasks| tasks.set_in_round(false));
         output
     }
 
-    /// Makes a turn of `queue` an event.
+    /// Makes a round of `queue` an event.
     pub fn queue(&self, queue: Queue) {
         current(|run| {
             let task = self.task_of(queue, run);
@@ -96,8 +96,8 @@ impl<'a> Turns<'a> {
         self.queues[queue as usize].get() == Some(&task)
     }
 
-    /// Records a turn that was taken without a choice.
-    pub fn note_lone_turn(&self, run: &mut Run) {
+    /// Records a round that was taken without a choice.
+    pub fn note_lone_round(&self, run: &mut Run) {
         let task = self.task_of(Queue::Tasks, run);
         let lane = run.lanes.last_of(task);
         run.lanes.describe(lane, Action::Tokio, run.config.site);
