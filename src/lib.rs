@@ -9,10 +9,14 @@
 //! drawn from a seed. If every run fails, the code is plainly broken. If some do, it has a race, and
 //! the seed replays it.
 //!
-//! There are two ways to use it. The command `cargo interleavings test` explores the
-//! `#[tokio::test]`s that you already have, with no change to their source. It needs only this crate
-//! as a dev-dependency, and the README shows how to install it. This guide is about the library,
-//! which works with any async code, and adds slow mocks, callbacks and cancellation.
+//! There are two ways to use the project. The command `cargo interleavings test` explores every test
+//! that you already have, with its threads and tasks. It needs no dependency and no change to your
+//! source, and the README shows how to install it. This guide is about the library, which works with
+//! any async code, and adds slow mocks, callbacks and cancellation.
+//!
+//! The two also work together. Under the command, the library's wrappers join the run of any test,
+//! though [`spawn`] and [`defer`] need that test to be in a tokio runtime. A test that calls a
+//! [`Harness`] keeps its own settings, and `Harness::tokio` gains the command's choices.
 //!
 //! # A first test
 //!
@@ -199,8 +203,8 @@
 //!
 //! # Limits
 //!
-//! - The library alone switches tasks only at awaits. The command also stops a poll at locks and
-//!   atomic operations.
+//! - The library alone switches tasks only at awaits. The command also stops polls and threads at
+//!   locks and atomic operations.
 //! - Memory is always sequentially consistent. Bugs that need a weaker ordering are for loom.
 //! - Real I/O must be mocked, apart from loopback sockets and blocking jobs under `Harness::tokio`.
 //!   Only [`Isolation::Sandbox`] isolates ports and files.
@@ -208,7 +212,8 @@
 //! - A seed replays a run only if nothing else varies. `HashMap` order, `rand`, `select!`, the real
 //!   clock, threads and statics all can. The report says when a failure does not repeat, and what to
 //!   do.
-//! - Inside a run, only futures' `block_on` can wait for a wrap. Any other blocks the run for good.
+//! - Inside a run of the library's, only futures' `block_on` can wait for a wrap. Any other blocks
+//!   the run for good.
 //! - Panics must unwind. With `panic = "abort"`, use [`Isolation::Process`].
 
 #[cfg(all(feature = "seeded-entropy", target_os = "linux"))]

@@ -18,14 +18,14 @@ use std::{
 
 use interleavings_core::search::{SeededRng, Stream};
 
-/// Made when the run first draws on it. It has no destructor, so that it is still there for those
-/// of other thread-locals.
+/// A stream of random bytes, which is made when the run first draws on it. It has no destructor, so
+/// that the destructors of other thread-locals can still use it.
 type Source = RefCell<Option<ManuallyDrop<SeededRng>>>;
 
 thread_local! {
     static SEED: Cell<Option<u64>> = const { Cell::new(None) };
     static FOR_FUNCTION: Source = const { RefCell::new(None) };
-    /// Apart from the function's, so that drawing on it does not change the order of any map.
+    /// The system call has its own stream, so that drawing on it changes the order of no map.
     static FOR_SYSCALL: Source = const { RefCell::new(None) };
 }
 
@@ -53,7 +53,7 @@ unsafe extern "C" fn getrandom(buffer: *mut c_void, length: usize, flags: u32) -
     }
 }
 
-/// For the system call `getrandom`. False if the system must answer it.
+/// Answers the system call `getrandom`. False if the system must answer it.
 ///
 /// # Safety
 ///

@@ -5,18 +5,32 @@
 
 use std::{arch::asm, ffi::c_long};
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Syscall {
-    pub number: c_long,
-    /// Those that the call does not take hold anything.
-    pub args: [c_long; 6],
+use interleavings_protocol::hooks::{SyscallFn, engine};
+
+/// Where the calls that we do not answer go. This `syscall` hides the engine's, so under
+/// `cargo interleavings` they go there. It is no atomic, since the engine may stop a thread at one.
+static mut NEXT: SyscallFn = ask_kernel;
+
+/// The engine is looked for before `main`, since `syscall` may be called from inside an allocator.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static BEFORE_MAIN: extern "C" fn() = find_next;
+
+extern "C" fn find_next() {
+    if let Some(next) = engine().and_then(|engine| engine.library().syscall()) {
+        // SAFETY: the program has only one thread before `main`.
+        unsafe { NEXT = next };
+    }
 }
 
-/// Linux passes variadic integers as it does named ones, on both of these architectures.
-///
 /// # Safety
 ///
-/// As for [`real`].
+/// As for [`ask_kernel`].
+#[allow(
+    unknown_lints,
+    invalid_runtime_symbol_definitions,
+    reason = "C's is variadic, but Linux passes variadic integers as it does named ones here"
+)]
 #[unsafe(no_mangle)]
 unsafe extern "C" fn syscall(
     number: c_long,
@@ -27,13 +41,12 @@ unsafe extern "C" fn syscall(
     e: c_long,
     f: c_long,
 ) -> c_long {
-    let call = Syscall { number, args: [a, b, c, d, e, f] };
     // SAFETY: the first two arguments of this call are a buffer to write to and its length.
     if number == libc::SYS_getrandom && unsafe { super::fill_for_syscall(a as _, b as _) } {
         return b;
     }
-    // SAFETY: the caller's arguments go to the kernel as they are.
-    unsafe { real(call) }
+    // SAFETY: `NEXT` does not change after `main` has begun, and takes the caller's arguments.
+    unsafe { NEXT(number, a, b, c, d, e, f) }
 }
 
 /// Asks the kernel. Like the C library, it sets `errno` only when it gives -1.
@@ -41,7 +54,15 @@ unsafe extern "C" fn syscall(
 /// # Safety
 ///
 /// The arguments must be valid for the system call, and it must be sound to make.
-pub(crate) unsafe fn real(Syscall { number, args: [a, b, c, d, e, f] }: Syscall) -> c_long {
+unsafe extern "C" fn ask_kernel(
+    number: c_long,
+    a: c_long,
+    b: c_long,
+    c: c_long,
+    d: c_long,
+    e: c_long,
+    f: c_long,
+) -> c_long {
     let result: c_long;
     // SAFETY: these are the registers that the kernel reads and writes. The rest is the caller's.
     unsafe {

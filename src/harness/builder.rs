@@ -40,6 +40,7 @@ pub struct Harness {
     pub(super) strict_wakers: bool,
     pub(super) latency: Duration,
     pub(super) host: fn(&dyn Body),
+    pub(super) has_tokio: bool,
     pub(super) kind: RunKind,
     pub(super) isolation: Isolation,
     pub(super) timeout: Duration,
@@ -63,6 +64,7 @@ impl Default for Harness {
             strict_wakers: false,
             latency: Duration::ZERO,
             host: run_unhosted,
+            has_tokio: false,
             kind: RunKind::Library,
             isolation: Isolation::default(),
             timeout: Duration::from_secs(60),
@@ -191,6 +193,8 @@ impl Harness {
     /// Hosts each run in a current-thread tokio runtime with a paused clock, so that
     /// `tokio::spawn`, `tokio::time` and crates built on them run unchanged.
     ///
+    /// Under `cargo interleavings`, these runs also get the command's choices.
+    ///
     /// ```
     /// use std::time::Duration;
     /// use interleavings::{Harness, time};
@@ -202,7 +206,10 @@ impl Harness {
     /// ```
     #[cfg(feature = "tokio")]
     pub fn tokio(mut self) -> Self {
-        self.host = crate::tokio_host::run;
+        (self.host, self.has_tokio) = (crate::tokio_host::run, true);
+        if crate::isolate::engine_hosts_tokio() {
+            self.kind = RunKind::Harness;
+        }
         self
     }
 

@@ -2,9 +2,10 @@
 
 use std::{backtrace::Backtrace, sync::Arc, thread};
 
-use interleavings_core::{executor::in_run, model::Site, report::Invocation};
+use interleavings_core::{model::Site, report::Invocation};
 
 use super::{memory::TestMemory, replay::Program};
+use crate::wrap::reach::in_run;
 
 pub(super) struct Caller {
     pub site: Site,
@@ -12,9 +13,9 @@ pub(super) struct Caller {
     pub thread_name: Option<String>,
     /// Which of its test's harnesses it is, among those that obey the environment.
     pub number: Option<u64>,
-    /// It has no command, which only a failure needs.
+    /// The invocation has no replay command yet, since only a failure needs one.
     pub invocation: Invocation,
-    /// `None` inside a run, whose polls have no time to spare for reading symbols.
+    /// The caller's stack. It is `None` inside a run, whose polls have no time to read symbols.
     stack: Option<Arc<Backtrace>>,
 }
 

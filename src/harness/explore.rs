@@ -3,21 +3,25 @@
 use std::{panic::Location, sync::Arc};
 
 use interleavings_core::{
-    executor::{Body, in_run},
+    campaign::{verdict_of, verdict_of_pass},
+    executor::Body,
     model::Site,
     report::{Findings, Report},
 };
 
 use super::{
     builder::Harness,
-    campaign,
+    campaign, command,
     error::Error,
     memory::TestMemory,
     outcome::{Outcome, TestBody},
     settings::Settings,
     stderr::tell_user,
 };
-use crate::isolate::{Unavailable, serve_if_copy};
+use crate::{
+    isolate::{Unavailable, serve_if_copy},
+    wrap::reach::{apart, in_run},
+};
 
 /// Runs `body` `runs` times, in orders drawn from `seed` and the seeds that follow it.
 ///
@@ -75,15 +79,25 @@ impl Harness {
     /// ```
     #[track_caller]
     pub fn explore<T: Outcome>(&self, body: impl AsyncFn() -> T + Sync) -> Result<Report, Error> {
-        explore(&Settings::resolve(self, Location::caller())?, &TestBody(body))
+        report_on(self, &TestBody(body), Location::caller())
     }
+}
+
+/// A test that asks for the report may well expect failures in it, so they are not its verdict.
+fn report_on(harness: &Harness, body: &dyn Body, site: Site) -> Result<Report, Error> {
+    command::announce_harness();
+    let report = explore(&Settings::resolve(harness, site)?, body)?;
+    command::send_verdict(&report, verdict_of_pass);
+    Ok(report)
 }
 
 /// Gives the message to panic with, unless the test passes.
 fn expect_pass(harness: &Harness, body: &dyn Body, site: Site) -> Result<Report, String> {
+    command::announce_harness();
     let settings = Settings::resolve(harness, site).map_err(|error| error.to_string())?;
     let settings = Settings { shows_output: !in_run(), ..settings };
     let report = explore(&settings, body).map_err(|error| error.to_string())?;
+    command::send_verdict(&report, verdict_of);
     let warnings = report.summary.warnings();
     if report.failed() > 0 {
         return Err(report.to_string());
@@ -100,10 +114,10 @@ fn expect_pass(harness: &Harness, body: &dyn Body, site: Site) -> Result<Report,
     Ok(report)
 }
 
-/// Not generic, so that it is compiled once and not for each test.
+/// This is not generic, so that it is compiled once and not for each test.
 fn explore(settings: &Settings, body: &dyn Body) -> Result<Report, Error> {
     let Settings { harness, caller, .. } = settings;
-    let run = if harness.isolation.forks() { run_in_processes } else { campaign::run };
+    let run = if harness.isolation.forks() { run_in_processes } else { run_in_this_process };
     let mut findings =
         run(settings, body).map_err(|why| Error::unavailable(harness.isolation, why))?;
     if findings.summary.failed > 0 {
@@ -116,6 +130,10 @@ fn explore(settings: &Settings, body: &dyn Body) -> Result<Report, Error> {
     let findings = super::files::write(settings.out.as_deref(), findings);
     settings.check_pass(&findings.summary)?;
     Ok(Report::new(findings))
+}
+
+fn run_in_this_process(settings: &Settings, body: &dyn Body) -> Result<Findings, Unavailable> {
+    apart(|| campaign::run(settings, body))
 }
 
 fn run_in_processes(settings: &Settings, body: &dyn Body) -> Result<Findings, Unavailable> {

@@ -16,13 +16,13 @@ pub(super) struct TestMemory {
     last_to_fail: Option<Site>,
     last_warning: String,
     stack: Option<Arc<Backtrace>>,
-    /// Kept so that proptest, as it shrinks a deadlock, does not wait for threads in each call.
+    /// These are kept so that proptest, as it shrinks a deadlock, does not wait in each call.
     wake_timeouts: Map<(Site, String), WakeTimeout>,
     pub process_results: Vec<EarlierResult>,
 }
 
 impl TestMemory {
-    /// Libtest gives each test a thread.
+    /// Shows this test's memory to `action`. Libtest gives each test a thread, which holds it.
     pub fn with<T>(action: impl FnOnce(&mut Self) -> T) -> T {
         thread_local!(static MEMORY: RefCell<TestMemory> = RefCell::default());
         MEMORY.with_borrow_mut(action)
@@ -49,7 +49,7 @@ impl TestMemory {
     }
 
     pub fn wake_timeout(&mut self, site: Site, body: &dyn Body) -> &mut WakeTimeout {
-        // Its address and vtable, since a helper function may be called with many bodies.
+        // A helper function may be called with many bodies, so the key has the address and vtable.
         self.wake_timeouts.entry((site, format!("{:?}", ptr::from_ref(body)))).or_default()
     }
 }

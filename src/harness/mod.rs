@@ -3,6 +3,7 @@
 mod builder;
 mod caller;
 mod campaign;
+mod command;
 mod env;
 mod error;
 mod explore;

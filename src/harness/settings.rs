@@ -7,7 +7,7 @@ use std::{
 };
 
 use interleavings_core::{
-    executor::{Body, RunConfig, in_run},
+    executor::{Body, RunConfig},
     model::{Coverage, Site},
     report::Summary,
 };
@@ -15,11 +15,15 @@ use interleavings_core::{
 use super::{
     builder::Harness,
     caller::Caller,
+    command,
     env::{Base, MAX_JOBS, Shard, Single, Variables},
     error::Error,
     stderr::tell_user,
 };
-use crate::isolate::{RunSpec, is_copy};
+use crate::{
+    isolate::{RunSpec, is_copy},
+    wrap::reach::in_run,
+};
 
 const DEFAULT_RUNS: u64 = 100;
 
@@ -66,6 +70,9 @@ impl Settings {
             diagnose: harness.diagnose && !is_single,
             ..harness.clone()
         };
+        if obeys_env {
+            command::apply_options(&mut harness);
+        }
         match single {
             Some(Single::Seed(seed)) => (harness.runs, harness.seed) = (Some(1), seed),
             Some(Single::Schedule(schedule)) => harness.replay = Some(schedule),

@@ -63,8 +63,8 @@ impl Watchdog<'_> {
         })
     }
 
-    /// `None` under `INTLVS`, when someone may be holding the run at a breakpoint, and inside a
-    /// run's own process, which has a limit on the whole run.
+    /// How long a poll may take. There is no limit under `INTLVS`, when someone may be holding the
+    /// run at a breakpoint, or inside a run's own process, which has a limit on the whole run.
     fn limit(&self, outer: Option<&Arc<Heartbeat>>) -> Option<Duration> {
         match outer {
             Some(outer) => Some(self.timeout.min(*outer.limit.get()?)),
@@ -75,7 +75,7 @@ impl Watchdog<'_> {
     /// Gives the heartbeat of a worker that is blocked.
     fn look_until(&self, done: &Receiver<()>, limit: Duration) -> Option<&Arc<Heartbeat>> {
         let tick = (limit / 4).clamp(SHORTEST_TICK, LONGEST_TICK);
-        // Each worker's step, and how long it has been in it.
+        // This holds each worker's step, and how long the worker has been in it.
         let mut stalls = vec![(None, Duration::ZERO); self.heartbeats.len()];
         let mut last_tick = Instant::now();
         while done.recv_timeout(tick) == Err(RecvTimeoutError::Timeout) {

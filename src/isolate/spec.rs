@@ -55,13 +55,14 @@ impl Isolation {
         matches!(self, Self::Process | Self::Sandbox)
     }
 }
+
 /// What the runs of one harness have in common.
 #[derive(Clone, Copy)]
 pub(crate) struct RunSpec<'a> {
     pub body: &'a dyn Body,
     pub config: RunConfig,
     pub isolation: Isolation,
-    /// For a run's own thread, so that a panic's message reads as it would on the test's.
+    /// The name for a run's own thread, so that a panic's message reads as it would on the test's.
     pub thread_name: &'a str,
     #[cfg_attr(not(all(feature = "process", target_os = "linux")), expect(dead_code))]
     pub timeout: Duration,

@@ -9,7 +9,7 @@ use interleavings_core::{
 
 use super::spec::RunSpec;
 
-/// As much as a main thread has, so that no body overflows only under isolation or with jobs.
+/// A run's thread has as much stack as a main thread, so that no body overflows only there.
 const STACK_SIZE: usize = 8 << 20;
 
 /// This thread must be new, and must make no other run.

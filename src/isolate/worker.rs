@@ -5,9 +5,14 @@ use std::{
     time::Duration,
 };
 
-use interleavings_core::executor::{Executor, Heartbeat, RunRequest, RunResult, Runner};
+use interleavings_core::{
+    campaign::make_pilot_runs,
+    executor::{Executor, Heartbeat, RunKind, RunRequest, RunResult, Runner},
+    model::Briefing,
+};
 
 use super::{
+    engine_run,
     process::{CallHistory, Client},
     spec::{Isolation, RunSpec, Unavailable},
     thread::{on_new_thread, run_on_unused_thread},
@@ -25,6 +30,8 @@ pub(crate) struct WorkerConfig<'a> {
 enum Backend<'a> {
     InProcess(Executor<'a>),
     Thread(RunSpec<'a>),
+    /// The engine makes the runs in this process, each on new threads.
+    Engine(RunSpec<'a>),
     Process(Client),
 }
 
@@ -36,6 +43,8 @@ pub(crate) struct Worker<'a> {
     uses_io: Option<bool>,
     /// Why a run that it was asked for as a [`Runner`] could not be made.
     pub error: Option<Unavailable>,
+    /// What the pilot runs have found. Only the engine's runs need that, and are told it.
+    briefing: Option<Arc<Briefing>>,
 }
 
 impl<'a> Worker<'a> {
@@ -44,7 +53,9 @@ impl<'a> Worker<'a> {
         heartbeat: &'a Arc<Heartbeat>,
     ) -> Result<Self, Unavailable> {
         let WorkerConfig { spec, history, jobs, wake_timeout } = config;
+        let has_engine = spec.config.kind == RunKind::Harness;
         let backend = match spec.isolation {
+            Isolation::InProcess | Isolation::Thread if has_engine => Backend::Engine(spec),
             Isolation::InProcess => {
                 Backend::InProcess(Executor::new(spec.body, spec.config, Arc::clone(heartbeat)))
             }
@@ -53,10 +64,15 @@ impl<'a> Worker<'a> {
                 Backend::Process(Client::start(spec, history, jobs)?)
             }
         };
-        Ok(Self { backend, heartbeat, wake_timeout, uses_io: None, error: None })
+        let mut worker =
+            Self { backend, heartbeat, wake_timeout, uses_io: None, error: None, briefing: None };
+        if has_engine {
+            worker.briefing = Some(make_pilot_runs(&mut |pilot| worker.run(pilot)).briefing);
+        }
+        worker.error.take().map_or(Ok(worker), Err)
     }
 
-    /// For the progress bar. Only this worker writes to its heartbeat.
+    /// Counts a run for the progress bar. Only this worker writes to its heartbeat.
     pub fn count(&self, result: &RunResult) {
         let Heartbeat { runs, failed, .. } = &**self.heartbeat;
         runs.store(runs.load(Relaxed) + 1, Relaxed);
@@ -65,6 +81,9 @@ impl<'a> Worker<'a> {
 
     pub fn try_run(&mut self, mut request: RunRequest) -> Result<RunResult, Unavailable> {
         request.thread_wait = self.wake_timeout.get();
+        if let Some(briefing) = &self.briefing {
+            request.briefing = Some(Arc::clone(briefing));
+        }
         request.skips_io = self.uses_io == Some(false);
         // The result is only looked at, since each move of it slows a short run.
         let mut outcome = self.make(&request);
@@ -86,6 +105,8 @@ impl<'a> Worker<'a> {
                 run_on_unused_thread(*spec, self.heartbeat, request, None)
             })
             .map_err(Unavailable::thread)?,
+            Backend::Engine(spec) => engine_run::run(*spec, self.heartbeat, request, None)
+                .map_err(Unavailable::thread)?,
             Backend::Process(client) => client.run(request)?,
         })
     }

@@ -6,11 +6,10 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use interleavings_core::{
-    executor::{in_run, require_run, with_run, with_run_of},
-    model::Site,
-    sync::lock,
-};
+use interleavings_core::{model::Site, sync::lock};
+use interleavings_protocol::hooks::NoteCall;
+
+use super::reach::{self, defer_or_call, in_run, with_run};
 
 /// Calls `f` at a later step, in any order among the other ready work.
 ///
@@ -33,11 +32,10 @@ use interleavings_core::{
 ///
 /// # Panics
 ///
-/// Outside a run.
+/// Where [`spawn`](crate::spawn) does.
 #[track_caller]
 pub fn defer(f: impl FnOnce() + 'static) {
-    let site = Location::caller();
-    require_run("defer", |run| run.defer(f, site));
+    reach::defer(f, Location::caller());
 }
 
 /// Wraps a callback so that it is sometimes called at once, and otherwise later.
@@ -58,13 +56,13 @@ pub fn defer(f: impl FnOnce() + 'static) {
 #[track_caller]
 pub fn async_callback<A: 'static>(f: impl FnOnce(A) + 'static) -> impl FnOnce(A) {
     let site = Location::caller();
-    let note_invoked = register(site);
+    let registration = Registration::new(site);
     move |argument| {
-        note_invoked();
+        registration.note_invoked();
         if calls_at_once(site) {
             f(argument);
         } else {
-            with_run(|run| run.defer(move || f(argument), site));
+            defer_or_call(move || f(argument), site);
         }
     }
 }
@@ -86,24 +84,29 @@ pub fn async_callback<A: 'static>(f: impl FnOnce(A) + 'static) -> impl FnOnce(A)
 #[track_caller]
 pub fn async_callback_mut<A: 'static>(f: impl FnMut(A) + 'static) -> impl Fn(A) + Clone {
     let site = Location::caller();
-    let note_invoked = register(site);
+    let registration = Arc::new(Registration::new(site));
     let shared = Arc::new(Repeatable { f: Mutex::new(f), waiting: Mutex::new(None), site });
     move |argument| {
-        note_invoked();
+        registration.note_invoked();
         shared.call(argument);
     }
 }
 
-/// Has the run list a callback as never invoked, until the function that this gives is called.
-fn register(site: Site) -> impl Fn() + Copy {
-    let registered = with_run(|run| (run.id, run.callbacks.add(site)));
-    move || {
-        registered.and_then(|(run, id)| with_run_of(run, |run| run.callbacks.note_invoked(id)));
+/// Has the run list a callback as never invoked, until it is. Outside a run, this is empty.
+struct Registration(Option<NoteCall>);
+
+impl Registration {
+    fn new(site: Site) -> Self {
+        Self(with_run(|run| run.add_callback(site)))
+    }
+
+    fn note_invoked(&self) {
+        self.0.iter().for_each(|note_call| note_call());
     }
 }
 
 fn calls_at_once(site: Site) -> bool {
-    with_run(|run| run.calls_back_at_once(site)).unwrap_or(true)
+    with_run(|run| run.picks_call_at_once(site)).unwrap_or(true)
 }
 
 struct Repeatable<F, A> {
@@ -130,7 +133,7 @@ struct Delivery<F, A>(Option<Arc<Repeatable<F, A>>>);
 
 impl<F: FnMut(A) + 'static, A: 'static> Delivery<F, A> {
     fn defer(self, site: Site) {
-        with_run(|run| run.defer(move || self.make(), site));
+        defer_or_call(move || self.make(), site);
     }
 
     /// Delivers one call, and defers the next. Outside a run, delivers them all.

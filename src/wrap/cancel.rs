@@ -7,12 +7,11 @@ use std::{
 };
 
 use futures::future::FusedFuture;
-use interleavings_core::{
-    executor::{Gate, Passage, Stop, Wait, with_run},
-    model::{Action, ChoiceKind, Site},
-    search::CancelPoint,
-};
+use interleavings_core::{executor::Passage, model::Site, search::CancelPoint};
+use interleavings_protocol::hooks::{GateStop, Pick, Reason};
 use pin_project::pin_project;
+
+use super::reach::{Gate, with_run};
 
 /// Drops `future` at any of its awaits, as a lost `select!` or a timeout would, and gives `None`.
 /// Or lets it finish, and gives `Some`.
@@ -54,7 +53,7 @@ pub struct MaybeCancel<F> {
 }
 
 fn choose_point(options: usize, site: Site) -> CancelPoint {
-    let answer = with_run(|run| run.choose(ChoiceKind::Cancel, options as u64, site));
+    let answer = with_run(|run| run.pick(Pick::Cancel, options as u64, site));
     CancelPoint::ALL[answer.unwrap_or(0) as usize]
 }
 
@@ -77,7 +76,7 @@ impl<F: Future> Future for MaybeCancel<F> {
         }
         let point = this.point.insert(choose_point(CancelPoint::ALL.len(), this.site));
         if *point == CancelPoint::Waiting {
-            let stop = Stop { is_aside: true, ..Stop::new(Action::Cancel, Wait::Turn, this.site) };
+            let stop = GateStop { reason: Reason::Cancel, site: this.site, label: None };
             if this.gate.pass(cx, &stop) == Passage::Outside {
                 cx.waker().wake_by_ref();
             }

@@ -2,7 +2,9 @@
 
 use std::{convert::Infallible, panic::Location};
 
-use interleavings_core::{executor::require_run, model::ChoiceKind, search::SeededRng};
+use interleavings_protocol::hooks::Pick;
+
+use super::reach::require_run;
 
 /// Picks a number in `0..count`.
 ///
@@ -25,7 +27,7 @@ use interleavings_core::{executor::require_run, model::ChoiceKind, search::Seede
 pub fn choose(count: usize) -> usize {
     assert!(count > 0, "`interleavings::choose(0)` has nothing to choose from");
     let site = Location::caller();
-    require_run("choose", |run| run.choose(ChoiceKind::Pick, count as u64, site)) as usize
+    require_run("choose", |run| run.pick(Pick::Number, count as u64, site)) as usize
 }
 
 /// The run's one stream of test data, which its seed decides.
@@ -63,13 +65,13 @@ impl TestRng {
     /// Any `u32`.
     #[track_caller]
     pub fn next_u32(&mut self) -> u32 {
-        draw(SeededRng::word)
+        require_run("rng", |run| run.draw_u32())
     }
 
     /// Any `u64`.
     #[track_caller]
     pub fn next_u64(&mut self) -> u64 {
-        draw(SeededRng::wide_word)
+        require_run("rng", |run| run.draw_u64())
     }
 
     /// A number in `0..bound`.
@@ -80,34 +82,29 @@ impl TestRng {
     #[track_caller]
     pub fn below(&mut self, bound: u64) -> u64 {
         assert!(bound > 0, "`TestRng::below(0)` has nothing to choose from");
-        draw(|rng| rng.below(bound))
+        require_run("rng", |run| run.draw_below(bound))
     }
 
     /// Overwrites all of `bytes`.
     #[track_caller]
     pub fn fill_bytes(&mut self, bytes: &mut [u8]) {
-        draw(|rng| rng.fill(bytes));
+        require_run("rng", |run| run.draw_bytes(bytes));
     }
-}
-
-#[track_caller]
-fn draw<T>(draw: impl FnOnce(&mut SeededRng) -> T) -> T {
-    require_run("rng", |run| draw(run.data.rng()))
 }
 
 impl rand::TryRng for TestRng {
     type Error = Infallible;
 
     fn try_next_u32(&mut self) -> Result<u32, Infallible> {
-        Ok(draw(SeededRng::word))
+        Ok(self.next_u32())
     }
 
     fn try_next_u64(&mut self) -> Result<u64, Infallible> {
-        Ok(draw(SeededRng::wide_word))
+        Ok(self.next_u64())
     }
 
     fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Infallible> {
-        draw(|rng| rng.fill(bytes));
+        self.fill_bytes(bytes);
         Ok(())
     }
 }
@@ -127,5 +124,5 @@ impl rand::TryRng for TestRng {
 #[cfg(feature = "temp-dir")]
 #[track_caller]
 pub fn temp_dir() -> std::path::PathBuf {
-    require_run("temp_dir", |run| run.data.temp_dir()).expect("`temp_dir` could not make a folder")
+    super::reach::temp_dir().expect("`temp_dir` could not make a folder")
 }

@@ -5,12 +5,12 @@
 
 use std::task::{Context, Poll, ready};
 
-use interleavings_core::{
-    executor::{Gate, Passage, Stop, with_run},
-    model::{ChoiceKind, Site},
-};
+use interleavings_core::{executor::Passage, model::Site};
+use interleavings_protocol::hooks::{GateStop, Pick};
 
-/// Items and reads.
+use super::reach::{Gate, with_run};
+
+/// The gate of a stream's items and of its reads.
 #[derive(Debug, Default)]
 pub(super) struct Incoming {
     gate: Gate,
@@ -21,7 +21,7 @@ impl Incoming {
     pub fn poll<T>(
         &mut self,
         cx: &mut Context<'_>,
-        stop: &Stop<'_>,
+        stop: &GateStop<'_>,
         operation: impl FnOnce(&mut Context<'_>) -> Poll<T>,
         is_end: impl FnOnce(&T) -> bool,
     ) -> Poll<T> {
@@ -43,8 +43,8 @@ pub(super) enum Request {
     Close,
 }
 
-/// Sends, flushes and closes. A writer may keep one waker for them all, so it is given the
-/// caller's own.
+/// The gate of sends, flushes and closes. A writer may keep one waker for them all, so it is given
+/// the caller's own.
 #[derive(Debug, Default)]
 pub(super) struct Outgoing {
     gate: Gate,
@@ -53,7 +53,7 @@ pub(super) struct Outgoing {
 }
 
 impl Outgoing {
-    pub fn admit(&mut self, cx: &Context<'_>, stop: &Stop<'_>, request: Request) -> Poll<()> {
+    pub fn admit(&mut self, cx: &Context<'_>, stop: &GateStop<'_>, request: Request) -> Poll<()> {
         let is_admitted = &mut self.is_admitted[request as usize];
         *is_admitted = *is_admitted || self.gate.pass_and_release(cx, stop) != Passage::Held;
         if *is_admitted { Poll::Ready(()) } else { Poll::Pending }
@@ -76,8 +76,8 @@ impl Allowance {
         operation: impl FnOnce(usize) -> Poll<T>,
     ) -> Poll<T> {
         let most = *self.0.get_or_insert_with(|| {
-            match with_run(|run| run.choose(ChoiceKind::ShortIo, wanted as u64, site)) {
-                // Never no bytes, which would mean the end.
+            match with_run(|run| run.pick(Pick::ShortIo, wanted as u64, site)) {
+                // The answer 0 cuts nothing, since a count of no bytes would mean the end.
                 None | Some(0) => usize::MAX,
                 Some(short) => short as usize,
             }

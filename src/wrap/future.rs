@@ -9,11 +9,11 @@ use std::{
 };
 
 use futures::future::FusedFuture;
-use interleavings_core::{
-    executor::{Gate, Passage, Stop, Wait, with_run},
-    model::{Action, Site},
-};
+use interleavings_core::{executor::Passage, model::Site};
+use interleavings_protocol::hooks::{GateStop, Reason};
 use pin_project::pin_project;
+
+use super::reach::{Gate, with_run};
 
 /// Makes `future` behave like a remote call.
 ///
@@ -68,7 +68,7 @@ struct Reply<T> {
 impl<T> Drop for Reply<T> {
     fn drop(&mut self) {
         if self.value.is_some() && !thread::panicking() {
-            with_run(|run| run.lost_reply = Some(self.site));
+            with_run(|run| run.note_lost_reply(self.site));
         }
     }
 }
@@ -106,9 +106,9 @@ impl<F: Future> Future for AsyncWrap<F> {
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
         let mut this = self.project();
         let (site, label) = (this.reply.site, this.label.as_deref());
-        let stop = |action| Stop { label, ..Stop::new(action, Wait::Remote, site) };
+        let stop = |reason| GateStop { reason, site, label };
         if let Some(future) = this.future.as_mut().as_pin_mut() {
-            if this.gate.pass(cx, &stop(Action::Request)) == Passage::Held {
+            if this.gate.pass(cx, &stop(Reason::Request)) == Passage::Held {
                 return Poll::Pending;
             }
             this.reply.value = Some(ready!(this.gate.poll_behind(cx, |cx| future.poll(cx))));
@@ -117,7 +117,7 @@ impl<F: Future> Future for AsyncWrap<F> {
         assert!(this.reply.value.is_some(), "an `AsyncWrap` was polled after it had finished");
         if *this.is_cancel_safe {
             this.gate.release();
-        } else if this.gate.pass_and_release(cx, &stop(Action::Reply)) == Passage::Held {
+        } else if this.gate.pass_and_release(cx, &stop(Reason::Reply)) == Passage::Held {
             return Poll::Pending;
         }
         this.reply.value.take().map_or(Poll::Pending, Poll::Ready)

@@ -7,6 +7,7 @@ mod direction;
 mod future;
 mod must_call;
 mod pause;
+pub(crate) mod reach;
 mod sometimes;
 mod spawn;
 mod stream;

@@ -5,17 +5,15 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use interleavings_core::{
-    executor::{in_run, with_run},
-    model::{FailureKind, Fault, Place},
-    sync::lock,
-};
+use interleavings_core::{model::Place, sync::lock};
+
+use super::reach::with_run;
 
 /// Wraps a callback that must be called exactly once in this run.
 ///
-/// The run fails with [`CalledTwice`](FailureKind::CalledTwice) at a second call. Until the first,
+/// The run fails with [`CalledTwice`](crate::FailureKind::CalledTwice) at a second call. Until the first,
 /// the run and its clock keep going, even after the body has returned. If the call never comes,
-/// the run fails with [`NeverCalled`](FailureKind::NeverCalled), and the report lists the wrapped
+/// the run fails with [`NeverCalled`](crate::FailureKind::NeverCalled), and the report lists the wrapped
 /// callbacks that were never invoked.
 ///
 /// Outside a run, the first call passes through and a second panics.
@@ -31,17 +29,16 @@ use interleavings_core::{
 #[track_caller]
 pub fn must_call<A>(f: impl FnOnce(A)) -> impl Fn(A) + Clone {
     let site = Location::caller();
-    let calls = with_run(|run| run.add_must_call(site));
+    let note_call = with_run(|run| run.expect_call(site)).map(Arc::new);
     let uncalled = Arc::new(Mutex::new(Some(f)));
     move |argument| {
-        calls.iter().for_each(|calls| calls.record(in_run()));
+        note_call.iter().for_each(|note_call| note_call());
         let first = lock(&uncalled).take();
         if let Some(f) = first {
             return f(argument);
         }
         let place = Place::from(site);
         let message = format!("the `must_call` callback made at {place} was called twice");
-        let fault = Fault::at(FailureKind::CalledTwice, [place], message.clone());
-        assert!(with_run(|run| run.fail(fault)).is_some(), "{message}");
+        assert!(with_run(|run| run.fail_as_called_twice(&message, site)).is_some(), "{message}");
     }
 }

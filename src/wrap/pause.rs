@@ -6,10 +6,10 @@ use std::{
     task::{Context, Poll},
 };
 
-use interleavings_core::{
-    executor::{Gate, Passage, Stop, Wait},
-    model::{Action, Site},
-};
+use interleavings_core::{executor::Passage, model::Site};
+use interleavings_protocol::hooks::{GateStop, Reason};
+
+use super::reach::Gate;
 
 /// Lets any other ready work go first, or none.
 ///
@@ -73,9 +73,9 @@ impl Pause {
         Self { gate: Gate::default(), site: Location::caller(), has_yielded: false }
     }
 
-    fn poll(&mut self, cx: &Context<'_>, action: Action, wait: Wait) -> Poll<()> {
+    fn poll(&mut self, cx: &Context<'_>, reason: Reason) -> Poll<()> {
         let had_yielded = std::mem::replace(&mut self.has_yielded, true);
-        match self.gate.pass_and_release(cx, &Stop::new(action, wait, self.site)) {
+        match self.gate.pass_and_release(cx, &GateStop { reason, site: self.site, label: None }) {
             Passage::Through => Poll::Ready(()),
             Passage::Held => Poll::Pending,
             Passage::Outside if had_yielded => Poll::Ready(()),
@@ -94,7 +94,7 @@ impl Future for YieldNow {
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
         let pause = &mut self.0;
         let Some(passage) = pause.gate.try_yield(cx, pause.site) else {
-            return pause.poll(cx, Action::Yield, Wait::Turn);
+            return pause.poll(cx, Reason::Yield);
         };
         pause.has_yielded = true;
         if passage == Passage::Held { Poll::Pending } else { Poll::Ready(()) }
@@ -105,6 +105,6 @@ impl Future for Settle {
     type Output = ();
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        self.0.poll(cx, Action::Settle, Wait::Settled)
+        self.0.poll(cx, Reason::Settle)
     }
 }

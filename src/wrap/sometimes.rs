@@ -2,7 +2,7 @@
 
 use std::panic::Location;
 
-use interleavings_core::executor::with_run;
+use super::reach::with_run;
 
 /// Expects `condition` to be true in at least one of the harness's runs.
 ///
@@ -26,6 +26,6 @@ use interleavings_core::executor::with_run;
 /// ```
 #[track_caller]
 pub fn sometimes(condition: bool, label: &str) {
-    let place = Location::caller().into();
-    with_run(|run| run.conditions().note(label, &place, condition));
+    let site = Location::caller();
+    with_run(|run| run.note_condition(label, condition, site));
 }

@@ -3,7 +3,6 @@
 use std::{
     any::Any,
     fmt,
-    marker::PhantomData,
     panic::Location,
     pin::Pin,
     sync::Mutex,
@@ -14,12 +13,9 @@ use futures::{
     future::{FutureObj, LocalFutureObj},
     task::{LocalSpawn, Spawn, SpawnError},
 };
-use interleavings_core::{
-    executor::{Ending, RunId, TaskId, TaskKind, panic_message, require_run, with_run_of},
-    model::Site,
-    sync::lock,
-};
-use pin_project::pin_project;
+use interleavings_core::{executor::panic_message, model::Site, sync::lock};
+
+use super::reach::{self, Join, Joined};
 
 /// Starts a task in this run. It need not be `Send`.
 ///
@@ -29,7 +25,7 @@ use pin_project::pin_project;
 ///
 /// # Panics
 ///
-/// Outside a run.
+/// Outside a run. Under `cargo interleavings`, also on a thread that runs no tokio tasks.
 ///
 /// ```
 /// use interleavings::{spawn, test};
@@ -41,43 +37,18 @@ use pin_project::pin_project;
 /// ```
 #[track_caller]
 pub fn spawn<F: Future + 'static>(future: F) -> JoinHandle<F::Output> {
-    let site = Location::caller();
-    let future = Box::pin(Joinable(future));
-    require_run("spawn", |run| {
-        let task = run.spawn(TaskKind::Spawned, Some(future), site);
-        run.tasks.join(task).open();
-        let unbox = |output: Box<dyn Any>| *output.downcast().expect("it is this task's output");
-        JoinHandle { run: run.id, task, unbox: Some(unbox), output: PhantomData }
-    })
-}
-
-#[pin_project]
-struct Joinable<F>(#[pin] F);
-
-impl<F: Future + 'static> Future for Joinable<F> {
-    type Output = ();
-
-    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        let ending = Ending::Returned(Box::new(ready!(self.project().0.poll(cx))));
-        require_run("spawn", |run| run.tasks.join(run.stepping.task()).end(ending)).dispose();
-        Poll::Ready(())
-    }
+    JoinHandle { join: reach::spawn(future, Location::caller()), is_spent: false }
 }
 
 /// Awaits the result of a task from [`spawn`]. Dropping it detaches the task.
 ///
-/// The result belongs to the task's run. Anywhere else, such as in a later run or on another
-/// thread, the handle behaves as that of a cancelled task.
+/// In a [`Harness`](crate::Harness), the result belongs to the task's run. Anywhere else, such as in
+/// a later run or on another thread, the handle behaves as that of a cancelled task.
 pub struct JoinHandle<T> {
-    run: RunId,
-    task: TaskId,
-    /// `None` once it has given its result.
-    unbox: Option<Unbox<T>>,
-    /// Makes it `Send` and `Sync` just when `T` is `Send`.
-    output: PhantomData<Mutex<Box<T>>>,
+    join: Join<T>,
+    /// The handle has given its result.
+    is_spent: bool,
 }
-
-type Unbox<T> = fn(Box<dyn Any>) -> T;
 
 impl<T> JoinHandle<T> {
     /// Cancels the task, if it has not finished. It is not polled again, and is dropped at a later
@@ -93,12 +64,12 @@ impl<T> JoinHandle<T> {
     /// });
     /// ```
     pub fn abort(&self) {
-        with_run_of(self.run, |run| run.abort(self.task));
+        self.join.abort();
     }
 
     /// Whether the task has returned, panicked or been dropped.
     pub fn is_finished(&self) -> bool {
-        with_run_of(self.run, |run| run.tasks[self.task].is_done).unwrap_or(true)
+        self.join.is_finished()
     }
 }
 
@@ -106,29 +77,21 @@ impl<T> Future for JoinHandle<T> {
     type Output = Result<T, JoinError>;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let unbox = self.unbox.expect("a `JoinHandle` was polled after it had given its result");
-        let ending = match with_run_of(self.run, |run| run.tasks.join(self.task).take_ending()) {
-            Some(Some(ending)) => ending,
-            None => Ending::Cancelled,
-            Some(None) => {
-                let waker = cx.waker().clone();
-                with_run_of(self.run, |run| run.tasks.join(self.task).await_with(waker));
-                return Poll::Pending;
-            }
-        };
-        self.unbox = None;
-        Poll::Ready(match ending {
-            Ending::Returned(output) => Ok(unbox(output)),
-            Ending::Panicked(payload) => Err(JoinError(Some(Box::new(Mutex::new(payload))))),
-            Ending::Cancelled => Err(JoinError(None)),
+        assert!(!self.is_spent, "a `JoinHandle` was polled after it had given its result");
+        let end = ready!(self.join.poll(cx));
+        self.is_spent = true;
+        Poll::Ready(match end {
+            Joined::Returned(output) => Ok(output),
+            Joined::Panicked(payload) => Err(JoinError(Some(Box::new(Mutex::new(payload))))),
+            Joined::Cancelled => Err(JoinError(None)),
         })
     }
 }
 
 impl<T> Drop for JoinHandle<T> {
     fn drop(&mut self) {
-        if self.unbox.is_some() {
-            with_run_of(self.run, |run| run.tasks.join(self.task).detach());
+        if !self.is_spent {
+            self.join.detach();
         }
     }
 }
@@ -216,7 +179,7 @@ impl Default for Spawner {
 
 impl LocalSpawn for Spawner {
     fn spawn_local_obj(&self, future: LocalFutureObj<'static, ()>) -> Result<(), SpawnError> {
-        require_run("Spawner", |run| run.spawn(TaskKind::Spawned, Some(Box::pin(future)), self.0));
+        reach::spawn_detached(future, self.0);
         Ok(())
     }
 }

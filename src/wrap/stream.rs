@@ -8,10 +8,8 @@ use std::{
 };
 
 use futures::{AsyncRead, AsyncWrite, Sink, Stream, stream::FusedStream};
-use interleavings_core::{
-    executor::{Stop, Wait},
-    model::{Action, Site},
-};
+use interleavings_core::model::Site;
+use interleavings_protocol::hooks::{GateStop, Reason};
 use pin_project::pin_project;
 
 use super::direction::{Allowance, Incoming, Outgoing, Request};
@@ -66,8 +64,8 @@ struct Origin {
 }
 
 impl Origin {
-    fn stop(&self) -> Stop<'_> {
-        Stop { label: self.label.as_deref(), ..Stop::new(Action::Request, Wait::Remote, self.site) }
+    fn stop(&self) -> GateStop<'_> {
+        GateStop { reason: Reason::Request, site: self.site, label: self.label.as_deref() }
     }
 }
 

@@ -25,28 +25,31 @@ use std::{
 };
 
 use futures::future::FusedFuture;
-use interleavings_core::{
-    executor::{Gate, Passage, Stop, Wait, require_run},
-    model::Action,
-};
+use interleavings_core::executor::Passage;
+use interleavings_protocol::hooks::{GateStop, Reason};
 use pin_project::pin_project;
+
+use super::reach::{Gate, require_run};
 
 /// The virtual time since the run began.
 #[track_caller]
 pub fn elapsed() -> Duration {
-    require_run("time::elapsed", |run| run.now())
+    require_run("time::elapsed", |run| run.elapsed())
 }
 
 /// Waits until `duration` of virtual time has passed since this call.
 #[track_caller]
 pub fn sleep(duration: Duration) -> Sleep {
-    Sleep::new("time::sleep", duration, false)
+    Sleep::new("time::sleep", duration, Reason::Sleep)
 }
 
 /// Gives `future`'s output, or [`Elapsed`] if `duration` of virtual time passes first.
 #[track_caller]
 pub fn timeout<F: IntoFuture>(duration: Duration, future: F) -> Timeout<F::IntoFuture> {
-    Timeout { future: future.into_future(), timer: Sleep::new("time::timeout", duration, true) }
+    Timeout {
+        future: future.into_future(),
+        timer: Sleep::new("time::timeout", duration, Reason::Timeout),
+    }
 }
 
 /// The future of [`sleep`].
@@ -54,16 +57,16 @@ pub fn timeout<F: IntoFuture>(duration: Duration, future: F) -> Timeout<F::IntoF
 #[must_use = "futures do nothing unless they are awaited"]
 pub struct Sleep {
     gate: Gate,
-    stop: Stop<'static>,
+    stop: GateStop<'static>,
     has_fired: bool,
 }
 
 impl Sleep {
     #[track_caller]
-    fn new(name: &str, duration: Duration, is_aside: bool) -> Self {
-        let deadline = require_run(name, |run| run.now()).saturating_add(duration);
-        let stop = Stop::new(Action::Timer, Wait::Until(deadline), Location::caller());
-        Self { gate: Gate::default(), stop: Stop { is_aside, ..stop }, has_fired: false }
+    fn new(name: &str, duration: Duration, until: fn(Duration) -> Reason) -> Self {
+        let deadline = require_run(name, |run| run.elapsed()).saturating_add(duration);
+        let stop = GateStop { reason: until(deadline), site: Location::caller(), label: None };
+        Self { gate: Gate::default(), stop, has_fired: false }
     }
 }
 

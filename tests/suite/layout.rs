@@ -3,33 +3,51 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs,
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use syn::{Item, UseTree};
 
-const FOLDERS_FROM_THE_TOP: &str = "harness isolate diagnose wrap command_host tokio_host executor \
-    strategy report model os_thread sync";
+/// Each crate's root file, and its folders from the top of the list to the bottom.
+const CRATES: [(&str, &str); 5] = [
+    ("src/lib.rs", "harness isolate tokio_host wrap entropy os_thread"),
+    (
+        "crates/core/src/lib.rs",
+        "campaign process diagnose executor source report search model sync",
+    ),
+    ("crates/protocol/src/lib.rs", "options record hooks atomics"),
+    ("crates/engine/src/lib.rs", "table start library sys runtimes threads command"),
+    ("cli/src/main.rs", "explore summary build"),
+];
 
 /// A path from the crate's root.
 type Name = Vec<String>;
 
-#[derive(Default)]
 struct Crate {
+    root: PathBuf,
+    folders: &'static str,
     /// What each module imports, by the name that it gives to each thing.
     imports: BTreeMap<Name, BTreeMap<String, Name>>,
 }
 
 impl Crate {
-    fn read() -> Self {
-        let mut this = Self::default();
-        this.read_module(Name::new());
-        this
+    /// The crates of the repository. A package of the library has only the first.
+    fn all() -> impl Iterator<Item = Self> {
+        let repository = Path::new(env!("CARGO_MANIFEST_DIR"));
+        let count = if repository.join("crates").exists() { CRATES.len() } else { 1 };
+        CRATES.into_iter().take(count).map(move |(root, folders)| {
+            let mut this = Self { root: repository.join(root), folders, imports: BTreeMap::new() };
+            this.read_module(Name::new());
+            this
+        })
     }
 
     fn read_module(&mut self, module: Name) {
-        let stem = Path::new(env!("CARGO_MANIFEST_DIR")).join("src").join(module.join("/"));
-        let files = [stem.join("lib.rs"), stem.join("mod.rs"), stem.with_extension("rs")];
+        let stem = self.root.with_file_name(module.join("/"));
+        let files = match module.is_empty() {
+            true => vec![self.root.clone()],
+            false => vec![stem.join("mod.rs"), stem.with_extension("rs")],
+        };
         let source = files.iter().find_map(|file| fs::read_to_string(file).ok()).unwrap();
         let mut imports = BTreeMap::new();
         for item in syn::parse_file(&source).unwrap().items {
@@ -85,10 +103,13 @@ fn flatten(tree: &UseTree, mut path: Name, imports: &mut BTreeMap<String, Name>)
 
 #[test]
 fn no_files_import_each_other_in_a_circle() {
-    let source = Crate::read();
+    Crate::all().for_each(|source| assert_no_circles(&source));
+}
+
+fn assert_no_circles(source: &Crate) {
     let mut left: BTreeMap<_, _> =
         source.imports.keys().map(|module| (module.clone(), source.imported_by(module))).collect();
-    assert!(left.values().map(BTreeSet::len).sum::<usize>() > left.len());
+    assert!(left.values().any(|imports| !imports.is_empty()), "{:?} was not read", source.root);
     let is_loose = |module: &Name, left: &BTreeMap<Name, BTreeSet<Name>>| {
         left[module].iter().all(|other| !left.contains_key(other))
             || left.values().all(|imports| !imports.contains(module))
@@ -96,18 +117,25 @@ fn no_files_import_each_other_in_a_circle() {
     while let Some(module) = left.keys().find(|module| is_loose(module, &left)).cloned() {
         left.remove(&module);
     }
-    assert!(left.is_empty(), "these are in circles: {:?}", left.keys());
+    assert!(left.is_empty(), "{:?} has these in circles: {:?}", source.root, left.keys());
 }
 
 #[test]
 fn imports_point_down_the_list_of_folders() {
-    let source = Crate::read();
+    Crate::all().for_each(|source| assert_imports_point_down(&source));
+}
+
+fn assert_imports_point_down(source: &Crate) {
+    let Crate { root, folders, imports } = source;
+    // A crate's root is above all of its folders.
     let level = |module: &Name| {
-        FOLDERS_FROM_THE_TOP.split(' ').position(|folder| folder == module[0]).unwrap()
+        let name = module.first()?;
+        let level = folders.split(' ').position(|folder| folder == name);
+        Some(level.unwrap_or_else(|| panic!("`{name}` is missing from the list for {root:?}")))
     };
-    for module in source.imports.keys().filter(|module| !module.is_empty()) {
+    for module in imports.keys() {
         for imported in source.imported_by(module) {
-            assert!(level(&imported) >= level(module), "{module:?} imports {imported:?}");
+            assert!(level(&imported) >= level(module), "{root:?}: {module:?} imports {imported:?}");
         }
     }
 }

@@ -5,6 +5,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use crate::wrap::reach::library;
+
 /// The package that Cargo, or nextest, started this program from.
 pub(super) struct Package {
     pub name: String,
@@ -33,7 +35,7 @@ pub(super) struct Build {
     pub target: Vec<String>,
     pub enabled_features: Vec<String>,
     pub declared_features: Vec<String>,
-    /// Named after the profile, which decides whether `debug_assert!` and overflow can fail a run.
+    /// This folder names the profile, which decides whether `debug_assert!` can fail a run.
     pub profile_folder: Option<PathBuf>,
     /// The value of `--target`.
     pub platform: Option<String>,
@@ -42,6 +44,12 @@ pub(super) struct Build {
 impl Build {
     /// The command, up to the program's own arguments.
     pub fn command(&self, package: &Package) -> Vec<String> {
+        // The command's words repeat the user's own choice of packages, features and profile.
+        if let Some(overrides) = library().and_then(|library| library.overrides())
+            && self.is_test
+        {
+            return [overrides.replay, &self.target].concat();
+        }
         let mut words = subcommand(self.is_test);
         if package.must_be_named() {
             words.extend(owned(&["-p", &package.name]));

@@ -16,7 +16,7 @@ use super::{
 const DOCTEST: &str = "rust_out";
 
 pub(in crate::harness) struct Program {
-    /// Without the hash that Cargo adds to a test's name.
+    /// The program's name, without the hash that Cargo adds to a test's name.
     pub name: String,
     /// The command may run no test.
     pub is_command_unsure: bool,
@@ -46,7 +46,7 @@ impl Program {
         let through_cargo = package.as_ref().and_then(|package| {
             let build = match &rustdoc {
                 Some(Some(rustdoc)) => rustdoc.build(),
-                // Its executable will be gone, so a guess is all that is left.
+                // A doctest's executable will be gone, so its options can only be guessed.
                 Some(None) => {
                     Build { is_test: true, target: owned(&["--doc"]), ..Build::default() }
                 }

@@ -16,7 +16,7 @@ impl Rustdoc {
         };
         iter::successors(Some("self".to_owned()), parent).find_map(|process| {
             let words = Vec::from_iter(read(&process, "cmdline")?.split('\0').map(str::to_owned));
-            // It does not have this one here if its arguments are in a file.
+            // Rustdoc always gets `--crate-name`, so without it the arguments are in a file.
             let is_readable = words.iter().any(|word| word == "--crate-name");
             (Path::new(&words[0]).ends_with("rustdoc") && is_readable).then_some(Self(words))
         })

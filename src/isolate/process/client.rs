@@ -27,7 +27,7 @@ use tempfile::TempDir;
 
 use super::{
     launch::{CallHistory, CallingThread, LAUNCH},
-    messages::{Answer, Setup},
+    messages::{Answer, Arrival, Setup},
 };
 use crate::isolate::spec::{RunSpec, Unavailable};
 
@@ -71,8 +71,9 @@ impl Client {
         // What the test's earlier code printed has been seen once already.
         let (_, errors) = (client.stdout.take(), client.stderr.take());
         let problem = match arrived_at {
-            Ok(place) if place == Place::from(spec.config.site) => return Ok(client),
-            Ok(place) => format!(
+            Ok(Ok(place)) if place == Place::from(spec.config.site) => return Ok(client),
+            Ok(Err(reason)) => return Err(Unavailable::Process(reason)),
+            Ok(Ok(place)) => format!(
                 "came to the harness at {place} in place of this one. Its earlier code must take \
                  the same path each time."
             ),
@@ -109,7 +110,7 @@ impl Client {
     }
 
     /// Waits for the copy to come to a harness, and gives that one's place.
-    fn greet(&mut self, history: &CallHistory, limit: Duration) -> io::Result<Place> {
+    fn greet(&mut self, history: &CallHistory, limit: Duration) -> io::Result<Arrival> {
         // The setup may fill the socket, so it is sent only once the copy asks for it.
         let deadline = Instant::now().checked_add(limit);
         self.receive::<()>(deadline)?;

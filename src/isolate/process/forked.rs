@@ -12,7 +12,7 @@ use std::{
 
 use futures::future::LocalBoxFuture;
 use interleavings_core::{
-    executor::{Body, Heartbeat, RunRequest, install_hook},
+    executor::{Body, Heartbeat, RunKind, RunRequest, RunResult, install_hook},
     model::counted,
     process::{os, sandbox::Sandbox, wire::encode},
     search::TraceSink,
@@ -25,17 +25,18 @@ use super::{
     select::SelectSequence,
 };
 use crate::{
+    isolate::engine_run,
     isolate::spec::{Isolation, RunSpec},
     isolate::thread::{on_new_thread, run_on_unused_thread, thread_builder},
 };
 
-/// The time that the panic hook has taken, which a backtrace makes long. It is held meanwhile.
+/// The time that the panic hook has taken, which a backtrace makes long. The hook holds the lock.
 static TIME_IN_HOOK: Mutex<Duration> = Mutex::new(Duration::ZERO);
 
 /// What the server makes ready, for each run's process to inherit.
 pub(super) struct ForkedRunner<'a> {
     pub spec: RunSpec<'a>,
-    /// Holds the run's `temp_dir`.
+    /// The folder in which a run makes its `temp_dir`.
     pub scratch: PathBuf,
     sandbox: Option<Sandbox>,
     selects: SelectSequence,
@@ -63,14 +64,14 @@ impl<'a> ForkedRunner<'a> {
         std::fs::create_dir(&scratch)?;
         let is_sandboxed = spec.isolation == Isolation::Sandbox;
         let sandbox = is_sandboxed.then(|| Sandbox::prepare(folder.join("sandbox"))).transpose()?;
-        let lost_threads = os::wait_for_other_threads_to_idle();
+        let lost_threads = os::wait_for_other_threads_to_idle()?;
         #[cfg(feature = "temp-dir")]
         interleavings_core::executor::keep_temp_dirs_in(&scratch);
         install_hook();
         time_the_panic_hook();
         // An empty run does what is done once in a process, such as asking the CPU for its features.
         let (empty, request) = (RunSpec { body: &EmptyBody, ..spec }, RunRequest::seeded(0));
-        on_new_thread("warm-up", || run_on_unused_thread(empty, &Arc::default(), &request, None))?;
+        on_new_thread("warm-up", || make_run(empty, &Arc::default(), &request, None))??;
         Ok(Self { spec, scratch, sandbox, selects: SelectSequence::sample()?, lost_threads })
     }
 
@@ -128,7 +129,7 @@ impl<'a> ForkedRunner<'a> {
         let sink: TraceSink = Box::new(move |entry| drop(send(&for_entries, tag::ENTRY, entry)));
 
         let unused = self.selects.skip_for(request.seed);
-        let mut result = run_on_unused_thread(self.spec, heartbeat, request, Some(sink));
+        let mut result = make_run(self.spec, heartbeat, request, Some(sink))?;
         result.notices.seeded_data |= request.recorded.is_some() && unused.were_drawn_on();
         if let Some(fault) = result.fault.as_mut().filter(|fault| fault.is_hang()) {
             fault.notes.extend(self.note_on_lost_threads());
@@ -136,6 +137,19 @@ impl<'a> ForkedRunner<'a> {
         // The body may have closed it, which is no failure.
         let _ = io::stdout().flush();
         send(socket, tag::ANSWER, &Answer::Ok(result))
+    }
+}
+
+/// This thread must be new, and must make no other run.
+fn make_run(
+    spec: RunSpec<'_>,
+    heartbeat: &Arc<Heartbeat>,
+    request: &RunRequest,
+    sink: Option<TraceSink>,
+) -> io::Result<RunResult> {
+    match spec.config.kind {
+        RunKind::Harness => engine_run::run(spec, heartbeat, request, sink),
+        _ => Ok(run_on_unused_thread(spec, heartbeat, request, sink)),
     }
 }
 

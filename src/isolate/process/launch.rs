@@ -74,9 +74,10 @@ impl ServerArgs {
 
 /// What a copy needs in order to come to the present harness.
 pub(crate) struct CallHistory {
-    /// `None` if it has no name, and so cannot be found in a copy.
+    /// The thread that called the harness. A copy cannot find one with no name, so that is `None`.
     pub(super) thread: Option<CallingThread>,
-    /// With these, the copy passes those harnesses as the test did, and starts no copies of its own.
+    /// The results of the test's earlier harnesses. With them, the copy passes those harnesses as
+    /// the test did, and starts no copies of its own.
     pub(super) earlier: Vec<EarlierResult>,
 }
 

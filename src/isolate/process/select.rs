@@ -16,7 +16,7 @@ use crate::isolate::thread::on_new_thread;
 
 /// How many starting points there are. Seeds depend on this.
 const STARTS: u64 = 256;
-/// So many branches in a row tell one point in the sequence from another.
+/// This many branches in a row are enough to tell one point in the sequence from another.
 const WINDOW: usize = 32;
 
 /// The branches that a series of `select!`s would take on a run's thread.
@@ -26,7 +26,7 @@ pub(super) struct SelectSequence(Vec<u8>);
 pub(super) struct NextBranches<'a>(&'a [u8]);
 
 impl SelectSequence {
-    /// It looks in a fork, since to look here would change the answer.
+    /// Samples the sequence in a fork, since drawing from it here would move it on.
     pub fn sample() -> io::Result<Self> {
         let mut branches = vec![0; STARTS as usize + WINDOW];
         let (mut ours, mut theirs) = UnixStream::pair()?;
@@ -44,7 +44,7 @@ impl SelectSequence {
     /// Moves this new thread's generator to the seed's starting point.
     pub fn skip_for(&self, seed: u64) -> NextBranches<'_> {
         let start = (mix(seed, 0) % STARTS) as usize;
-        // At least one, so that no thread that the run starts takes this sequence first.
+        // At least one branch is drawn, so that no thread that the run starts takes this sequence first.
         draw_branches().take(start + 1).for_each(drop);
         NextBranches(&self.0[start + 1..][..WINDOW])
     }

@@ -17,7 +17,12 @@ use interleavings_core::{
 };
 use rustix::process::{Resource, Rlimit, getpid, setrlimit};
 
-use super::{forked::ForkedRunner, launch::LAUNCH, messages::Setup, supervise::supervise};
+use super::{
+    forked::ForkedRunner,
+    launch::LAUNCH,
+    messages::{Arrival, Setup},
+    supervise::supervise,
+};
 use crate::isolate::spec::{EarlierResult, RunSpec, Unavailable};
 
 /// What the client sent, less the results of the harnesses that this copy has passed.
@@ -39,7 +44,7 @@ pub(crate) fn serve_if_copy(spec: RunSpec<'_>) -> Option<EarlierResult> {
     if let Some(result) = setup.earlier.pop_front() {
         return Some(result);
     }
-    // From here on it sees for itself when the client has gone, and clears up first.
+    // From here on the server notices for itself when the client has gone, and clears up first.
     os::outlive_client(true);
     let Err(error) = serve(wire, args.client, spec, setup.folder.as_ref());
     let _ = fs::remove_dir_all(&setup.folder);
@@ -56,14 +61,19 @@ fn die_of<T>(error: io::Error) -> T {
 fn serve(mut wire: Wire, client: u32, spec: RunSpec<'_>, folder: &Path) -> io::Result<Infallible> {
     // Runs may crash thousands of times. Only a limit of 1 stops dumps that go to a program.
     let _ = setrlimit(Resource::Core, Rlimit { current: Some(1), maximum: Some(1) });
-    // Or else each run would print it again.
+    // Each run would otherwise print what is in the buffer again.
     io::stdout().flush()?;
     if !spec.config.shows_panics {
         // A report shows a run's output as one text, in the order that it was printed.
-        os::merge_streams();
+        os::merge_streams()?;
     }
-    let runner = ForkedRunner::prepare(spec, folder)?;
-    wire.send(&Place::from(spec.config.site))?;
+    let runner = ForkedRunner::prepare(spec, folder);
+    let arrival: Arrival = match &runner {
+        Ok(_) => Ok(Place::from(spec.config.site)),
+        Err(error) => Err(error.to_string()),
+    };
+    wire.send(&arrival)?;
+    let runner = runner?;
     let mut briefing = None;
     loop {
         let mut request: RunRequest = wire.receive()?;

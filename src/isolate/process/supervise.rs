@@ -50,8 +50,8 @@ pub(super) fn supervise(
     let mut listener = Listener { wire: Wire::new(ours), client, entries: Vec::new() };
     listener.wire.wait_at_most(TICK)?;
     #[expect(unsafe_code)]
-    // SAFETY: this is the thread of the copy's one test, and libtest's is waiting for it. The
-    // manual says that the test's earlier code must leave no thread at work.
+    // SAFETY: this is the thread of the copy's one test, and libtest's is waiting for it. Any
+    // other was idle when the runner was prepared, and the manual says that it must stay so.
     let child = unsafe { os::fork(|| runner.run_in_child(request, theirs)) }?;
     // A run keeps its own time. This is for one that cannot, because a signal has stopped it.
     let last =
@@ -125,7 +125,7 @@ impl Listener {
         Ok(RunResult {
             fault: Some(Box::new(fault)),
             steps: trace.steps.len() as u64,
-            // It may have, and a seed that a schedule does not need does no harm.
+            // The run may have drawn on its seed, and a schedule with a needless seed does no harm.
             notices: Notices { seeded_data: true, ..Notices::default() },
             trace: request.recorded.is_some().then(|| Box::new(trace)),
             ..RunResult::default()

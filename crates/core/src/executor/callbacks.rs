@@ -47,7 +47,7 @@ pub struct Callbacks {
 }
 
 impl Callbacks {
-    pub(super) fn note_deferred(&mut self) {
+    pub fn note_deferred(&mut self) {
         self.deferred += 1;
     }
 

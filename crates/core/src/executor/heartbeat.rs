@@ -63,6 +63,12 @@ impl Heartbeat {
 
     pub(super) fn start(&self, run: RunId, request: &RunRequest) {
         self.run.store(run.0.get(), Relaxed);
+        self.describe_run(request);
+    }
+
+    /// A run begins for `request`. The library calls this itself for a run that the engine makes.
+    #[inline]
+    pub fn describe_run(&self, request: &RunRequest) {
         self.seed.store(request.seed, Relaxed);
         self.traces_awaits.store(request.traced_polls.is_some(), Relaxed);
         let script = request.recorded.as_ref().filter(|plan| !matches!(plan, Plan::Seeded));
@@ -103,7 +109,8 @@ impl Heartbeat {
         self.step.store(0, Relaxed);
     }
 
-    pub(super) fn resume(&self, step: u64) {
+    /// The run is at `step`, and its time counts again.
+    pub fn resume(&self, step: u64) {
         self.step.store(step, Relaxed);
     }
 

@@ -7,6 +7,7 @@
 //! - A **gate** holds a future in a lane until that lane is chosen. Every wrapper is made of gates.
 //! - A **host** is what a run lives in: nothing but a thread, or a tokio runtime.
 
+mod access;
 mod await_tracer;
 mod callbacks;
 mod clock;

@@ -203,7 +203,7 @@ impl Run {
         self.heartbeat.resume(self.result.steps);
     }
 
-    pub(super) fn begin_draining(&mut self) {
+    pub fn begin_draining(&mut self) {
         (self.phase, self.next_check) = (Phase::Draining { since: self.result.steps }, 0);
     }
 

@@ -21,27 +21,59 @@ use rustix::{
 };
 
 /// How many milliseconds to wait for the threads that the test's earlier code left running.
-const MOST_WAITS_FOR_THREADS: u32 = 1_000;
+const MOST_WAITS_FOR_THREADS: u32 = 5_000;
 
 /// A signal that is fatal unless it is ignored, and that tests have no other use for.
 const CLIENT_HAS_DIED: Signal = Signal::POWER;
 
-/// A thread that is still at work, if only on its own ending, may hold a lock that a fork would
-/// find held for good. Gives the number of threads besides this one and the main one.
-pub fn wait_for_other_threads_to_idle() -> u64 {
-    let (ours, main) = (gettid().as_raw_pid().to_string(), process::id().to_string());
-    let others = || {
-        let threads = fs::read_dir("/proc/self/task").into_iter().flatten().flatten();
-        threads.filter(|thread| thread.file_name() != *ours)
-    };
-    let is_running = |thread: fs::DirEntry| {
-        let status = fs::read_to_string(thread.path().join("status"));
-        status.is_ok_and(|status| status.contains("\nState:\tR"))
-    };
-    for _ in (0..MOST_WAITS_FOR_THREADS).take_while(|_| others().any(is_running)) {
+/// Waits until it is safe to [`fork`], and gives the number of threads besides this one and the main
+/// one.
+///
+/// # Errors
+///
+/// If another thread is still at work after some seconds. It may hold a lock, if only to end itself,
+/// and a fork would find that lock held for good.
+pub fn wait_for_other_threads_to_idle() -> io::Result<u64> {
+    let mut waits = 0;
+    loop {
+        let others = OtherThread::all()?;
+        let Some(OtherThread { name, .. }) = others.iter().find(|thread| thread.is_running) else {
+            return Ok(others.iter().filter(|thread| !thread.is_main).count() as u64);
+        };
+        if waits == MOST_WAITS_FOR_THREADS {
+            return Err(io::Error::other(format!(
+                "a thread that the test started earlier, `{name}`, is still running, so it is not \
+                 safe to fork. End that thread first, or start it inside the body."
+            )));
+        }
+        waits += 1;
         thread::sleep(Duration::from_millis(1));
     }
-    others().filter(|thread| thread.file_name() != *main).count() as u64
+}
+
+struct OtherThread {
+    name: String,
+    is_main: bool,
+    is_running: bool,
+}
+
+impl OtherThread {
+    /// The threads of this process, apart from the caller's.
+    fn all() -> io::Result<Vec<Self>> {
+        let (ours, main) = (gettid().as_raw_pid().to_string(), process::id().to_string());
+        let folders = fs::read_dir("/proc/self/task")?.flatten();
+        let read = |folder: fs::DirEntry| {
+            // A thread that has just ended has no status.
+            let status = fs::read(folder.path().join("status")).ok()?;
+            let status = String::from_utf8_lossy(&status);
+            Some(Self {
+                name: status.lines().next()?.strip_prefix("Name:\t")?.to_owned(),
+                is_main: folder.file_name() == *main,
+                is_running: status.contains("\nState:\tR"),
+            })
+        };
+        Ok(folders.filter(|folder| folder.file_name() != *ours).filter_map(read).collect())
+    }
 }
 
 /// Has the system send `signal` to this new process when the thread of `parent` that made it ends.
@@ -65,6 +97,17 @@ pub fn bind_to_this_thread(command: &mut Command, socket: UnixStream) {
     let prepare = move || {
         bind_to(parent, CLIENT_HAS_DIED);
         Ok(fcntl_setfd(&socket, FdFlags::empty())?)
+    };
+    // SAFETY: `prepare` makes only system calls, and neither allocates nor locks.
+    unsafe { command.pre_exec(prepare) };
+}
+
+/// Has the system kill the command's process when this thread ends.
+pub fn kill_with_this_thread(command: &mut Command) {
+    let parent = getpid();
+    let prepare = move || {
+        bind_to(parent, Signal::KILL);
+        Ok(())
     };
     // SAFETY: `prepare` makes only system calls, and neither allocates nor locks.
     unsafe { command.pre_exec(prepare) };
@@ -105,6 +148,7 @@ pub unsafe fn fork(work: impl FnOnce() -> io::Result<()>) -> io::Result<Pid> {
     })
 }
 
+/// Does `work` and ends the process, with a status that says whether it went well.
 pub fn do_and_exit(work: impl FnOnce() -> io::Result<()>) -> ! {
     let outcome = catch_unwind(AssertUnwindSafe(work));
     if let Ok(Err(error)) = &outcome {
@@ -126,23 +170,24 @@ pub fn kill_group(leader: Pid) {
     let _ = kill_process(leader, Signal::KILL);
 }
 
+/// Waits for `child` to end.
 pub fn wait(child: Pid) -> io::Result<ExitStatus> {
     let ended = retry_on_intr(|| waitpid(Some(child), WaitOptions::empty()))?;
     Ok(ExitStatus::from_raw(ended.map_or(0, |(_, status)| status.as_raw())))
 }
 
 /// Makes standard output the same file as standard error.
-pub fn merge_streams() {
-    // SAFETY: it takes integers, and leaves both files open.
-    unsafe { libc::dup2(libc::STDERR_FILENO, libc::STDOUT_FILENO) };
+pub fn merge_streams() -> io::Result<()> {
+    Ok(rustix::stdio::dup2_stdout(io::stderr())?)
 }
 
+/// Moves this process into new `namespaces`.
 pub fn unshare(namespaces: UnshareFlags) -> io::Result<()> {
     // SAFETY: only `FILES` could take open files from under their owners.
     Ok(unsafe { unshare_unsafe(namespaces - UnshareFlags::FILES) }?)
 }
 
-/// The loopback device of a new network is down.
+/// Turns on the loopback device, which is down in a new network.
 pub fn bring_up_loopback() -> io::Result<()> {
     let socket = UnixDatagram::unbound()?;
     // SAFETY: it is a struct of C's, for which zeroes are valid.

@@ -4,7 +4,7 @@ use std::{
     cell::Cell,
     env, fs,
     sync::{
-        atomic::{AtomicU64, Ordering::Relaxed},
+        atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
         mpsc,
     },
     thread,
@@ -93,4 +93,21 @@ fn the_earlier_code_may_clear_the_environment_and_set_variables() {
     };
     let output = child.run([("REGION", "south")]);
     assert!(output.status.success(), "{}", output.text);
+}
+
+#[test]
+fn a_thread_that_the_earlier_code_left_running_is_an_error() {
+    let is_done = AtomicBool::new(false);
+    let outcome = thread::scope(|scope| {
+        let spin = || {
+            while !is_done.load(Relaxed) {
+                thread::yield_now();
+            }
+        };
+        thread::Builder::new().name("spinner".into()).spawn_scoped(scope, spin).unwrap();
+        let outcome = forking().runs(1).explore(async || {});
+        is_done.store(true, Relaxed);
+        outcome
+    });
+    assert_contains(outcome.unwrap_err(), "`spinner`, is still running, so it is not safe to fork");
 }

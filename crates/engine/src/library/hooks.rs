@@ -1,0 +1,86 @@
+//! The library's part of the table.
+
+use std::{env, path::Path, sync::LazyLock};
+
+use interleavings_core::{
+    executor::{resting_outer_run, with_run},
+    model::Site,
+    process::{Message, Sighting},
+};
+use interleavings_protocol::{
+    Options,
+    hooks::{
+        EngineGate, Foreign, Launched, Library, Overrides, RunAccess, Sink, Spawn, SyscallFn,
+        TaskPoll, Usage,
+    },
+};
+
+use super::{gate::WrapperGate, harness::LaunchedRun, tasks};
+use crate::{
+    command,
+    threads::{Mode, intercept},
+};
+
+/// Answers the library. Under [`Library::apart`] a thread is in the engine's own mode, so that
+/// `intercept` takes it to be in no run.
+pub struct LibraryHooks;
+
+impl Library for LibraryHooks {
+    fn is_in_run(&self) -> bool {
+        intercept(|_| ()).is_some()
+    }
+
+    fn saw(&self, usage: Usage) {
+        Mode::Engine.during(|| {
+            command::saw(match usage {
+                Usage::PassedThrough => Sighting::Overlap,
+                Usage::NeedsRun => Sighting::NeedsRun,
+                Usage::Harness => Sighting::Harness,
+            });
+        });
+    }
+
+    fn with_run(&self, work: &mut dyn FnMut(&mut dyn RunAccess)) {
+        intercept(|_| with_run(|run| work(run)));
+    }
+
+    fn gate(&self) -> Option<Foreign<dyn EngineGate>> {
+        intercept(|_| Foreign::<dyn EngineGate>::new(Box::<WrapperGate>::default()))
+    }
+
+    fn spawn(&self, kind: Spawn, site: Site, poll: TaskPoll) -> bool {
+        intercept(|_| tasks::spawn(kind, site, poll)) == Some(true)
+    }
+
+    fn temp_dir(&self) -> Option<Result<Foreign<Path>, Foreign<str>>> {
+        Some(match intercept(|_| with_run(|run| run.data.temp_dir()))?? {
+            Ok(folder) => Ok(Foreign::new(folder.into_boxed_path())),
+            Err(error) => Err(Foreign::new(error.to_string().into_boxed_str())),
+        })
+    }
+
+    fn overrides(&self) -> Option<Overrides> {
+        static OPTIONS: LazyLock<Option<Options>> =
+            LazyLock::new(|| serde_json::from_str(&env::var(Options::VARIABLE).ok()?).ok());
+        let Options { latency, sandbox, replay, .. } = Mode::Engine.during(|| OPTIONS.as_ref())?;
+        Some(Overrides { latency: *latency, sandbox: *sandbox, replay })
+    }
+
+    fn send_verdict(&self, verdict: &str) {
+        Mode::Engine.during(|| command::send(&Message::Verdict(verdict.to_owned())));
+    }
+
+    fn apart(&self, work: &mut dyn FnMut()) {
+        if intercept(|_| resting_outer_run(|_| work())).is_none() {
+            work();
+        }
+    }
+
+    fn launch(&self, site: Site, rules: &str, request: &str, entries: Option<Sink>) -> Launched {
+        Foreign::new(Box::new(LaunchedRun::new(site, rules, request, entries)))
+    }
+
+    fn syscall(&self) -> Option<SyscallFn> {
+        crate::sys::syscall_hook()
+    }
+}
