@@ -1,7 +1,24 @@
 //! All the runs of one test: their seeds, their jobs and their tally.
 
+#[cfg(feature = "files")]
+mod files;
+mod jobs;
 mod pilots;
+mod regression;
+mod runs;
+mod seeds;
+mod settings;
+mod tally;
+mod variables;
 mod verdict;
+mod wake_timeout;
+mod workers;
 
+#[cfg(feature = "files")]
+pub use files::write_files;
 pub use pilots::{Pilots, make_pilot_runs};
+pub use settings::{Budget, Campaign, MissedAim};
+pub use variables::{BadVariable, MAX_JOBS, Shard, Single, Variables};
 pub use verdict::{verdict_of, verdict_of_pass};
+pub use wake_timeout::WakeTimeout;
+pub use workers::{Loan, Worker, Workers};

@@ -1,0 +1,68 @@
+//! The process groups that the runner has started, none of which may outlive it.
+//!
+//! Each test has a group of its own, so that whatever it starts can be killed with it. That also
+//! puts it out of the reach of Ctrl-C and of nextest's signals, so the runner passes those on.
+
+use std::{fs, io, sync::Mutex, thread};
+
+use interleavings_core::sync::lock;
+use rustix::process::{Pid, Signal, kill_process_group};
+use signal_hook::{
+    consts::{SIGINT, SIGQUIT, SIGTERM},
+    iterator::Signals,
+    low_level::emulate_default_handler,
+};
+
+/// A thread that hands the turn to another can be missed by one look, so there are several.
+const LOOKS_AT_THREADS: usize = 5;
+
+static LEADERS: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
+
+/// Has a signal that ends the runner kill every group first.
+pub fn kill_all_when_interrupted() -> io::Result<()> {
+    let mut signals = Signals::new([SIGINT, SIGQUIT, SIGTERM])?;
+    let watch = move || {
+        for signal in signals.forever() {
+            let leaders = lock(&LEADERS);
+            leaders.iter().copied().for_each(kill);
+            let _ = emulate_default_handler(signal);
+        }
+    };
+    thread::Builder::new().spawn(watch).map(drop)
+}
+
+/// Kills the group that `leader` leads, if any of it is left.
+pub fn kill(leader: Pid) {
+    let _ = kill_process_group(leader, Signal::KILL);
+}
+
+/// A process group, which is killed when this is dropped.
+pub struct Group {
+    /// The process that it was made for.
+    pub leader: Pid,
+}
+
+impl Group {
+    /// Takes charge of the group of `leader`.
+    pub fn led_by(leader: Pid) -> Self {
+        lock(&LEADERS).push(leader);
+        Self { leader }
+    }
+
+    /// Whether every thread of the leader waits in a system call. Only Linux can tell.
+    pub fn is_asleep(&self) -> bool {
+        let is_asleep = |thread: io::Result<fs::DirEntry>| {
+            let status = thread.and_then(|it| fs::read_to_string(it.path().join("status")));
+            status.is_ok_and(|status| status.contains("\nState:\tS"))
+        };
+        let threads = format!("/proc/{}/task", self.leader.as_raw_nonzero());
+        (0..LOOKS_AT_THREADS).all(|_| fs::read_dir(&threads).is_ok_and(|mut it| it.all(is_asleep)))
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        kill(self.leader);
+        lock(&LEADERS).retain(|&leader| leader != self.leader);
+    }
+}

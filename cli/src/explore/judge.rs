@@ -1,0 +1,153 @@
+//! Makes a run's result of what its engine said, what it printed and how its process ended.
+
+use std::{process::ExitStatus, time::Duration};
+
+use interleavings_core::{
+    executor::RunResult,
+    model::{FailureKind, Fault, Notices, Trace},
+    process::Ended,
+};
+
+use super::libtest::Transcript;
+
+/// What tells a run that waited in a system call from other timeouts, in the key of its fault.
+const ASLEEP: &str = "asleep";
+
+/// How a run's process came to its end.
+#[derive(Clone, Copy)]
+pub enum Exit {
+    /// It ended by itself.
+    Status(ExitStatus),
+    /// It was killed at its time limit.
+    Overdue {
+        /// The limit.
+        limit: Duration,
+        /// Whether all of its threads were waiting in system calls.
+        was_asleep: bool,
+    },
+}
+
+/// All that is known of a run whose process is gone.
+pub struct Evidence {
+    /// What the engine said at the end, if it got that far.
+    pub ended: Option<Box<Ended>>,
+    /// The entries that the engine sent as it went, if the run was recorded.
+    pub trace: Option<Trace>,
+    /// Whether the engine hosts every run. On the portable path it hosts only tokio's runtimes.
+    pub is_always_hosted: bool,
+    /// How the process ended.
+    pub exit: Exit,
+}
+
+impl Evidence {
+    /// The result has the engine's fault if there is one, and otherwise follows the exit status.
+    pub fn judge(self, transcript: &Transcript) -> RunResult {
+        let Self { ended, trace, is_always_hosted, exit } = self;
+        let is_cut_short = ended.is_none() && is_always_hosted;
+        let Ended { mut result, last_panic } = match ended {
+            Some(ended) => *ended,
+            None => Ended { result: without_an_end(trace, is_always_hosted), last_panic: None },
+        };
+        let found = result.fault.take().map(|fault| *fault);
+        let fault = found.or_else(|| match exit {
+            Exit::Overdue { limit, was_asleep } => Some(timeout(limit, was_asleep)),
+            Exit::Status(status) if status.success() => None,
+            Exit::Status(status) if is_cut_short || status.code().is_none() => Some(crash(status)),
+            Exit::Status(status) => Some(failure(status, transcript, last_panic)),
+        });
+        let fault = fault.filter(|_| !result.is_discarded);
+        let with_output = |fault| Box::new(Fault { output: transcript.printed.clone(), ..fault });
+        RunResult { fault: fault.map(with_output), ..result }
+    }
+}
+
+/// Whether the run met its time limit in a system call that the engine cannot see.
+pub fn was_asleep(fault: &Fault) -> bool {
+    fault.key.kind == FailureKind::Timeout && fault.key.text == ASLEEP
+}
+
+fn without_an_end(mut trace: Option<Trace>, is_always_hosted: bool) -> RunResult {
+    if let Some(trace) = &mut trace {
+        // A full trace sends no more, so there is no telling how much it has lost.
+        trace.lost_steps = u64::from(trace.steps.len() == Trace::LIMIT);
+        trace.lost_departures = u64::from(trace.departures.len() == Trace::LIMIT);
+    }
+    RunResult {
+        steps: trace.as_ref().map_or(0, |trace| trace.steps.len() as u64),
+        // The run may have drawn on its seed, and a seed that a schedule does not need does no harm.
+        notices: Notices { seeded_data: true, has_engine: true, ..Notices::default() },
+        trace: trace.map(Box::new),
+        // A run that was never hosted had no choice to make.
+        observed: (!is_always_hosted).then(Box::default),
+        ..RunResult::default()
+    }
+}
+
+fn failure(status: ExitStatus, transcript: &Transcript, last_panic: Option<Fault>) -> Fault {
+    let told = transcript.note.as_deref().or_else(|| transcript.error());
+    let told = told.map(|text| Fault::error(text.to_owned()));
+    told.or(last_panic)
+        .unwrap_or_else(|| Fault::error(format!("it ended with a failure ({status})")))
+}
+
+fn crash(status: ExitStatus) -> Fault {
+    let message = format!("the run's process ended before the run did ({status})");
+    Fault::known_by(FailureKind::Crash, status.to_string(), message)
+}
+
+fn timeout(limit: Duration, was_asleep: bool) -> Fault {
+    let limit = humantime::format_duration(limit);
+    let message = format!("the run was stopped after {limit}, a limit that a longer --time raises");
+    let text = if was_asleep { ASLEEP } else { "" };
+    Fault::known_by(FailureKind::Timeout, text.to_owned(), message)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::process::ExitStatusExt;
+
+    use super::*;
+
+    fn code(code: i32) -> Exit {
+        Exit::Status(ExitStatus::from_raw(code << 8))
+    }
+
+    fn fault(kind: FailureKind) -> Fault {
+        Fault::at(kind, [], String::new())
+    }
+
+    /// The end of a run in which something has panicked.
+    fn ended(result: RunResult) -> Option<Box<Ended>> {
+        Some(Box::new(Ended { result, last_panic: Some(fault(FailureKind::Panic)) }))
+    }
+
+    fn kind(ended: Option<Box<Ended>>, exit: Exit, printed: &str) -> Option<FailureKind> {
+        let evidence = Evidence { ended, trace: None, is_always_hosted: true, exit };
+        let fault = evidence.judge(&Transcript::parse(printed, "t")).fault?;
+        assert_eq!(fault.output, printed);
+        Some(fault.key.kind)
+    }
+
+    #[test]
+    fn the_exit_status_decides_whether_a_panic_matters() {
+        let judge = |exit, printed| kind(ended(RunResult::default()), exit, printed);
+        assert_eq!(judge(code(0), ""), None);
+        assert_eq!(judge(code(101), "hi\n"), Some(FailureKind::Panic));
+        assert_eq!(judge(code(101), "Error: 7\n"), Some(FailureKind::Error));
+        assert_eq!(judge(Exit::Status(ExitStatus::from_raw(6)), ""), Some(FailureKind::Crash));
+    }
+
+    #[test]
+    fn the_engines_fault_stands_unless_the_run_is_discarded() {
+        let fault = Some(Box::new(fault(FailureKind::Deadlock)));
+        let stuck = RunResult { fault, ..RunResult::default() };
+        assert_eq!(kind(ended(stuck.clone()), code(0), ""), Some(FailureKind::Deadlock));
+        assert_eq!(kind(ended(RunResult { is_discarded: true, ..stuck }), code(101), ""), None);
+    }
+
+    #[test]
+    fn an_early_exit_is_a_crash_unless_its_code_is_zero() {
+        assert_eq!(kind(None, code(3), ""), Some(FailureKind::Crash));
+        assert_eq!(kind(None, code(0), ""), None);
+    }
+}

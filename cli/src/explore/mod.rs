@@ -1,0 +1,94 @@
+//! The command's role as Cargo's target runner: it drives each test from outside its process.
+//!
+//! `suite` takes libtest's place, and `examine` follows one test. That has an `ordinary` run and
+//! then a `search`, whose runs a `worker` asks of a `server` and has `judge` decide. `ruling` turns
+//! them all into a verdict.
+
+mod examine;
+mod groups;
+mod judge;
+mod libtest;
+mod ordinary;
+mod process;
+mod record;
+mod room;
+mod ruling;
+mod search;
+mod server;
+mod settings;
+mod subject;
+mod suite;
+mod worker;
+
+use std::os::unix::process::CommandExt;
+
+use anyhow::{Context, Result, anyhow};
+use interleavings_protocol::Verdict;
+
+use crate::program::{Kind, Program};
+use examine::Examination;
+use libtest::Arguments;
+use record::record;
+use room::Room;
+use settings::Settings;
+use subject::Subject;
+
+/// What libtest exits with when a test has failed.
+const FAILURE: i32 = 101;
+const OWN_HARNESS: &str = "it has a harness of its own, or was built without the engine";
+
+/// Runs the program's tests, adds them to the summary, and gives the exit code for Cargo.
+///
+/// The calling thread must be the only one, since `--sandbox` needs that.
+pub fn run(program: &Program) -> Result<i32> {
+    let arguments = Arguments::parse(&program.arguments);
+    if program.kind != Kind::Main && arguments.runs_no_tests() {
+        let error = program.command().args(&program.arguments).exec();
+        return Err(error).with_context(|| format!("cannot start {:?}", program.path));
+    }
+    // Each run that is searched has a sandbox of its own. This covers the tests that run as usual.
+    if program.options.sandbox {
+        leave_the_network().map_err(|reason| anyhow!("cannot use --sandbox: {reason}"))?;
+    }
+    if program.kind == Kind::OwnHarness {
+        return run_as_usual(program);
+    }
+    let settings = Settings::read(&program.options)?;
+    groups::kill_all_when_interrupted()?;
+    let has_passed = match program.kind {
+        Kind::Main => examine_main(program, &settings)?,
+        _ => suite::examine_all(program, &arguments, &settings)?,
+    };
+    Ok(if has_passed { 0 } else { FAILURE })
+}
+
+fn run_as_usual(program: &Program) -> Result<i32> {
+    let name = Subject { program, test: None }.name().to_owned();
+    record(program, &name, Verdict::failed("it did not finish"))?;
+    let status = program.command().args(&program.arguments).status();
+    let status = status.with_context(|| format!("cannot start {:?}", program.path))?;
+    let verdict = match status.success() {
+        true => Verdict::not_explored(OWN_HARNESS),
+        false => Verdict::failed(format!("it fails as it would under plain Cargo ({status})")),
+    };
+    record(program, &name, verdict)?;
+    Ok(status.code().unwrap_or(FAILURE))
+}
+
+fn examine_main(program: &Program, settings: &Settings) -> Result<bool> {
+    let (subject, room) = (Subject { program, test: None }, &Room::default());
+    let shown = Examination { subject, settings, room }.conduct()?;
+    print!("{}", shown.printed);
+    if !shown.has_passed {
+        eprintln!("\n{}", shown.explanation);
+    }
+    Ok(shown.has_passed)
+}
+
+#[cfg(target_os = "linux")]
+use interleavings_core::process::sandbox::leave_the_network;
+
+#[cfg(not(target_os = "linux"))]
+fn leave_the_network() -> Result<(), String> {
+    Err("it needs Linux".to_owned())
+}

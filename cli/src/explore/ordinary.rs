@@ -1,0 +1,196 @@
+//! A test's ordinary run: on real threads and the real clock, with the engine only watching.
+
+use std::{
+    collections::BTreeSet,
+    os::unix::process::ExitStatusExt,
+    process::ExitStatus,
+    thread,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result, bail};
+use interleavings_core::{
+    campaign::Worker as _,
+    executor::RunRequest,
+    model::{Briefing, Choices, FailureKind, Pilot},
+    process::{Message, Role, Rules, Sighting},
+    search::Plan,
+};
+use interleavings_protocol::Verdict;
+use rustix::process::Signal;
+
+use super::{
+    groups,
+    libtest::Transcript,
+    process::{Capture, Event, Process},
+    subject::{Subject, new_folder},
+    worker::Crew,
+};
+
+/// After this long, the plain run is made beside the ordinary one, to see whether that will end.
+const TIME_UNTIL_DOUBT: Duration = Duration::from_secs(3);
+/// A test that needs more virtual time than this is not awaited on the real clock.
+const LONGEST_SLEEP: Duration = Duration::from_secs(120);
+/// An ordinary run that lasts longer has hung.
+pub const TIME_LIMIT: Duration = Duration::from_secs(600);
+const MOST_OUTPUT: usize = 16 << 20;
+
+/// How an ordinary run ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum End {
+    /// Its process ended by itself.
+    Exited(ExitStatus),
+    /// It was killed at its time limit.
+    Hung,
+    /// It was killed, since it would not have ended soon, or must be made again.
+    NotAwaited,
+}
+
+/// What an ordinary run has shown.
+pub struct OrdinaryRun {
+    /// How it ended.
+    pub end: End,
+    /// What the engine saw the test do.
+    pub sightings: BTreeSet<Sighting>,
+    /// What the test's harnesses said of their own runs.
+    pub verdict: Option<Verdict>,
+    /// What it printed. A program's `main` prints straight to the terminal.
+    pub transcript: Transcript,
+}
+
+impl OrdinaryRun {
+    /// Runs a test that will have no other run, as Cargo would: its files stay, and it has no limit.
+    pub fn as_usual(subject: Subject<'_>) -> Result<Self> {
+        let role = Role { start: subject.start(), sandbox: None, serving: None };
+        let mut watch = Watch::start(subject, &role)?;
+        let end = watch.until(None)?;
+        watch.finish(end)
+    }
+
+    /// Runs a test that may then be searched. With `rules`, a slow run is awaited only if a plain
+    /// run that follows them gives hope that it will end.
+    pub fn before_search(subject: Subject<'_>, rules: Option<Rules>) -> Result<Self> {
+        let folder = subject.program.options.sandbox.then(new_folder).transpose()?;
+        let sandbox = folder.as_ref().and_then(|folder| subject.sandbox(folder));
+        let role = Role { start: subject.start(), sandbox, serving: None };
+        let mut watch = Watch::start(subject, &role)?;
+        let mut end = watch.until(Some(TIME_UNTIL_DOUBT))?;
+        let rules = rules.filter(|_| end == End::Hung);
+        if end == End::Hung {
+            end = watch.until_found_stuck(rules)?;
+        }
+        let run = watch.finish(end)?;
+        if run.saw(Sighting::Harness) && role.sandbox.is_some() {
+            // The sandbox would throw away the harness's reports.
+            Self::as_usual(subject)
+        } else if rules.is_some() && run.has_failed() && end != End::Hung {
+            // The plain run may have taken a port or a file from it.
+            Self::before_search(subject, None)
+        } else {
+            Ok(run)
+        }
+    }
+
+    /// Whether the engine saw the test do this.
+    pub fn saw(&self, sighting: Sighting) -> bool {
+        self.sightings.contains(&sighting)
+    }
+
+    /// Whether it ended as a test that passes does.
+    pub fn has_passed(&self) -> bool {
+        matches!(self.end, End::Exited(status) if status.success())
+    }
+
+    /// Whether it shows that the test is red.
+    pub fn has_failed(&self) -> bool {
+        !self.has_passed() && self.end != End::NotAwaited && !self.is_void()
+    }
+
+    /// Whether it proves nothing, since the test called what works only in a controlled run.
+    pub fn is_void(&self) -> bool {
+        self.saw(Sighting::NeedsRun) && !self.saw(Sighting::Harness)
+    }
+}
+
+/// An ordinary run that is under way.
+struct Watch<'a> {
+    subject: Subject<'a>,
+    process: Process,
+    started: Instant,
+    is_in_sandbox: bool,
+    sightings: BTreeSet<Sighting>,
+    verdict: Option<Verdict>,
+}
+
+impl<'a> Watch<'a> {
+    fn start(subject: Subject<'a>, role: &Role) -> Result<Self> {
+        let capture = subject.test.map_or(Capture::Nothing, |_| Capture::AtMost(MOST_OUTPUT));
+        let process = Process::start(subject.command(), role, capture)
+            .with_context(|| format!("cannot start {:?}", subject.program.path))?;
+        let (started, sightings) = (Instant::now(), BTreeSet::new());
+        let is_in_sandbox = role.sandbox.is_some();
+        Ok(Self { subject, process, started, is_in_sandbox, sightings, verdict: None })
+    }
+
+    /// Waits until the run ends, or has lasted for `limit`. A harness keeps its own time.
+    fn until(&mut self, limit: Option<Duration>) -> Result<End> {
+        loop {
+            let has_harness = self.sightings.contains(&Sighting::Harness);
+            if has_harness && self.is_in_sandbox {
+                return Ok(End::NotAwaited);
+            }
+            let limit = limit.filter(|_| !has_harness);
+            match self.process.wait(limit.map(|limit| self.started + limit))? {
+                Event::Said(Message::Saw(sighting)) => drop(self.sightings.insert(sighting)),
+                Event::Said(Message::Verdict(json)) => self.add_verdict(&json)?,
+                Event::Said(Message::Refused(reason)) => bail!("cannot use --sandbox: {reason}"),
+                Event::Said(_) => {}
+                Event::Ended(status) => return Ok(End::Exited(status)),
+                Event::Overdue => return Ok(End::Hung),
+            }
+        }
+    }
+
+    fn until_found_stuck(&mut self, rules: Option<Rules>) -> Result<End> {
+        let (subject, leader) = (self.subject, self.process.group.leader);
+        thread::scope(|scope| {
+            let doubt = thread::Builder::new().spawn_scoped(scope, move || {
+                let is_stuck = rules.is_some_and(|rules| would_not_end_soon(subject, rules));
+                if is_stuck {
+                    groups::kill(leader);
+                }
+                is_stuck
+            })?;
+            let end = self.until(Some(TIME_LIMIT))?;
+            let is_stuck = doubt.join().unwrap_or(false);
+            let was_killed = end == End::Exited(ExitStatus::from_raw(Signal::KILL.as_raw()));
+            Ok(if is_stuck && was_killed { End::NotAwaited } else { end })
+        })
+    }
+
+    fn add_verdict(&mut self, json: &str) -> Result<()> {
+        let later = serde_json::from_str(json).context("a harness's verdict cannot be read")?;
+        self.verdict = Some(match self.verdict.take() {
+            Some(earlier) => earlier.and(later),
+            None => later,
+        });
+        Ok(())
+    }
+
+    fn finish(mut self, end: End) -> Result<OrdinaryRun> {
+        groups::kill(self.process.group.leader);
+        let transcript = self.subject.transcript(self.process.take_output()?);
+        Ok(OrdinaryRun { end, sightings: self.sightings, verdict: self.verdict, transcript })
+    }
+}
+
+/// Whether the plain run deadlocks, or takes a long time on its virtual clock.
+fn would_not_end_soon(subject: Subject<'_>, rules: Rules) -> bool {
+    let briefing = Some(Briefing { pilot: Some(Pilot::Plain), ..Briefing::default() }.into());
+    let plain =
+        RunRequest { briefing, ..RunRequest::recorded(0, Plan::Replay(Choices::default())) };
+    Crew::new(subject, rules).worker().try_run(plain).is_ok_and(|result| {
+        result.time > LONGEST_SLEEP
+            || result.fault.is_some_and(|fault| fault.key.kind == FailureKind::Deadlock)
+    })
+}

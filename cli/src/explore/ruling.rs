@@ -1,0 +1,120 @@
+//! Turns what a test's runs have shown into its verdict, and into the text that explains it.
+
+use interleavings_core::{
+    campaign::{Campaign, verdict_of, write_files},
+    process::Sighting,
+    report::{Findings, Report},
+};
+use interleavings_protocol::Verdict;
+
+use super::{
+    libtest::Shown,
+    ordinary::{End, OrdinaryRun, TIME_LIMIT},
+    subject::Subject,
+};
+
+const FAILS_ORDINARILY: &str = "it fails in its ordinary run, as it would under plain Cargo";
+const NOT_AWAITED: &str = "The ordinary run was not awaited, since the test waits for a long time \
+    on the real clock. Only its controlled runs have passed.";
+
+/// All that is said of one test.
+pub struct Ruling {
+    /// What the summary says.
+    pub verdict: Verdict,
+    /// What is printed among libtest's results.
+    pub shown: Shown,
+}
+
+impl Ruling {
+    /// The test is red because of `problem`, and has no report.
+    pub fn failed(problem: String) -> Self {
+        let verdict = Verdict::failed(&problem);
+        Self { verdict, shown: Shown { explanation: problem, ..Shown::default() } }
+    }
+
+    /// The ordinary run alone decides. The test gets `verdict` if it passed, unless its harnesses
+    /// have given their own.
+    pub fn of_ordinary(run: OrdinaryRun, verdict: Verdict) -> Self {
+        let has_passed = run.has_passed();
+        let (headline, explanation) = (headline(&run), explanation(&run));
+        let mut verdict = run.verdict.unwrap_or(verdict);
+        if !has_passed {
+            verdict = verdict.and(Verdict::failed(headline));
+        }
+        let (should_panic, printed) = (run.transcript.should_panic, run.transcript.printed);
+        Self { verdict, shown: Shown { has_passed, should_panic, printed, explanation } }
+    }
+
+    /// The controlled runs decide, unless the ordinary run has failed. A replay has no such run.
+    pub fn of_search(
+        subject: Subject<'_>,
+        campaign: &Campaign,
+        mut findings: Findings,
+        ordinary: Option<OrdinaryRun>,
+    ) -> Self {
+        findings.summary.invocation = subject.invocation();
+        let report = Report::new(write_files(campaign.out.as_deref(), findings));
+        // A test with no threads or tasks is not to blame for having one order.
+        let can_overlap = ordinary.as_ref().is_some_and(|run| run.saw(Sighting::Overlap));
+        let ruling = Self::of_report(campaign, &report, campaign.deny_warnings && can_overlap);
+        match ordinary {
+            Some(run) if run.has_failed() && report.failed() == 0 => {
+                let mut ruling = Self::of_ordinary(run, ruling.verdict);
+                let searched = report.headline();
+                ruling.shown.explanation +=
+                    &format!("\nIts search has no replay to give: {searched}");
+                ruling
+            }
+            Some(run) => ruling.after(run),
+            None => ruling,
+        }
+    }
+
+    fn of_report(campaign: &Campaign, report: &Report, denies_warnings: bool) -> Self {
+        if let Err(missed) = campaign.check_pass(&report.summary) {
+            return Self::failed(missed.to_string());
+        }
+        let (has_passed, warnings) = (report.failed() == 0, report.summary.warnings().join(" "));
+        if has_passed && denies_warnings && !warnings.is_empty() {
+            let problem = format!("warnings are denied, and this pass proves little: {warnings}");
+            return Self::failed(problem);
+        }
+        let shown = Shown { has_passed, explanation: report.to_string(), ..Shown::default() };
+        Self { verdict: verdict_of(report), shown }
+    }
+
+    /// Adds what the ordinary run has to say to the ruling on a search.
+    fn after(mut self, run: OrdinaryRun) -> Self {
+        if run.has_failed() {
+            self.shown.explanation = format!("{}\n\n{}", explanation(&run), self.shown.explanation);
+        }
+        if let Verdict::Explored(runs) | Verdict::OneOrder(runs) = &mut self.verdict {
+            runs.remarks.extend((run.end == End::NotAwaited).then(|| NOT_AWAITED.to_owned()));
+        }
+        self.shown.should_panic = run.transcript.should_panic;
+        if !run.is_void() {
+            self.shown.printed = run.transcript.printed;
+        }
+        self
+    }
+}
+
+/// How an ordinary run failed, in one line.
+fn headline(run: &OrdinaryRun) -> String {
+    match run.end {
+        End::Exited(status) if status.code().is_none() => format!("{FAILS_ORDINARILY} ({status})"),
+        End::Exited(_) | End::NotAwaited => FAILS_ORDINARILY.to_owned(),
+        End::Hung => {
+            format!(
+                "its ordinary run had not ended after {}",
+                humantime::format_duration(TIME_LIMIT)
+            )
+        }
+    }
+}
+
+/// What follows the output of an ordinary run that failed.
+fn explanation(run: &OrdinaryRun) -> String {
+    let note = run.transcript.note.as_ref().map(|note| format!("note: {note}\n"));
+    format!("{}note: {}", note.unwrap_or_default(), headline(run))
+}
