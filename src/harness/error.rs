@@ -1,5 +1,7 @@
 //! Why a harness could not do its work.
 
+use interleavings_core::campaign::{BadVariable, MissedAim};
+
 use crate::isolate::{Isolation, Unavailable};
 
 /// The settings were bad, or the runs could not be made or missed their aim. A failing run is never an `Error`: it is in
@@ -30,17 +32,10 @@ pub enum Error {
         reason: String,
     },
     /// The schedule's choices could not be made, so the run, which passed, was another one.
-    #[error(
-        "the schedule no longer fits: the code or the harness's settings have changed since it \
-         was recorded, and its forced choices could not be made. Search again, and pin a new one."
-    )]
+    #[error("{}", MissedAim::ScheduleDoesNotFit)]
     ScheduleDoesNotFit,
     /// Every run passed, but a condition given to [`sometimes`](crate::sometimes) was true in none.
-    #[error(
-        "every run passed, but in none of the {runs} was this true: {}. The test does not reach \
-         that case, or needs more runs or `latency` to reach it.",
-        conditions.join(", nor "),
-    )]
+    #[error("{}", MissedAim::NeverTrue { conditions: conditions.clone(), runs: *runs })]
     #[non_exhaustive]
     NeverTrue {
         /// The label and the line of each.
@@ -67,6 +62,17 @@ pub enum Error {
 }
 
 impl Error {
+    pub(super) fn variable(BadVariable { name, value, reason }: BadVariable) -> Self {
+        Self::Variable { name, value, reason }
+    }
+
+    pub(super) fn missed(aim: MissedAim) -> Self {
+        match aim {
+            MissedAim::ScheduleDoesNotFit => Self::ScheduleDoesNotFit,
+            MissedAim::NeverTrue { conditions, runs } => Self::NeverTrue { conditions, runs },
+        }
+    }
+
     pub(super) fn unavailable(level: Isolation, unavailable: Unavailable) -> Self {
         match unavailable {
             Unavailable::Thread(reason) => Self::Thread { reason },

@@ -101,7 +101,7 @@ fn expect_pass(harness: &Harness, body: &dyn Body, site: Site) -> Result<Report,
     let warnings = report.summary.warnings();
     if report.failed() > 0 {
         return Err(report.to_string());
-    } else if !warnings.is_empty() && settings.harness.deny_warnings {
+    } else if !warnings.is_empty() && settings.campaign.deny_warnings {
         return Err(format!("warnings are denied, and this pass proves little:\n{report}"));
     }
     // A nested harness would repeat itself in each run of the outer one.
@@ -127,7 +127,8 @@ fn explore(settings: &Settings, body: &dyn Body) -> Result<Report, Error> {
         }
     }
     #[cfg(feature = "files")]
-    let findings = super::files::write(settings.out.as_deref(), findings);
+    let findings =
+        interleavings_core::campaign::write_files(settings.campaign.out.as_deref(), findings);
     settings.check_pass(&findings.summary)?;
     Ok(Report::new(findings))
 }

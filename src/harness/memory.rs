@@ -3,11 +3,12 @@
 use std::{backtrace::Backtrace, cell::RefCell, mem, ptr, sync::Arc};
 
 use interleavings_core::{
+    campaign::WakeTimeout,
     executor::Body,
     model::{Map, Site},
 };
 
-use crate::isolate::{EarlierResult, WakeTimeout};
+use crate::isolate::EarlierResult;
 
 #[derive(Default)]
 pub(super) struct TestMemory {

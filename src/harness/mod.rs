@@ -4,22 +4,15 @@ mod builder;
 mod caller;
 mod campaign;
 mod command;
-mod env;
 mod error;
 mod explore;
-#[cfg(feature = "files")]
-mod files;
-mod jobs;
 mod memory;
 mod outcome;
 #[cfg(feature = "progress")]
 mod progress;
-mod regression;
 mod replay;
-mod seeds;
 mod settings;
 mod stderr;
-mod tally;
 mod watchdog;
 
 pub use builder::Harness;

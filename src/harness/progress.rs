@@ -10,9 +10,7 @@ use std::{
 };
 
 use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressStyle};
-use interleavings_core::{executor::Heartbeat, sync::lock};
-
-use super::settings::Budget;
+use interleavings_core::{campaign::Budget, executor::Heartbeat, sync::lock};
 
 const QUIET_START: Duration = Duration::from_secs(2);
 const SECONDS_A_TURN: u64 = 2;

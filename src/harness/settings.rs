@@ -1,25 +1,15 @@
 //! Combines a harness with the environment, into what a campaign does.
 
-use std::{
-    hash::{BuildHasher, RandomState},
-    path::PathBuf,
-    time::{Duration, Instant},
-};
+use std::time::Duration;
 
 use interleavings_core::{
+    campaign::{Campaign, MAX_JOBS, MissedAim, Single, Variables},
     executor::{Body, RunConfig},
-    model::{Coverage, Site},
+    model::Site,
     report::Summary,
 };
 
-use super::{
-    builder::Harness,
-    caller::Caller,
-    command,
-    env::{Base, MAX_JOBS, Shard, Single, Variables},
-    error::Error,
-    stderr::tell_user,
-};
+use super::{builder::Harness, caller::Caller, command, error::Error, stderr::tell_user};
 use crate::{
     isolate::{RunSpec, is_copy},
     wrap::reach::in_run,
@@ -28,67 +18,39 @@ use crate::{
 const DEFAULT_RUNS: u64 = 100;
 
 pub(super) struct Settings {
-    /// As the environment has changed it. With no number of runs, it goes on until the time is up.
+    /// The settings of each run. Those of the runs as a whole are read from `campaign`.
     pub harness: Harness,
+    /// Which runs are made, as the environment has changed that.
+    pub campaign: Campaign,
     pub caller: Caller,
-    pub is_seed_random: bool,
-    /// `INTLVS` asks for one run, with nothing else going on.
-    pub is_single: bool,
     /// The caller will panic with the report, so the test runner will show what the runs printed.
     pub shows_output: bool,
-    pub shard: Shard,
-    #[cfg_attr(not(feature = "files"), expect(dead_code))]
-    pub out: Option<PathBuf>,
 }
 
 impl Settings {
     pub fn resolve(harness: &Harness, site: Site) -> Result<Self, Error> {
         let obeys_env = !harness.ignores_env && harness.replay.is_none() && !in_run();
         let caller = Caller::identify(site, obeys_env);
-        let mut env = if obeys_env { Variables::read()? } else { Variables::default() };
+        let mut variables = if obeys_env {
+            Variables::read().map_err(Error::variable)?
+        } else {
+            Variables::default()
+        };
         check(harness)?;
-        let single = env.single.take().filter(|single| reaches(single, &caller));
-        let is_single = single.is_some();
-        if is_single {
-            env = Variables { out: env.out, ..Variables::default() };
-        }
+        variables.single.take_if(|single| !reaches(single, &caller));
+        let in_code = campaign_of(harness);
+        let runs_in_code = in_code.runs;
+        let mut campaign = in_code.obeying(variables);
         // A copy of the test only passes through its earlier harnesses, so there `INTLV_TIME` may
         // cut their runs short, but adds none.
-        let runs_in_code = harness.runs.or(harness.time_budget.is_none().then_some(DEFAULT_RUNS));
-        let runs_in_code = runs_in_code.filter(|_| env.time.is_none() || is_copy());
-        let mut harness = Harness {
-            runs: env.runs.or(runs_in_code),
-            seed: match env.base {
-                Some(Base::Seed(seed)) => seed,
-                // Small, so that it is easy to read and is never a reserved seed.
-                Some(Base::Random) => RandomState::new().hash_one(()) >> 33,
-                None => harness.seed,
-            },
-            jobs: env.jobs.unwrap_or(harness.jobs),
-            time_budget: env.time.or(harness.time_budget),
-            deny_warnings: env.deny_warnings.unwrap_or(harness.deny_warnings),
-            diagnose: harness.diagnose && !is_single,
-            ..harness.clone()
-        };
+        if is_copy() {
+            campaign.runs = campaign.runs.or(runs_in_code);
+        }
+        let mut harness = harness.clone();
         if obeys_env {
             command::apply_options(&mut harness);
         }
-        match single {
-            Some(Single::Seed(seed)) => (harness.runs, harness.seed) = (Some(1), seed),
-            Some(Single::Schedule(schedule)) => harness.replay = Some(schedule),
-            None => {}
-        }
-        let is_seed_random = matches!(env.base, Some(Base::Random));
-        let shard = env.shard.unwrap_or(Shard { index: 0, count: 1 });
-        Ok(Self {
-            harness,
-            caller,
-            is_seed_random,
-            is_single,
-            shows_output: false,
-            shard,
-            out: env.out,
-        })
+        Ok(Self { harness, campaign, caller, shows_output: false })
     }
 
     pub fn spec<'a>(&'a self, body: &'a dyn Body) -> RunSpec<'a> {
@@ -101,7 +63,7 @@ impl Settings {
             strict_wakers: harness.strict_wakers,
             latency: harness.latency,
             host: harness.host,
-            shows_panics: self.is_single,
+            shows_panics: self.campaign.is_single,
             kind: harness.kind,
         };
         let thread_name = caller.thread_name.as_ref().unwrap_or(&caller.invocation.test);
@@ -116,41 +78,27 @@ impl Settings {
 
     /// Runs that all passed may yet have missed what they were made for.
     pub fn check_pass(&self, summary: &Summary) -> Result<(), Error> {
-        let conditions = summary.conditions.never_true();
-        let is_replay = self.is_single || self.harness.replay.is_some();
         // A copy of the test may have had time for fewer runs than the test made.
-        let is_hurried = is_copy() && self.harness.time_budget.is_some();
-        let has_all_runs = !is_replay && !is_hurried && self.shard.count == 1;
-        if summary.failed > 0 {
-            Ok(())
-        } else if summary.coverage == Coverage::Misfit {
-            Err(Error::ScheduleDoesNotFit)
-        } else if has_all_runs && !conditions.is_empty() {
-            Err(Error::NeverTrue { conditions, runs: summary.runs })
-        } else {
-            Ok(())
+        let is_hurried = is_copy() && self.campaign.time.is_some();
+        match self.campaign.check_pass(summary) {
+            Err(MissedAim::NeverTrue { .. }) if is_hurried => Ok(()),
+            checked => checked.map_err(Error::missed),
         }
     }
-
-    pub fn start_budget(&self) -> Budget {
-        let runs = self.harness.runs.unwrap_or(u64::MAX).saturating_sub(self.shard.index);
-        let (runs, time) = (runs.div_ceil(self.shard.count), self.harness.time_budget);
-        Budget { started: Instant::now(), runs, time }
-    }
 }
 
-/// When a campaign stops.
-#[derive(Clone, Copy)]
-pub(super) struct Budget {
-    pub started: Instant,
-    /// How many runs fall to this shard.
-    pub runs: u64,
-    pub time: Option<Duration>,
-}
-
-impl Budget {
-    pub fn is_out_of_time(&self) -> bool {
-        self.time.is_some_and(|time| self.started.elapsed() >= time)
+fn campaign_of(harness: &Harness) -> Campaign {
+    Campaign {
+        runs: harness.runs.or(harness.time_budget.is_none().then_some(DEFAULT_RUNS)),
+        time: harness.time_budget,
+        seed: harness.seed,
+        search: harness.search,
+        jobs: harness.jobs,
+        replay: harness.replay.clone(),
+        regressions: harness.regressions.clone(),
+        diagnose: harness.diagnose,
+        deny_warnings: harness.deny_warnings,
+        ..Campaign::default()
     }
 }
 

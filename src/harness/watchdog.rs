@@ -12,9 +12,12 @@ use std::{
     time::{Duration, Instant},
 };
 
-use interleavings_core::executor::{Heartbeat, StepStamp};
+use interleavings_core::{
+    campaign::Budget,
+    executor::{Heartbeat, StepStamp},
+};
 
-use super::{caller::Caller, settings::Budget, stderr::tell_user};
+use super::{caller::Caller, stderr::tell_user};
 
 const SHORTEST_TICK: Duration = Duration::from_millis(1);
 const LONGEST_TICK: Duration = Duration::from_millis(100);

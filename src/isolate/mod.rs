@@ -19,4 +19,4 @@ pub(crate) use spec::{EarlierResult, RunSpec, Unavailable};
 #[cfg(feature = "tokio")]
 pub(crate) use thread::on_new_thread;
 pub(crate) use thread::thread_builder;
-pub(crate) use worker::{WakeTimeout, Worker, WorkerConfig};
+pub(crate) use worker::{Worker, WorkerConfig};

@@ -1,13 +1,10 @@
 //! Makes runs, one after another, at the level of isolation that was asked for.
 
-use std::{
-    sync::{Arc, atomic::Ordering::Relaxed},
-    time::Duration,
-};
+use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use interleavings_core::{
-    campaign::make_pilot_runs,
-    executor::{Executor, Heartbeat, RunKind, RunRequest, RunResult, Runner},
+    campaign::{self, Loan, WakeTimeout, make_pilot_runs},
+    executor::{Executor, Heartbeat, RunKind, RunRequest, RunResult},
     model::Briefing,
 };
 
@@ -41,8 +38,6 @@ pub(crate) struct Worker<'a> {
     pub wake_timeout: WakeTimeout,
     /// Whether any of its runs has used I/O. `None` before the first.
     uses_io: Option<bool>,
-    /// Why a run that it was asked for as a [`Runner`] could not be made.
-    pub error: Option<Unavailable>,
     /// What the pilot runs have found. Only the engine's runs need that, and are told it.
     briefing: Option<Arc<Briefing>>,
 }
@@ -64,38 +59,14 @@ impl<'a> Worker<'a> {
                 Backend::Process(Client::start(spec, history, jobs)?)
             }
         };
-        let mut worker =
-            Self { backend, heartbeat, wake_timeout, uses_io: None, error: None, briefing: None };
+        let mut worker = Self { backend, heartbeat, wake_timeout, uses_io: None, briefing: None };
         if has_engine {
-            worker.briefing = Some(make_pilot_runs(&mut |pilot| worker.run(pilot)).briefing);
+            let pilots = Loan::during(&mut worker, None, |runner| {
+                make_pilot_runs(&mut |pilot| runner.run(pilot))
+            })?;
+            worker.briefing = Some(pilots.briefing);
         }
-        worker.error.take().map_or(Ok(worker), Err)
-    }
-
-    /// Counts a run for the progress bar. Only this worker writes to its heartbeat.
-    pub fn count(&self, result: &RunResult) {
-        let Heartbeat { runs, failed, .. } = &**self.heartbeat;
-        runs.store(runs.load(Relaxed) + 1, Relaxed);
-        failed.store(failed.load(Relaxed) + u64::from(result.fault.is_some()), Relaxed);
-    }
-
-    pub fn try_run(&mut self, mut request: RunRequest) -> Result<RunResult, Unavailable> {
-        request.thread_wait = self.wake_timeout.get();
-        if let Some(briefing) = &self.briefing {
-            request.briefing = Some(Arc::clone(briefing));
-        }
-        request.skips_io = self.uses_io == Some(false);
-        // The result is only looked at, since each move of it slows a short run.
-        let mut outcome = self.make(&request);
-        if request.skips_io && outcome.as_ref().is_ok_and(|result| result.notices.uses_io) {
-            (self.uses_io, request.skips_io) = (Some(true), false);
-            outcome = self.make(&request);
-        }
-        if let Ok(result) = &outcome {
-            self.uses_io.get_or_insert(result.notices.uses_io);
-            self.wake_timeout.learn_from(result);
-        }
-        outcome
+        Ok(worker)
     }
 
     fn make(&mut self, request: &RunRequest) -> Result<RunResult, Unavailable> {
@@ -112,41 +83,32 @@ impl<'a> Worker<'a> {
     }
 }
 
-impl Runner for Worker<'_> {
-    /// After an error, every run is an empty one.
-    fn run(&mut self, request: RunRequest) -> RunResult {
-        let result = self.error.take().map_or_else(|| self.try_run(request), Err);
-        result.unwrap_or_else(|error| {
-            self.error = Some(error);
-            RunResult::empty()
-        })
-    }
-}
+impl campaign::Worker for Worker<'_> {
+    type Error = Unavailable;
 
-/// How long a stalled run waits for a real thread to wake it. Most deadlocks are real, so after one
-/// wait in vain there are no more, until a thread does wake a task.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) enum WakeTimeout {
-    #[default]
-    Initial,
-    WaitedInVain,
-    WokenByThread,
-}
-
-impl WakeTimeout {
-    fn get(self) -> Duration {
-        match self {
-            Self::Initial => Duration::from_millis(250),
-            Self::WaitedInVain => Duration::ZERO,
-            Self::WokenByThread => Duration::from_secs(2),
-        }
+    /// Counts a run for the progress bar. Only this worker writes to its heartbeat.
+    fn count(&self, result: &RunResult) {
+        let Heartbeat { runs, failed, .. } = &**self.heartbeat;
+        runs.store(runs.load(Relaxed) + 1, Relaxed);
+        failed.store(failed.load(Relaxed) + u64::from(result.fault.is_some()), Relaxed);
     }
 
-    fn learn_from(&mut self, result: &RunResult) {
-        if result.waited_in_vain {
-            *self = Self::WaitedInVain;
-        } else if result.notices.foreign_wake {
-            *self = Self::WokenByThread;
+    fn try_run(&mut self, mut request: RunRequest) -> Result<RunResult, Unavailable> {
+        request.thread_wait = self.wake_timeout.get();
+        if let Some(briefing) = &self.briefing {
+            request.briefing = Some(Arc::clone(briefing));
         }
+        request.skips_io = self.uses_io == Some(false);
+        // The result is only looked at, since each move of it slows a short run.
+        let mut outcome = self.make(&request);
+        if request.skips_io && outcome.as_ref().is_ok_and(|result| result.notices.uses_io) {
+            (self.uses_io, request.skips_io) = (Some(true), false);
+            outcome = self.make(&request);
+        }
+        if let Ok(result) = &outcome {
+            self.uses_io.get_or_insert(result.notices.uses_io);
+            self.wake_timeout.learn_from(result);
+        }
+        outcome
     }
 }
