@@ -3,14 +3,14 @@
 use std::{ffi::OsString, time::Duration};
 
 use anyhow::{Result, anyhow};
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, Parser};
+use interleavings_core::campaign::variables::{jobs, positive, time};
 
-use crate::cargo_arguments::{CargoArguments, Runner};
+use crate::cargo_arguments::{CargoArguments, Subcommand};
 
-const MAX_JOBS: u64 = 1_024;
 const RUN_LIMIT: Duration = Duration::from_secs(10);
 
-/// Runs your tokio tests, unchanged, in many orders.
+/// Finds races by running the threads and tasks of your tests, unchanged, in many orders.
 #[derive(Parser)]
 #[command(name = "cargo-interleavings", bin_name = "cargo interleavings", version)]
 enum Verb {
@@ -23,9 +23,15 @@ enum Verb {
     /// Explores the tests, through cargo-nextest
     #[command(subcommand)]
     Nextest(NextestVerb),
+    /// Explores a binary or an example, through `cargo run`
+    #[command(
+        visible_alias = "r",
+        override_usage = "cargo interleavings run [OPTIONS] [ARGUMENTS OF CARGO RUN]... [-- ARGS]"
+    )]
+    Run(Options),
 }
 
-#[derive(Subcommand)]
+#[derive(clap::Subcommand)]
 enum NextestVerb {
     /// Explores the tests, through `cargo nextest run`
     #[command(
@@ -35,22 +41,23 @@ enum NextestVerb {
     Run(Options),
 }
 
+// These are the command's own options. Clap would show a doc comment here as help.
 #[derive(Args, Debug, Default, PartialEq)]
 #[command(after_help = "By default each test gets 1,000 runs or 3 seconds, whichever ends first.")]
 pub struct Options {
     /// How many runs each test gets. Without --time, it gets exactly that many
-    #[arg(long, value_name = "N", value_parser = count, allow_hyphen_values = true)]
+    #[arg(long, value_name = "N", value_parser = positive, allow_hyphen_values = true)]
     pub runs: Option<u64>,
     /// How long each test is explored, such as `5s` or `2m`
-    #[arg(long, value_parser = time_limit, allow_hyphen_values = true)]
+    #[arg(long, value_parser = time, allow_hyphen_values = true)]
     pub time: Option<Duration>,
     /// How many runs of one test are made at once. For Cargo's build jobs, use -j
     #[arg(long, value_name = "N", value_parser = jobs, allow_hyphen_values = true)]
-    pub jobs: Option<u64>,
-    /// Lets any task be held up for this much virtual time, such as `1s`
-    #[arg(long, value_name = "TIME", value_parser = duration, allow_hyphen_values = true)]
+    pub jobs: Option<usize>,
+    /// Lets any thread or task be held up for this much virtual time, such as `1s`
+    #[arg(long, value_name = "TIME", value_parser = time, allow_hyphen_values = true)]
     pub latency: Option<Duration>,
-    /// Switches tasks only at awaits, and not before atomic operations and locks
+    /// Switches threads and tasks only where they wait, and not at atomic operations and locks
     #[arg(long)]
     pub no_preempt: bool,
     /// Gives each run a network of its own, and discards the files that it writes
@@ -58,8 +65,11 @@ pub struct Options {
     pub sandbox: bool,
 }
 
+/// The whole command line.
 pub struct Arguments {
+    /// What is for the command itself.
     pub options: Options,
+    /// What goes on to Cargo.
     pub cargo: CargoArguments,
 }
 
@@ -94,15 +104,16 @@ impl Arguments {
                 theirs.push(word);
             }
         }
-        let (runner, options) = match Verb::try_parse_from(ours)? {
-            Verb::Test(options) => (Runner::Cargo, options),
-            Verb::Nextest(NextestVerb::Run(options)) => (Runner::Nextest, options),
+        let (subcommand, options) = match Verb::try_parse_from(ours)? {
+            Verb::Test(options) => (Subcommand::Test, options),
+            Verb::Run(options) => (Subcommand::Run, options),
+            Verb::Nextest(NextestVerb::Run(options)) => (Subcommand::Nextest, options),
         };
         if options.sandbox && !cfg!(target_os = "linux") {
             let kind = clap::error::ErrorKind::InvalidValue;
             return Err(clap::Error::raw(kind, "--sandbox needs Linux\n"));
         }
-        Ok(Self { options, cargo: CargoArguments::new(runner, theirs) })
+        Ok(Self { options, cargo: CargoArguments::new(subcommand, theirs) })
     }
 }
 
@@ -112,7 +123,7 @@ impl Options {
         self.time.unwrap_or_default().max(RUN_LIMIT)
     }
 
-    /// Those that change what a seed means, or whether its run can finish.
+    /// The options that change what a seed means, or whether its run can finish.
     pub fn for_replay(&self) -> Vec<String> {
         let times =
             [("--time", self.time.filter(|&time| time > RUN_LIMIT)), ("--latency", self.latency)];
@@ -123,37 +134,6 @@ impl Options {
         let switches = switches.into_iter().filter(|&(_, is_on)| is_on);
         times.chain(switches.map(|(name, _)| name.to_owned())).collect()
     }
-}
-
-fn count(text: &str) -> Result<u64, String> {
-    match text.trim().replace('_', "").parse() {
-        Ok(0) => Err("it must be at least 1".to_owned()),
-        Ok(count) => Ok(count),
-        Err(_) => Err("expected a whole number, such as `1000` or `1_000`".to_owned()),
-    }
-}
-
-fn jobs(text: &str) -> Result<u64, String> {
-    Some(count(text)?).filter(|&jobs| jobs <= MAX_JOBS).ok_or(format!("the most is {MAX_JOBS}"))
-}
-
-fn duration(text: &str) -> Result<Duration, String> {
-    const MAX_DIGITS: usize = 10;
-    let expected = "expected a time such as `500ms`, `5s` or `2m`";
-    // To humantime, `5M` is five months.
-    if text.split(|c: char| !c.is_alphabetic()).any(|unit| unit == "M") {
-        return Err(format!("{expected}: minutes are `m`"));
-    }
-    // It panics on one sum that overflows, which takes a longer number than any real time has.
-    if text.split(|c: char| !c.is_ascii_digit()).any(|number| number.len() > MAX_DIGITS) {
-        return Err(format!("{expected}: it is too long"));
-    }
-    humantime::parse_duration(text.trim()).map_err(|error| format!("{expected}: {error}"))
-}
-
-fn time_limit(text: &str) -> Result<Duration, String> {
-    let time = Some(duration(text)?).filter(|time| !time.is_zero());
-    time.ok_or("it must be more than no time".to_owned())
 }
 
 #[cfg(test)]
@@ -170,7 +150,7 @@ mod tests {
         let expected = Options { runs: Some(1_000), jobs: Some(2), ..Options::default() };
         assert_eq!(parsed.options, expected);
         assert_eq!(parsed.cargo.passed_on(), ["name", "--jobs", "3"]);
-        assert_eq!(parsed.cargo.for_tests, ["--", "--sandbox"]);
+        assert_eq!(parsed.cargo.for_programs, ["--", "--sandbox"]);
     }
 
     #[test]
@@ -188,8 +168,8 @@ mod tests {
             ("test --runs 0", "at least 1"),
             ("test --runs -5", "whole number"),
             ("test --runs", "value is required"),
-            ("test --jobs 2000", "the most is 1024"),
-            ("test --time 5", "such as `500ms`"),
+            ("test --jobs 2000", "at most 1024"),
+            ("test --time 5", "such as `90s`"),
             ("test --time 0s", "more than no time"),
             ("test --latency 5M", "minutes are `m`"),
             ("nextest list", "unrecognized subcommand"),

@@ -1,10 +1,25 @@
 //! The arguments that go on to Cargo, and the few of them that we must understand.
 
-/// What runs the tests.
+/// What Cargo is asked to do.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Runner {
-    Cargo,
+pub enum Subcommand {
+    /// `cargo test`.
+    Test,
+    /// `cargo nextest run`.
     Nextest,
+    /// `cargo run`.
+    Run,
+}
+
+impl Subcommand {
+    /// The words that follow `cargo`.
+    pub fn words(self) -> &'static [&'static str] {
+        match self {
+            Self::Test => &["test"],
+            Self::Nextest => &["nextest", "run"],
+            Self::Run => &["run"],
+        }
+    }
 }
 
 /// The options that decide what is built, and so what a seed means. These take a value.
@@ -37,25 +52,35 @@ struct BuildOption {
     value: Option<String>,
 }
 
+/// All the arguments that are not our own options.
 pub struct CargoArguments {
-    pub runner: Runner,
-    for_runner: Vec<String>,
+    /// What they are the arguments of.
+    pub subcommand: Subcommand,
+    for_cargo: Vec<String>,
     /// `--` and all that follows it.
-    pub for_tests: Vec<String>,
+    pub for_programs: Vec<String>,
     build_options: Vec<BuildOption>,
 }
 
 impl CargoArguments {
-    pub fn new(runner: Runner, mut for_runner: Vec<String>) -> Self {
-        let separator = for_runner.iter().position(|word| word == "--");
-        let for_tests = for_runner.split_off(separator.unwrap_or(for_runner.len()));
-        Self { runner, build_options: build_options(runner, &for_runner), for_runner, for_tests }
+    /// `for_cargo` may go on past a `--`.
+    pub fn new(subcommand: Subcommand, mut for_cargo: Vec<String>) -> Self {
+        let separator = for_cargo.iter().position(|word| word == "--");
+        let for_programs = for_cargo.split_off(separator.unwrap_or(for_cargo.len()));
+        Self {
+            subcommand,
+            build_options: build_options(subcommand, &for_cargo),
+            for_cargo,
+            for_programs,
+        }
     }
 
+    /// Whether the build option with this long name was given.
     pub fn has(&self, name: &str) -> bool {
         self.build_options.iter().any(|option| option.name == name)
     }
 
+    /// The values of the build option with this long name.
     pub fn values(&self, name: &str) -> impl Iterator<Item = &str> {
         let named = self.build_options.iter().filter(move |option| option.name == name);
         named.filter_map(|option| option.value.as_deref())
@@ -63,22 +88,23 @@ impl CargoArguments {
 
     /// Whether the tests are only to be built or listed.
     pub fn runs_no_tests(&self) -> bool {
-        self.for_runner.iter().any(|word| word == "--no-run")
-            || self.for_tests.iter().any(|word| word == "--list")
+        self.for_cargo.iter().any(|word| word == "--no-run")
+            || self.for_programs.iter().any(|word| word == "--list")
     }
 
-    /// The words before `--`, without the target folder, for which we have our own.
+    /// The words before `--`, without the options that the command gives in its own way.
     pub fn passed_on(&self) -> Vec<&str> {
-        let (mut kept, mut words) = (Vec::new(), self.for_runner.iter());
+        let (mut kept, mut words) = (Vec::new(), self.for_cargo.iter());
         while let Some(word) = words.next() {
-            let is_dropped = word.starts_with("--target-dir=")
-                || word == "--target-dir" && words.next().is_some();
+            let is_dropped = ["--target-dir", "--config"].into_iter().any(|name| {
+                word.starts_with(&format!("{name}=")) || word == name && words.next().is_some()
+            });
             kept.extend((!is_dropped).then_some(word.as_str()));
         }
         kept
     }
 
-    /// The arguments with which `cargo test` makes the same build. They select the same packages,
+    /// The arguments with which Cargo makes the same build. They select the same packages,
     /// since those decide the features of the dependencies that they share.
     pub fn for_same_build(&self) -> Vec<String> {
         let words = |option: &BuildOption| [Some(option.name.to_owned()), option.value.clone()];
@@ -86,13 +112,13 @@ impl CargoArguments {
     }
 }
 
-fn build_options(runner: Runner, words: &[String]) -> Vec<BuildOption> {
+fn build_options(subcommand: Subcommand, words: &[String]) -> Vec<BuildOption> {
     let mut words = words.iter().flat_map(|word| spelled_out(word));
     let mut options = Vec::new();
     while let Some(word) = words.next() {
-        let name = match (runner, word.as_str()) {
-            (Runner::Nextest, "--profile") => continue,
-            (Runner::Nextest, "--cargo-profile") => "--profile",
+        let name = match (subcommand, word.as_str()) {
+            (Subcommand::Nextest, "--profile") => continue,
+            (Subcommand::Nextest, "--cargo-profile") => "--profile",
             (_, name) => name,
         };
         if let Some(name) = BUILD_OPTIONS.into_iter().find(|&known| known == name) {
@@ -135,27 +161,27 @@ fn spelled_out(word: &str) -> Vec<String> {
 mod tests {
     use super::*;
 
-    fn parse(runner: Runner, line: &str) -> CargoArguments {
-        CargoArguments::new(runner, line.split(' ').map(str::to_owned).collect())
+    fn parse(subcommand: Subcommand, line: &str) -> CargoArguments {
+        CargoArguments::new(subcommand, line.split(' ').map(str::to_owned).collect())
     }
 
     #[test]
     fn a_replay_keeps_the_build_and_drops_the_filters() {
         let line = "-qrpa name --test t -F x,y --config=k=1 -j2 --no-fail-fast -- --release";
-        let kept = parse(Runner::Cargo, line).for_same_build().join(" ");
+        let kept = parse(Subcommand::Test, line).for_same_build().join(" ");
         assert_eq!(kept, "--release --package a --features x,y --config k=1");
     }
 
     #[test]
     fn nextest_has_another_name_for_cargos_profile() {
-        let arguments = parse(Runner::Nextest, "--profile ci --cargo-profile fast -Etest(r)");
+        let arguments = parse(Subcommand::Nextest, "--profile ci --cargo-profile fast -Etest(r)");
         assert_eq!(arguments.for_same_build(), ["--profile", "fast"]);
     }
 
     #[test]
     fn the_target_folder_is_read_and_not_passed_on() {
-        for line in ["--lib --target-dir out", "--target-dir=out --lib"] {
-            let arguments = parse(Runner::Cargo, line);
+        for line in ["--lib --target-dir out", "--target-dir=out --config a=1 --lib"] {
+            let arguments = parse(Subcommand::Test, line);
             assert_eq!(Vec::from_iter(arguments.values("--target-dir")), ["out"]);
             assert_eq!(arguments.passed_on(), ["--lib"]);
         }

@@ -1,16 +1,21 @@
-//! `cargo interleavings`: runs a workspace's tokio tests, unchanged, in many orders.
+//! `cargo interleavings`: runs a workspace's tests, unchanged, in many orders.
 //!
-//! This program has two roles. As the *command*, it starts Cargo and sums up what the tests found.
-//! As the *wrapper*, it stands between that Cargo and each call of rustc.
+//! As the *command*, this program starts Cargo and sums up what the tests found. That Cargo then
+//! starts it again, under other names, in place of each [`Tool`].
+
+#[cfg(not(unix))]
+compile_error!("`cargo interleavings` needs a Unix system, such as Linux, macOS or WSL");
 
 mod arguments;
 mod build;
 mod cargo_arguments;
 mod command;
-mod edits;
+mod doctests;
+mod explore;
+mod program;
+mod runner;
 mod summary;
 mod workspace;
-mod wrapper;
 
 use std::{
     env,
@@ -20,28 +25,29 @@ use std::{
 use anyhow::Result;
 
 use arguments::Arguments;
-use build::Build;
+use build::{Plan, Tool};
 
 /// Cargo's own exit code for an error.
 const FAILURE: i32 = 101;
 
 fn main() {
-    let code = match run() {
-        Ok(status) => status.code().unwrap_or(FAILURE),
-        Err(error) => {
-            eprintln!("error: {error:#}");
-            FAILURE
-        }
-    };
-    process::exit(code)
+    process::exit(run().unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        FAILURE
+    }))
 }
 
-fn run() -> Result<ExitStatus> {
-    let mut words = env::args_os().skip(1).peekable();
-    // Cargo repeats a subcommand's name, and gives a wrapper the compiler's path.
-    let is_subcommand = words.next_if(|word| word == "interleavings").is_some();
-    match Build::inherited() {
-        Some(build) if !is_subcommand => wrapper::run(&build, words.collect()),
-        _ => command::run(&Arguments::parse(words)?),
+fn run() -> Result<i32> {
+    let mut words = env::args_os().peekable();
+    let code = |status: ExitStatus| status.code().unwrap_or(FAILURE);
+    match words.next().and_then(|name| Tool::named(name.as_ref())) {
+        Some(Tool::Wrapper) => build::wrap_rustc(&Plan::inherited()?, words.collect()).map(code),
+        Some(Tool::Rustdoc) => doctests::run(&Plan::inherited()?, words.collect()).map(code),
+        Some(Tool::Runner) => runner::run(&Plan::inherited()?, words),
+        None => {
+            // Cargo repeats a subcommand's name.
+            words.next_if(|word| word == "interleavings");
+            command::run(&Arguments::parse(words)?).map(code)
+        }
     }
 }

@@ -1,7 +1,8 @@
 //! One executable that Cargo has asked to run, and all that is known about it.
 
-use std::{collections::BTreeMap, ffi::OsString, path::PathBuf, process::Command};
+use std::{collections::BTreeMap, env, ffi::OsString, path::PathBuf, process::Command};
 
+use anyhow::{Context, Result};
 use interleavings_protocol::Options;
 
 /// A test binary, a binary or an example.
@@ -52,12 +53,23 @@ impl Program {
             }
             None => Command::new(&self.path),
         };
-        for (name, value) in &self.restored_variables {
-            match value {
-                Some(value) => command.env(name, value),
-                None => command.env_remove(name),
-            };
-        }
+        restore_variables(&mut command, &self.restored_variables);
         command
     }
+}
+
+/// Gives each variable its old value, and removes those that had none.
+pub fn restore_variables(command: &mut Command, variables: &BTreeMap<String, Option<OsString>>) {
+    for (name, value) in variables {
+        match value {
+            Some(value) => command.env(name, value),
+            None => command.env_remove(name),
+        };
+    }
+}
+
+/// The options of the command that this process was started under.
+pub fn inherited_options() -> Result<Options> {
+    let json = env::var(Options::VARIABLE).context("the command's options are missing")?;
+    Ok(serde_json::from_str(&json)?)
 }

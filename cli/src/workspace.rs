@@ -1,15 +1,15 @@
 //! What the user's manifests say.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
-use anyhow::{Context, Result, anyhow, bail};
-use cargo_metadata::{DependencyKind, Metadata, MetadataCommand, Package};
-use glob::Pattern;
-use serde::Deserialize;
+use anyhow::{Context, Result, anyhow};
+use cargo_metadata::{Metadata, MetadataCommand, Target, TargetKind};
+use serde::{Deserialize, Serialize};
 
 use crate::cargo_arguments::CargoArguments;
-
-pub const LIBRARY: &str = "interleavings";
 
 /// `[package.metadata.interleavings]`.
 #[derive(Deserialize)]
@@ -19,6 +19,16 @@ struct PackageSettings {
     skip: Vec<String>,
 }
 
+/// The arguments with which Cargo selects one crate of a package.
+#[derive(Serialize, Deserialize)]
+pub struct Selection {
+    name: String,
+    root: PathBuf,
+    /// The arguments, such as `--test bank`.
+    pub words: Vec<String>,
+}
+
+/// The packages that the user works on.
 pub struct Workspace(Metadata);
 
 impl Workspace {
@@ -37,6 +47,7 @@ impl Workspace {
         })
     }
 
+    /// The folder in which Cargo would build.
     pub fn target_folder(&self) -> PathBuf {
         self.0.target_directory.clone().into()
     }
@@ -45,7 +56,7 @@ impl Workspace {
     pub fn skipped_tests(&self) -> Result<BTreeMap<String, Vec<String>>> {
         let mut skipped = BTreeMap::new();
         for package in &self.0.packages {
-            let Some(table) = package.metadata.get(LIBRARY) else { continue };
+            let Some(table) = package.metadata.get("interleavings") else { continue };
             let settings = PackageSettings::deserialize(table).with_context(|| {
                 format!(
                     "[package.metadata.interleavings] in {} takes only `skip = [\"a_test\", ...]`",
@@ -57,48 +68,30 @@ impl Workspace {
         Ok(skipped)
     }
 
-    /// Refuses a call that could explore nothing. A selection of no member is for Cargo to judge.
-    pub fn require_library(&self, arguments: &CargoArguments) -> Result<()> {
-        let selected = self.selected(arguments);
-        let Some(first) = selected.first() else { return Ok(()) };
-        if selected.iter().any(|package| has_library(package)) {
-            return Ok(());
-        }
-        let name = &first.name;
-        let problem = match selected.len() {
-            1 => format!("`{name}` does not have `interleavings` as a dev-dependency"),
-            _ => "none of the selected packages has `interleavings` as a dev-dependency".to_owned(),
-        };
-        let package = if self.0.packages.len() > 1 { format!(" -p {name}") } else { String::new() };
-        bail!(
-            "{problem}. Add it with:\n\n    cargo add{package} --dev interleavings --features tokio\n"
-        )
-    }
-
-    fn selected(&self, arguments: &CargoArguments) -> Vec<&Package> {
-        let is_named = |package: &Package, option| {
-            arguments.values(option).any(|specification| names(specification, package))
-        };
-        let members = self.0.packages.iter();
-        if arguments.has("--workspace") || arguments.has("--all") {
-            members.filter(|package| !is_named(package, "--exclude")).collect()
-        } else if arguments.has("--package") {
-            members.filter(|package| is_named(package, "--package")).collect()
-        } else {
-            self.0.workspace_default_packages()
-        }
+    /// How Cargo selects each crate of each member.
+    pub fn selections(&self) -> Vec<Selection> {
+        self.0.packages.iter().flat_map(|package| &package.targets).map(Selection::of).collect()
     }
 }
 
-/// Whether a value of `--package`, such as `a`, `a@1.0.0` or `a-*`, names `package`.
-fn names(specification: &str, package: &Package) -> bool {
-    let name = specification.split('@').next().unwrap_or(specification);
-    specification == package.id.repr
-        || Pattern::new(name).is_ok_and(|pattern| pattern.matches(&package.name))
-}
+impl Selection {
+    fn of(target: &Target) -> Self {
+        let words = match target.kind.first() {
+            Some(TargetKind::Bin) => vec!["--bin", &target.name],
+            Some(TargetKind::Example) => vec!["--example", &target.name],
+            Some(TargetKind::Test) => vec!["--test", &target.name],
+            Some(TargetKind::Bench) => vec!["--bench", &target.name],
+            _ => vec!["--lib"],
+        };
+        Self {
+            name: target.name.replace('-', "_"),
+            root: target.src_path.clone().into(),
+            words: words.into_iter().map(str::to_owned).collect(),
+        }
+    }
 
-fn has_library(package: &Package) -> bool {
-    let mut dependencies = package.dependencies.iter();
-    package.name == LIBRARY
-        || dependencies.any(|one| one.name == LIBRARY && one.kind != DependencyKind::Build)
+    /// Whether it selects the crate `name`, whose root file has the canonical path `root`.
+    pub fn selects(&self, name: &str, root: &Path) -> bool {
+        self.name == name && self.root.canonicalize().is_ok_and(|own| own == root)
+    }
 }

@@ -1,96 +1,71 @@
-//! The crates that are edited, and the copies that are compiled in their place.
+//! The crates that are edited.
 
-use std::{
-    collections::BTreeMap,
-    fs,
-    path::{Path, PathBuf},
-};
+use std::env;
 
-use anyhow::{Context, Result, anyhow};
-use walkdir::WalkDir;
+use anyhow::{Context, Result};
 
-use super::{edit::Edit, tokio, tokio_macros};
+use super::{edit::Edit, futures_util, tokio};
+use crate::build::{cache::digest, call::Call, files::Files};
 
+/// The module that the edits add to a crate. The protocol's hooks are copied into it.
+const MODULE: &str = "__interleavings";
+
+/// A crate of which the wrapper compiles an edited copy.
 pub struct EditedCrate {
+    /// Its name.
     pub package: &'static str,
-    /// Other major versions are left alone.
-    pub major: &'static str,
-    /// The variable through which Cargo learns that the edits have changed.
-    pub stamp_variable: &'static str,
-    pub edits: &'static [Edit],
+    /// How the versions that are edited begin. Others are left alone.
+    series: &'static str,
+    edits: &'static [Edit],
+    /// What a user loses if the edits do not fit.
+    loss: &'static str,
 }
 
+/// All the crates that are edited.
 pub const EDITED_CRATES: [EditedCrate; 2] = [
     EditedCrate {
         package: "tokio",
-        major: "1",
-        stamp_variable: "INTLV_INTERNAL_TOKIO_EDITS",
+        series: "1.",
         edits: tokio::EDITS,
+        loss: "its tasks are explored only through its threads",
     },
     EditedCrate {
-        package: "tokio-macros",
-        major: "2",
-        stamp_variable: "INTLV_INTERNAL_MACRO_EDITS",
-        edits: tokio_macros::EDITS,
+        package: "futures-util",
+        series: "0.3.",
+        edits: futures_util::EDITS,
+        loss: "it makes its own choices between futures",
     },
 ];
 
-/// The Rust files of a crate's `src/`, by their paths under it.
-#[derive(Hash)]
-pub struct Sources(BTreeMap<PathBuf, String>);
-
-impl Sources {
-    pub fn read(folder: &Path) -> Result<Self> {
-        let mut files = BTreeMap::new();
-        for entry in WalkDir::new(folder).follow_links(true) {
-            let path = entry?.into_path();
-            if path.extension().is_some_and(|extension| extension == "rs") {
-                let text =
-                    fs::read_to_string(&path).with_context(|| format!("cannot read {path:?}"))?;
-                files.insert(path.strip_prefix(folder)?.to_owned(), text);
-            }
-        }
-        Ok(Self(files))
-    }
-
-    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
-        self.0.keys()
-    }
-
-    pub fn write(&self, folder: &Path) -> Result<()> {
-        for (file, text) in &self.0 {
-            let path = folder.join(file);
-            fs::create_dir_all(path.parent().unwrap_or(folder))?;
-            fs::write(&path, text).with_context(|| format!("cannot write {path:?}"))?;
-        }
-        Ok(())
-    }
-}
-
 impl EditedCrate {
-    pub fn edit(&self, version: &str, sources: &mut Sources) -> Result<()> {
+    /// The one that `call` compiles, if any.
+    pub fn compiled_by(call: &Call) -> Option<&'static Self> {
+        let version = env::var("CARGO_PKG_VERSION").ok()?;
+        let mut all = EDITED_CRATES.iter();
+        all.find(|edited| call.is_library_of(edited.package) && version.starts_with(edited.series))
+    }
+
+    /// It changes whenever the edited copy would.
+    pub fn digest(&self) -> String {
+        digest((self.edits, Files::hooks_in(MODULE)))
+    }
+
+    /// Edits the files of the crate's `src/`. The error is about the first edit that does not fit.
+    pub fn edit(&self, files: &mut Files) -> Result<()> {
         for Edit { file, change } in self.edits {
-            let text = sources.0.get(Path::new(file)).map(String::as_str);
-            let edited =
-                change.apply(text).map_err(|reason| self.unknown(version, file, &reason))?;
-            sources.0.insert(file.into(), edited);
+            let edited = change.apply(files.get(file)).with_context(|| format!("in src/{file}"))?;
+            files.insert(file, edited);
         }
+        files.extend(Files::hooks_in(MODULE));
         Ok(())
     }
 
-    fn unknown(&self, version: &str, file: &str, reason: &anyhow::Error) -> anyhow::Error {
-        let (package, oldest, newest) = (self.package, tokio::OLDEST, tokio::NEWEST);
-        let pin = match package {
-            "tokio" => format!("cargo update tokio --precise {newest}"),
-            _ => format!(
-                "cargo update tokio --precise {newest}\n    cargo update {package} --precise {}",
-                tokio_macros::NEWEST
-            ),
-        };
-        anyhow!(
-            "`cargo interleavings` does not know {package} {version}. It works with tokio {oldest} \
-             to {newest}. Install a newer cargo-interleavings, or use a tokio that it knows:\n\n    \
-             {pin}\n\nThe edit that does not apply is to src/{file}: {reason}"
+    /// What the summary says when the original is compiled instead.
+    pub fn note(&self, version: &str, reason: &str) -> String {
+        let Self { package, loss, .. } = self;
+        format!(
+            "{package} {version} does not fit this command's edits, so {loss}, which finds fewer \
+             races. A newer cargo-interleavings may fit it. The first reason: {reason}"
         )
     }
 }
@@ -104,13 +79,13 @@ mod tests {
     use super::*;
 
     /// The sources of a release, or `None` if there is no such release.
-    fn download(package: &str, version: &str) -> Option<Sources> {
+    fn download(package: &str, version: &str) -> Option<Files> {
         let mut info = Command::new("cargo");
         info.args(["info", &format!("{package}@{version}")]).current_dir(std::env::temp_dir());
         info.output().unwrap().status.success().then(|| {
             let home = std::env::var("CARGO_HOME").unwrap();
             let pattern = format!("{home}/registry/src/*/{package}-{version}/src");
-            Sources::read(&glob::glob(&pattern).unwrap().next().unwrap().unwrap()).unwrap()
+            Files::read(&glob::glob(&pattern).unwrap().next().unwrap().unwrap()).unwrap()
         })
     }
 
@@ -123,7 +98,7 @@ mod tests {
             let mut releases = 0;
             for version in (0..8).map(|patch| format!("1.{minor}.{patch}")) {
                 if let Some(mut sources) = download("tokio", &version) {
-                    EDITED_CRATES[0].edit(&version, &mut sources).unwrap();
+                    EDITED_CRATES[0].edit(&mut sources).expect(&version);
                     releases += 1;
                 }
             }

@@ -1,8 +1,8 @@
-//! The edits that the wrapper makes to its copies of tokio and tokio-macros.
+//! The edits that the wrapper makes to its copies of tokio and futures-util.
 
 mod edit;
 mod edited_crate;
+mod futures_util;
 mod tokio;
-mod tokio_macros;
 
-pub use edited_crate::{EDITED_CRATES, EditedCrate, Sources};
+pub use edited_crate::{EDITED_CRATES, EditedCrate};

@@ -10,14 +10,12 @@ use std::{
 
 use anyhow::{Context, Result};
 
-/// A variable in Cargo's environment whose value changes when the wrapper's work would.
-pub struct Stamp {
-    pub variable: &'static str,
-    pub value: String,
-}
+use super::stamp::Stamp;
 
+/// What to change in one list.
 #[derive(Default)]
 pub struct Corrections {
+    /// The variables to add.
     pub stamps: Vec<Stamp>,
     /// The files that an edited copy was made from. The copy is newer than the start of the build,
     /// so Cargo would take it for changed.
@@ -25,6 +23,7 @@ pub struct Corrections {
 }
 
 impl Corrections {
+    /// Rewrites the list in the file `dep_info`.
     pub fn apply(&self, dep_info: &Path) -> Result<()> {
         let text =
             fs::read_to_string(dep_info).with_context(|| format!("cannot read {dep_info:?}"))?;

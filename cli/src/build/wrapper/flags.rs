@@ -1,57 +1,85 @@
 //! The flags that the wrapper adds. They come last, and so override the profile's.
 
+use std::path::Path;
+
+use crate::build::{call::Call, engine, plan::Linkage, platform::Mode, shims::Shim};
+
+/// Rustix makes its own system calls unless it has this, and the engine would not see them.
+pub const RUSTIX_USES_LIBC: &str = "--cfg=rustix_use_libc";
+
 /// Reports name source lines, which they read from backtraces.
-pub const KEEP_DEBUG_INFO: &[&str] = &["-Cstrip=none"];
-pub const ADD_DEBUG_INFO: &[&str] = &["-Cdebuginfo=limited"];
+const KEEP_DEBUG_INFO: &str = "-Cstrip=none";
+const ADD_DEBUG_INFO: &str = "-Cdebuginfo=limited";
 
-pub const LIBRARY: &[&str] = &[
-    "--cfg=interleavings_command",
-    // It needs no crate that `process` does not bring.
-    "--cfg=feature=\"seeded-entropy\"",
-];
-pub const LIBRARY_WITH_PREEMPTION: &[&str] = &["--cfg=interleavings_preempt"];
+/// LTO would hide the parts of std that the code which starts the engine calls.
+const NO_LTO: [&str; 2] = ["-Clto=off", "-Clinker-plugin-lto=no"];
 
-/// The crates in which the library spends its time. One makes its random numbers, and the others
-/// read debug info, which each run's process that takes a backtrace does anew.
-pub const BUSY_CRATES: [&str; 4] = ["rand_chacha", "adler2", "backtrace", "miniz_oxide"];
-/// For those and for the library. From this level on, a crate has its own copies of generic code,
-/// and so the library has none with hooks in it. It compiles sooner with no debug info.
-pub const OPTIMISE: &[&str] =
-    &["-Copt-level=2", "-Cdebuginfo=0", "-Cdebug-assertions=off", "-Coverflow-checks=off"];
+/// The library and its parts, which a user may depend on. No run stops inside them.
+const OUR_PACKAGES: [&str; 3] = ["interleavings", "interleavings-core", "interleavings-protocol"];
+/// From this level on, a crate has its own copies of generic code, and so ours have none that is
+/// instrumented. They compile sooner with no debug info.
+const OPTIMISE_OURS: [&str; 4] =
+    ["-Copt-level=2", "-Cdebuginfo=0", "-Cdebug-assertions=off", "-Coverflow-checks=off"];
 
 /// For a tokio that would not be optimised, since a run spends much of its time there.
-pub const OPTIMISE_TOKIO: &[&str] = &["-Copt-level=1"];
-/// Rustc turns them off when it optimises, and tokio boxes fewer futures without them.
-pub const KEEP_ASSERTIONS: &[&str] = &["-Cdebug-assertions=on"];
+const OPTIMISE_TOKIO: &str = "-Copt-level=1";
+/// Rustc turns assertions off when it optimises, and tokio boxes fewer futures without them.
+const KEEP_ASSERTIONS: &str = "-Cdebug-assertions=on";
 
 /// Turns each atomic operation, and nothing else, into a call.
-pub const INSTRUMENT: &[&str] = &[
+const INSTRUMENT: [&str; 3] = [
     "-Cpasses=tsan",
     "-Cllvm-args=-tsan-instrument-func-entry-exit=0",
     "-Cllvm-args=-tsan-instrument-memintrinsics=0",
 ];
 
-/// For the object that defines those calls. Backtraces pass through it.
-pub const ATOMICS: &[&str] = &[
-    "--crate-name=interleavings_atomics",
-    "--crate-type=lib",
-    "--edition=2024",
-    "--emit=obj",
-    "-Copt-level=3",
-    "-Ccodegen-units=1",
-    "-Cpanic=abort",
-    "-Cforce-unwind-tables=yes",
-];
+/// Adds what every crate for the target gets, and links the engine if the crate is a program.
+pub fn add(call: &mut Call, linkage: &Linkage, preempts: bool) {
+    let has_stand_ins = linkage.mode == Mode::StandIns;
+    call.add([KEEP_DEBUG_INFO]);
+    call.add(has_stand_ins.then_some(RUSTIX_USES_LIBC));
+    if matches!(call.codegen("debuginfo"), None | Some("0" | "none" | "line-directives-only")) {
+        call.add([ADD_DEBUG_INFO]);
+    }
+    if call.codegen("lto").or(call.codegen("linker-plugin-lto")).is_some() {
+        call.add(NO_LTO);
+    }
+    if call.is_library_of("tokio") && matches!(call.codegen("opt-level"), None | Some("0")) {
+        call.add([OPTIMISE_TOKIO]);
+        call.add(call.codegen("debug-assertions").is_none().then_some(KEEP_ASSERTIONS));
+    }
+    if OUR_PACKAGES.iter().any(|package| call.is_library_of(package)) {
+        call.add(OPTIMISE_OURS);
+    } else if preempts && has_stand_ins {
+        call.add(INSTRUMENT);
+    }
+    if call.makes_executable() {
+        link_engine(call, linkage);
+    }
+    // Rustc bundles this archive into each rlib, and the linker takes the first copy that it needs.
+    // So even what is linked without the wrapper, as a doctest is, has it.
+    link(call, &linkage.atomics, "static", Shim::ATOMICS);
+}
 
-pub const ALL: [&[&str]; 10] = [
-    KEEP_DEBUG_INFO,
-    ADD_DEBUG_INFO,
-    LIBRARY,
-    LIBRARY_WITH_PREEMPTION,
-    &BUSY_CRATES,
-    OPTIMISE,
-    OPTIMISE_TOKIO,
-    KEEP_ASSERTIONS,
-    INSTRUMENT,
-    ATOMICS,
-];
+/// Rustc puts a program's own libraries before those of its dependencies. So the engine comes
+/// before the C library, and its stand-ins are the ones that are found.
+fn link_engine(call: &mut Call, linkage: &Linkage) {
+    // Nothing calls a constructor by name, so the linker must be told to keep it.
+    link(call, &linkage.start, "static:+whole-archive", Shim::START);
+    if linkage.mode == Mode::Static {
+        link(call, &linkage.engine, "static", engine::LIBRARY);
+        // A static program has no table of symbols, so the engine answers `dlsym` itself.
+        call.add(["-Clink-arg=-Wl,--wrap=dlsym"]);
+        // The engine's std and the program's both define the routine that unwinding calls.
+        call.add(["-Clink-arg=-Wl,--allow-multiple-definition"]);
+    } else {
+        link(call, &linkage.engine, "dylib", engine::LIBRARY);
+        // `-Wl` would split the path at its commas.
+        let words = ["-Xlinker", "-rpath", "-Xlinker", &linkage.engine.to_string_lossy()];
+        call.add(words.map(|word| format!("-Clink-arg={word}")));
+    }
+}
+
+fn link(call: &mut Call, folder: &Path, kind: &str, name: &str) {
+    call.add([format!("-Lnative={}", folder.display()), format!("-l{kind}={name}")]);
+}

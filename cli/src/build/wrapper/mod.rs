@@ -1,9 +1,10 @@
 //! Stands between Cargo and rustc, and changes how the crates for the target are compiled.
 
-mod atomics;
-mod call;
 mod compile;
 mod dep_info;
+mod edited_copy;
 mod flags;
+mod stamp;
 
-pub use compile::{run, stamps};
+pub use compile::wrap_rustc;
+pub use stamp::stamps;

@@ -9,7 +9,7 @@ mod runs;
 mod seeds;
 mod settings;
 mod tally;
-mod variables;
+pub mod variables;
 mod verdict;
 mod wake_timeout;
 mod workers;

@@ -47,7 +47,8 @@ pub struct Variables {
     pub(super) jobs: Option<usize>,
     pub(super) time: Option<Duration>,
     pub(super) shard: Option<Shard>,
-    pub(super) out: Option<PathBuf>,
+    /// The folder of `INTLV_OUT`, which has been made.
+    pub out: Option<PathBuf>,
     pub(super) deny_warnings: Option<bool>,
 }
 
@@ -110,7 +111,8 @@ fn number(text: &str) -> Result<u64, String> {
     number.ok_or_else(|| "expected a whole number below 2^64, such as `1000` or `1_000`".to_owned())
 }
 
-fn positive(text: &str) -> Result<u64, String> {
+/// A count of runs, or what is wrong with `text`.
+pub fn positive(text: &str) -> Result<u64, String> {
     Some(number(text)?).filter(|&count| count > 0).ok_or_else(|| "it must be at least 1".to_owned())
 }
 
@@ -130,12 +132,14 @@ fn base(text: &str) -> Result<Base, String> {
     number(text).map(Base::Seed).map_err(|expected| format!("{expected}, or `random`"))
 }
 
-fn jobs(text: &str) -> Result<usize, String> {
+/// A number of jobs, or what is wrong with `text`.
+pub fn jobs(text: &str) -> Result<usize, String> {
     let jobs = usize::try_from(positive(text)?).ok().filter(|&jobs| jobs <= MAX_JOBS);
     jobs.ok_or_else(|| format!("it must be at most {MAX_JOBS}"))
 }
 
-fn time(text: &str) -> Result<Duration, String> {
+/// A length of time, or what is wrong with `text`.
+pub fn time(text: &str) -> Result<Duration, String> {
     let expected = "expected a time such as `90s`, `5m` or `1h 30m`";
     let text = Some(text).filter(|text| text.len() <= VALUE_SHOWN).ok_or(expected)?;
     // To humantime, `5M` is five months.
