@@ -123,22 +123,32 @@ fn command_line(
     if !arguments.has("--target") {
         cargo.args(triples.iter().flat_map(|triple| ["--target", triple]));
     }
-    cargo.args(arguments.values("--config").flat_map(|value| ["--config", value]));
+    let theirs = arguments.values("--config").map(str::to_owned);
+    let ours = runner_settings(config, plan);
+    // Of two settings for a runner, Cargo takes the last and nextest takes the first.
+    let mut settings: Vec<_> = match arguments.subcommand {
+        Subcommand::Nextest => ours.chain(theirs).collect(),
+        Subcommand::Test | Subcommand::Run => theirs.chain(ours).collect(),
+    };
     if config.has_build_folder() {
         let folder = Value::from(&*plan.target_folder.to_string_lossy());
-        cargo.arg(format!("--config=build.build-dir={folder}"));
+        settings.push(format!("build.build-dir={folder}"));
     }
-    for triple in plan.runners.keys() {
-        // Cargo refuses to replace an array with a string, or a string with an array.
-        let ours = match config.overriding_runner(triple) {
-            Some(Value::Array(_)) => Value::from(Vec::from(runner_words(triple))),
-            Some(_) => Value::from(runner_words(triple).join(" ")),
-            None => continue,
-        };
-        cargo.arg(format!("--config=target.{}.runner={ours}", Value::from(&**triple)));
-    }
+    cargo.args(settings.iter().flat_map(|setting| ["--config", setting]));
     cargo.args(arguments.passed_on()).args(&arguments.for_programs);
     cargo
+}
+
+/// The values of `--config` that put our runner in place of one that `--config` gave.
+fn runner_settings(config: &Config, plan: &Plan) -> impl Iterator<Item = String> {
+    plan.runners.keys().filter_map(|triple| {
+        // Cargo refuses to replace an array with a string, or a string with an array.
+        let ours = match config.overriding_runner(triple)? {
+            Value::Array(_) => Value::from(Vec::from(runner_words(triple))),
+            _ => Value::from(runner_words(triple).join(" ")),
+        };
+        Some(format!("target.{}.runner={ours}", Value::from(&**triple)))
+    })
 }
 
 fn set_tools(cargo: &mut Command, plan: &Plan) -> Result<()> {
