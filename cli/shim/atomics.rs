@@ -1,55 +1,50 @@
 //! The functions that LLVM's `tsan` pass calls in place of atomic operations.
 //!
-//! Each calls the hook, if the library has set one, and then does its operation, always as
+//! Each calls the hook, if the engine has set one, and then does its operation, always as
 //! sequentially consistent. This is compiled alone, and must need no symbol from elsewhere.
 
 #![no_std]
+
+#[allow(dead_code)]
+mod operation;
 
 use core::{
     mem, ptr,
     sync::atomic::{self, AtomicBool, AtomicPtr, Ordering::*},
 };
 
+use operation::{Hook, Kind, Operation};
+
 /// Null, or a [`Hook`].
 #[unsafe(no_mangle)]
 #[allow(non_upper_case_globals)]
 pub static __interleavings_atomic_hook: AtomicPtr<()> = AtomicPtr::new(ptr::null_mut());
 
-/// The orderings are 0 relaxed, 2 acquire, 3 release, 4 both and 5 sequentially consistent. A
-/// compare-exchange gives its ordering on success, and its new value.
-type Hook = extern "C" fn(address: usize, operation: u8, ordering: u8, operand: u64);
-
-const LOAD: u8 = 0;
-const STORE: u8 = 1;
-const SWAP: u8 = 2;
-const ADD: u8 = 3;
-const SUB: u8 = 4;
-const OTHER_UPDATE: u8 = 5;
-const COMPARE_EXCHANGE: u8 = 6;
-
 #[inline(always)]
-fn announce<T>(address: &T, operation: u8, ordering: u32, operand: u64) {
+fn announce<T>(address: &T, kind: Kind, ordering: u32, is_by_one: bool) {
     let hook = __interleavings_atomic_hook.load(Acquire);
     if !hook.is_null() {
-        // SAFETY: the library stores nothing else here.
+        // SAFETY: the engine stores nothing else here.
         let hook = unsafe { mem::transmute::<*mut (), Hook>(hook) };
-        hook(ptr::from_ref(address).addr(), operation, ordering as u8, operand);
+        hook(Operation { address: ptr::from_ref(address).addr(), kind, ordering: ordering as u8, is_by_one });
     }
 }
 
 /// The pass does not extend a narrow argument, so it is taken as `$argument` and cut down.
 macro_rules! operations {
-    ($bits:literal, $atomic:ty, $value:ty, $argument:ty) => {
+    ($bits:literal, $atomic:ty, $value:ty, $signed:ty, $argument:ty) => {
         const _: () = {
             #[unsafe(export_name = concat!("__tsan_atomic", $bits, "_load"))]
             extern "C" fn load(atomic: &$atomic, ordering: u32) -> $value {
-                announce(atomic, LOAD, ordering, 0);
-                atomic.load(SeqCst)
+                announce(atomic, Kind::Load, ordering, false);
+                let value = atomic.load(SeqCst);
+                announce(atomic, Kind::AfterLoad, ordering, false);
+                value
             }
 
             #[unsafe(export_name = concat!("__tsan_atomic", $bits, "_store"))]
             extern "C" fn store(atomic: &$atomic, value: $argument, ordering: u32) {
-                announce(atomic, STORE, ordering, value as $value as u64);
+                announce(atomic, Kind::Store, ordering, false);
                 atomic.store(value as $value, SeqCst)
             }
 
@@ -61,40 +56,61 @@ macro_rules! operations {
                 ordering: u32,
                 _ordering_on_failure: u32,
             ) -> $value {
-                announce(atomic, COMPARE_EXCHANGE, ordering, new as $value as u64);
+                announce(atomic, Kind::CompareExchange, ordering, false);
                 let (Ok(old) | Err(old)) =
                     atomic.compare_exchange(expected as $value, new as $value, SeqCst, SeqCst);
                 old
             }
 
             operations!(@updates $bits, $atomic, $value, $argument:
-                "exchange" swap SWAP,
-                "fetch_add" fetch_add ADD,
-                "fetch_sub" fetch_sub SUB,
-                "fetch_and" fetch_and OTHER_UPDATE,
-                "fetch_or" fetch_or OTHER_UPDATE,
-                "fetch_xor" fetch_xor OTHER_UPDATE,
-                "fetch_nand" fetch_nand OTHER_UPDATE
+                "exchange" swap Swap,
+                "fetch_add" fetch_add Add,
+                "fetch_sub" fetch_sub Subtract,
+                "fetch_and" fetch_and Update,
+                "fetch_or" fetch_or Update,
+                "fetch_xor" fetch_xor Update,
+                "fetch_nand" fetch_nand Update
+            );
+            operations!(@extremes $bits, $atomic, $value, $argument:
+                "fetch_min" signed_min $signed, min;
+                "fetch_max" signed_max $signed, max;
+                "fetch_umin" unsigned_min $value, min;
+                "fetch_umax" unsigned_max $value, max;
             );
         };
     };
+    (@extremes $bits:literal, $atomic:ty, $value:ty, $argument:ty:
+        $($name:literal $function:ident $compared_as:ty, $pick:ident;)*
+    ) => {$(
+        #[unsafe(export_name = concat!("__tsan_atomic", $bits, "_", $name))]
+        extern "C" fn $function(atomic: &$atomic, value: $argument, ordering: u32) -> $value {
+            announce(atomic, Kind::Update, ordering, false);
+            loop {
+                let old = atomic.load(SeqCst);
+                let new = (old as $compared_as).$pick(value as $compared_as) as $value;
+                if atomic.compare_exchange(old, new, SeqCst, SeqCst).is_ok() {
+                    return old;
+                }
+            }
+        }
+    )*};
     (@updates $bits:literal, $atomic:ty, $value:ty, $argument:ty:
-        $($name:literal $method:ident $operation:ident),*
+        $($name:literal $method:ident $kind:ident),*
     ) => {$(
         #[unsafe(export_name = concat!("__tsan_atomic", $bits, "_", $name))]
         extern "C" fn $method(atomic: &$atomic, value: $argument, ordering: u32) -> $value {
-            announce(atomic, $operation, ordering, value as $value as u64);
+            announce(atomic, Kind::$kind, ordering, value as $value == 1);
             atomic.$method(value as $value, SeqCst)
         }
     )*};
 }
 
-operations!(8, atomic::AtomicU8, u8, u32);
-operations!(16, atomic::AtomicU16, u16, u32);
-operations!(32, atomic::AtomicU32, u32, u32);
+operations!(8, atomic::AtomicU8, u8, i8, u32);
+operations!(16, atomic::AtomicU16, u16, i16, u32);
+operations!(32, atomic::AtomicU32, u32, i32, u32);
 #[cfg(target_has_atomic = "64")]
-operations!(64, atomic::AtomicU64, u64, u64);
-operations!(128, Locked128, u128, u128);
+operations!(64, atomic::AtomicU64, u64, i64, u64);
+operations!(128, Locked128, u128, i128, u128);
 
 /// Stable Rust has no 128-bit atomics, so one lock guards them all.
 #[repr(transparent)]

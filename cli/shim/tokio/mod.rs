@@ -1,24 +1,20 @@
-//! What `cargo interleavings` adds to tokio: points at which it calls the library, and a runtime
-//! whose tasks the library runs. Until the library installs its hooks, nothing changes.
+//! What `cargo interleavings` adds to tokio: the points at which it calls the engine, and runtimes
+//! whose tasks the engine runs. Outside a run, nothing changes.
 
-#![allow(missing_docs, missing_debug_implementations, unreachable_pub, dead_code)]
+#![allow(missing_docs, missing_debug_implementations, unreachable_pub, dead_code, unused_imports)]
 
+mod applied;
+mod calls;
 mod hooks;
-#[cfg(feature = "test-util")]
-mod runtime;
+#[cfg(feature = "rt")]
+mod hosted;
 #[cfg(feature = "rt")]
 mod task;
-
-pub use hooks::*;
-#[cfg(feature = "test-util")]
-pub use runtime::*;
 #[cfg(feature = "rt")]
-pub use task::*;
-#[cfg(feature = "macros")]
-pub use tokio_macros::interleavings_line_of as line_of;
+mod threads;
 
-/// The library re-exports these, so that a test can name them whatever it calls tokio.
-pub mod attributes {
-    #[cfg(feature = "macros")]
-    pub use tokio_macros::interleavings_explore as explore;
-}
+pub(crate) use applied::{Applied, applied, edit};
+pub use calls::*;
+pub use hooks::{Shape, Site, Timers};
+#[cfg(feature = "rt")]
+pub(crate) use {hosted::*, task::*, threads::*};

@@ -1,50 +1,52 @@
-//! Tokio's tasks and blocking jobs, as the library sees them.
+//! Tokio's tasks, as the engine sees them.
 
-use std::cell::Cell;
-use std::future::Future;
-use std::panic::Location;
-use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::{
+    cell::Cell,
+    future::Future,
+    panic::{self, AssertUnwindSafe, Location},
+    pin::Pin,
+    task::{Context, Poll},
+};
 
-use super::{Site, TaskInfo, hooks};
+use super::{
+    calls::{engine, tell},
+    hooks::{Foreign, Polled, Runnable, Site, Task},
+    hosted::Hosted,
+};
 
-/// Takes the place of one runtime's queue and of its blocking pool. Any thread may call it.
-pub trait Scheduler: Send + Sync {
-    fn schedule(&self, task: Runnable);
-
-    fn spawn_blocking(&self, job: Job);
-
-    /// Whether the runtime stands in for one with worker threads.
-    fn is_multi_thread(&self) -> bool;
+thread_local! {
+    /// Tokio schedules a task just after it has wrapped the future, and does not pass the site on.
+    static LAST_SPAWN: Cell<Option<Site>> = const { Cell::new(None) };
 }
 
-thread_local!(static LAST_SPAWN: Cell<Option<Site>> = const { Cell::new(None) });
-
-/// The right to poll a task once.
-pub struct Runnable {
-    pub id: u64,
-    /// Where it was spawned, the first time that it is scheduled.
-    pub site: Option<Site>,
-    run: Box<dyn FnOnce() + Send>,
+pub(crate) fn take_spawn_site() -> Option<Site> {
+    LAST_SPAWN.take()
 }
 
-impl Runnable {
-    pub(crate) fn new(id: u64, run: impl FnOnce() + Send + 'static) -> Self {
-        Self { id, site: LAST_SPAWN.take(), run: Box::new(run) }
+pub(crate) fn runnable(work: impl FnOnce() + Send + 'static) -> Runnable {
+    let mut work = Some(work);
+    Foreign::new(Box::new(move || work.take().map_or((), |work| work())))
+}
+
+/// The engine learns of a task at its first poll.
+enum Link {
+    Spawned { id: u64 },
+    InLocalSet { site: Site },
+    Engine(Foreign<dyn Task>),
+    None,
+}
+
+impl Link {
+    fn task(&mut self) -> Option<&mut Foreign<dyn Task>> {
+        let found = match *self {
+            Self::Spawned { id } => Hosted::current().and_then(|hosted| hosted.host.task(id)),
+            Self::InLocalSet { site } => engine().and_then(|engine| engine.local_task(site)),
+            Self::Engine(ref mut task) => return Some(task),
+            Self::None => return None,
+        };
+        *self = found.map_or(Self::None, Self::Engine);
+        self.task()
     }
-
-    /// A task of a local runtime must be run on the thread that made the runtime.
-    pub fn run(self) {
-        crate::task::coop::budget(self.run);
-    }
-}
-
-pub struct Job {
-    pub site: Site,
-    /// It must be run even if the runtime shuts down first, as a file's last write must.
-    pub is_mandatory: bool,
-    /// With `false`, cancels it.
-    pub run: Box<dyn FnOnce(bool) + Send>,
 }
 
 pin_project_lite::pin_project! {
@@ -52,7 +54,7 @@ pin_project_lite::pin_project! {
     pub(crate) struct Gated<F> {
         #[pin]
         future: F,
-        task: Option<TaskInfo>,
+        link: Link,
     }
 }
 
@@ -60,11 +62,15 @@ impl<F> Gated<F> {
     /// `kind` is tokio's word for it.
     #[track_caller]
     pub(crate) fn new(future: F, kind: &str, id: u64) -> Self {
-        let (site, is_in_local_set) = (Location::caller(), kind == "local");
+        let site = Location::caller();
+        let link = match kind {
+            "block_on" => return Self { future, link: Link::None },
+            "local" => Link::InLocalSet { site },
+            _ => Link::Spawned { id },
+        };
         LAST_SPAWN.set(Some(site));
-        let task =
-            (kind != "block_on").then(|| TaskInfo { id, site, is_in_local_set, state: None });
-        Self { future, task }
+        tell(|engine| engine.spawns());
+        Self { future, link }
     }
 }
 
@@ -73,12 +79,16 @@ impl<F: Future> Future for Gated<F> {
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
         let mut this = self.project();
-        let (Some(hooks), Some(task)) = (hooks(), this.task) else { return this.future.poll(cx) };
-        let mut output = Poll::Pending;
-        let _ = hooks.poll_task(task, cx, &mut |cx| {
-            output = this.future.as_mut().poll(cx);
-            if output.is_ready() { Poll::Ready(()) } else { Poll::Pending }
+        let Some(task) = this.link.task() else { return this.future.poll(cx) };
+        let mut outcome = Ok(Poll::Pending);
+        task.poll(cx, &mut |cx| {
+            outcome = panic::catch_unwind(AssertUnwindSafe(|| this.future.as_mut().poll(cx)));
+            match outcome {
+                Ok(Poll::Pending) => Polled::Pending,
+                Ok(Poll::Ready(_)) => Polled::Ready,
+                Err(_) => Polled::Panicked,
+            }
         });
-        output
+        outcome.unwrap_or_else(|payload| panic::resume_unwind(payload))
     }
 }

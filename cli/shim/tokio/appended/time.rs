@@ -1,9 +1,4 @@
-#[cfg(feature = "test-util")]
 impl Handle {
-    pub(crate) fn fire_due(&self, clock: &Clock) {
-        self.process(clock);
-    }
-
     pub(crate) fn until_next(&self, clock: &Clock) -> Option<Duration> {
         let tick = self.inner.lock().wheel.next_expiration_time()?;
         let now = clock.now().saturating_duration_since(self.time_source.origin());

@@ -1,4 +1,3 @@
-#[cfg(feature = "test-util")]
 impl TimeSource {
     pub(super) fn origin(&self) -> Instant {
         self.start_time

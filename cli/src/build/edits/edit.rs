@@ -13,6 +13,11 @@ pub struct Edit {
 pub enum Change {
     /// Makes the first replacement that fits. There is one for each form that the code has had.
     Replace(&'static [Replacement]),
+    /// Replaces text that occurs at least once.
+    ReplaceAll {
+        old: &'static str,
+        new: &'static str,
+    },
     Append(&'static str),
     Create(&'static str),
 }
@@ -41,6 +46,11 @@ impl Change {
                     format!("expected {}", Vec::from_iter(forms).join(", or "))
                 })?;
                 Ok(text.replace(form.old, form.new))
+            }
+            Self::ReplaceAll { old, new } => {
+                let text = existing()?;
+                ensure!(text.contains(old), "expected {old:?}");
+                Ok(text.replace(old, new))
             }
             Self::Append(more) => Ok(format!("{}\n{more}\n", existing()?)),
             Self::Create(content) => {

@@ -50,85 +50,130 @@ macro_rules! after {
     };
 }
 
+macro_rules! replace_all {
+    ($file:literal, $old:literal => $new:literal) => {
+        Edit { file: $file, change: Change::ReplaceAll { old: $old, new: $new } }
+    };
+}
+
 #[rustfmt::skip]
 pub const EDITS: &[Edit] = &[
     create!("mod.rs"),
-    create!("hooks.rs"),
-    create!("runtime.rs"),
+    create!("applied.rs"),
+    create!("calls.rs"),
+    create!("hosted.rs"),
     create!("task.rs"),
+    create!("threads.rs"),
     Edit { file: "lib.rs", change: Change::Append("#[doc(hidden)]\npub mod __interleavings;") },
 
-    // Every task is polled through the library. The second form is under tokio's `tracing` feature.
+    // Every task is polled through the engine. The second form is under tokio's `tracing` feature.
     replace!("util/trace.rs",
         1 * "pub(crate) fn task<F>(task: F, _kind: &'static str, _meta: SpawnMeta<'_>, _id: u64) -> F {"
         => "#[track_caller] pub(crate) fn task<F>(task: F, kind: &'static str, _meta: SpawnMeta<'_>, id: u64) \
-            -> crate::__interleavings::Gated<F> { let task = crate::__interleavings::Gated::new(task, kind, id);"),
+            -> crate::__interleavings::Gated<F> { crate::__interleavings::applied!(Spawn); \
+            let task = crate::__interleavings::Gated::new(task, kind, id);"),
     replace!("util/trace.rs",
         1 * "pub(crate) fn task<F>(task: F, kind: &'static str, meta: SpawnMeta<'_>, id: u64) -> Instrumented<F> {"
         => "#[track_caller] pub(crate) fn task<F>(task: F, kind: &'static str, meta: SpawnMeta<'_>, id: u64) \
-            -> Instrumented<crate::__interleavings::Gated<F>> { let task = crate::__interleavings::Gated::new(task, kind, id);"),
+            -> Instrumented<crate::__interleavings::Gated<F>> { crate::__interleavings::applied!(Spawn); \
+            let task = crate::__interleavings::Gated::new(task, kind, id);"),
 
-    // A hosted runtime hands its tasks and its blocking jobs to the library.
+    // A runtime that is built in a run is hosted, and hands its tasks and its jobs to the engine.
     append!("runtime/builder.rs", "builder.rs"),
-    append!("runtime/context.rs", "context.rs"),
-    append!("runtime/handle.rs", "handle.rs"),
     append!("runtime/task/mod.rs", "task.rs"),
     append!("runtime/scheduler/current_thread/mod.rs", "current_thread.rs"),
     append!("runtime/blocking/pool.rs", "pool.rs"),
+    after!("runtime/builder.rs", "pub fn build(&mut self) -> io::Result<Runtime> {",
+        "crate::__interleavings::applied!(Build); if let Some(parts) = self.build_hosted(false) { \
+         return parts.map(|(scheduler, handle, pool)| \
+         Runtime::from_parts(crate::runtime::runtime::Scheduler::CurrentThread(scheduler), handle, pool)); }"),
+    after!("runtime/builder.rs", "fn build_current_thread_local_runtime(&mut self) -> io::Result<LocalRuntime> {",
+        "if let Some(parts) = self.build_hosted(true) { return parts.map(|(scheduler, handle, pool)| \
+         LocalRuntime::from_parts(LocalRuntimeScheduler::CurrentThread(scheduler), handle, pool)); }"),
     after!("runtime/scheduler/current_thread/mod.rs", "pub(crate) struct Handle {",
-        "pub(crate) host: std::sync::OnceLock<Arc<dyn crate::__interleavings::Scheduler>>,"),
+        "pub(crate) hosted: Option<std::sync::Arc<crate::__interleavings::Hosted>>,"),
     after!("runtime/scheduler/current_thread/mod.rs", "let handle = Arc::new(Handle {",
-        "host: Default::default(),"),
+        "hosted: crate::__interleavings::Hosted::being_built(),"),
     after!("runtime/scheduler/current_thread/mod.rs", "fn schedule(&self, task: task::Notified<Self>) {",
-        "let Some(task) = self.offer_to_host(task) else { return };"),
+        "crate::__interleavings::applied!(Schedule); let Some(task) = self.offer_to_host(task) else { return };"),
+    before!("runtime/scheduler/current_thread/mod.rs", "crate::runtime::context::enter_runtime(handle, false, |blocking| {",
+        "crate::__interleavings::applied!(BlockOn); if let Some(hosted) = crate::__interleavings::Hosted::of(handle) { \
+         return hosted.block_on(handle, true, future); }"),
+    before!("runtime/handle.rs", "context::enter_runtime(&self.inner, true, |blocking| {",
+        "crate::__interleavings::applied!(HandleBlockOn); if let Some(hosted) = crate::__interleavings::Hosted::of(&self.inner) { \
+         return hosted.block_on(&self.inner, false, std::pin::pin!(future)); }"),
     replace!("runtime/blocking/pool.rs",
         1 * "fn spawn_task(&self, task: Task, rt: &Handle) -> Result<(), SpawnError> {"
         => "#[track_caller] fn spawn_task(&self, task: Task, rt: &Handle) -> Result<(), SpawnError> { \
-            let Some(task) = task.offer_to_host(rt) else { return Ok(()) };"),
+            crate::__interleavings::applied!(BlockingJob); let Some(task) = task.offer_to_host(rt) else { return Ok(()) };"),
+    before!("task/blocking.rs", "crate::runtime::scheduler::block_in_place(f)",
+        "crate::__interleavings::applied!(BlockInPlace); let _in_place = crate::__interleavings::InPlace::enter();"),
+    after!("runtime/scheduler/current_thread/mod.rs", "pub(crate) fn shutdown(&mut self, handle: &scheduler::Handle) {",
+        "crate::__interleavings::applied!(Shutdown); let _shutdown = crate::__interleavings::Shutdown::begin(handle);"),
+    after!("runtime/runtime.rs", "pub fn shutdown_timeout(mut self, duration: Duration) {",
+        "crate::__interleavings::Hosted::note_shutdown_timeout(&self.handle.inner, duration);"),
+    after!("runtime/local_runtime/runtime.rs", "pub fn shutdown_timeout(mut self, duration: Duration) {",
+        "crate::__interleavings::Hosted::note_shutdown_timeout(&self.handle.inner, duration);"),
+
+    // A hosted runtime says that it has the workers that it was asked for.
     after!("runtime/handle.rs", "pub fn runtime_flavor(&self) -> RuntimeFlavor {",
-        "if self.host().is_some_and(|host| host.is_multi_thread()) { return RuntimeFlavor::MultiThread; }"),
+        "if crate::__interleavings::Hosted::of(&self.inner).is_some_and(|hosted| hosted.workers().is_some()) { \
+         return RuntimeFlavor::MultiThread; }"),
+    replace!("runtime/scheduler/mod.rs",
+        1 * "Handle::CurrentThread(_) => 1," => "Handle::CurrentThread(handle) => handle.hosted_workers().unwrap_or(1),"),
+    replace_all!("runtime/scheduler/current_thread/mod.rs",
+        "assert_eq!(0, worker);" => "assert!(worker < self.hosted_workers().unwrap_or(1));"),
 
-    replace!("runtime/scheduler/current_thread/mod.rs",
-        1 * "pub(crate) fn shutdown(&mut self, handle" => "pub(crate) fn shutdown(&self, handle"),
-
-    // The library moves the clock, and needs to know what else does and what may come from outside.
+    // The engine moves the clock, and needs to know what else does.
     append!("runtime/time/mod.rs", "time.rs"),
     append!("runtime/time/source.rs", "time_source.rs"),
     after!("time/clock.rs", "inner.base += duration;",
-        "crate::__interleavings::tell(|hooks| hooks.clock_advanced(duration));"),
-    after!("signal/unix.rs", "fn signal_enable(signal: SignalKind, handle: &Handle) -> io::Result<()> {",
-        "crate::__interleavings::tell(|hooks| hooks.listens_for_signal());"),
+        "crate::__interleavings::applied!(Advance); crate::__interleavings::tell(|engine| engine.clock_advanced(duration));"),
+    replace_all!("time/clock.rs", "std::time::Instant::now()" => "crate::__interleavings::now()"),
+    replace_all!("time/clock.rs", "v.elapsed()" => "crate::__interleavings::now() - *v"),
+    replace_all!("time/clock.rs", "unfrozen.elapsed()" => "crate::__interleavings::now() - unfrozen"),
+    replace_all!("time/instant.rs", "std::time::Instant::now()" => "crate::__interleavings::now()"),
+    append!("time/clock.rs", "clock.rs"),
 
-    // An operation may be made to yield, and a yield may last longer.
+    // An operation may be made to yield, and a yield may last longer. The second `trace_leaf` is
+    // under the `taskdump` feature.
     append!("task/coop/mod.rs", "coop.rs"),
     replace!("lib.rs",
         1 * "fn trace_leaf(_: &mut std::task::Context<'_>) -> std::task::Poll<()> {"
         => "fn trace_leaf(cx: &mut std::task::Context<'_>) -> std::task::Poll<()> { \
-            std::task::ready!(crate::__interleavings::operation(cx));",
-        1 * "fn trace_leaf() ->" => "fn trace_leaf() ->"),
+            crate::__interleavings::applied!(Operation); std::task::ready!(crate::__interleavings::operation(cx));",
+        1 * "fn trace_leaf() -> std::task::Poll<()> {"
+        => "fn trace_leaf() -> std::task::Poll<()> { crate::__interleavings::applied!(Operation); \
+            const _: () = assert!(crate::__interleavings::LEAF_IS_BLIND);"),
+    replace!("runtime/task/trace/mod.rs",
+        1 * "fn trace_leaf(cx: &mut task::Context<'_>) -> Poll<()> {"
+        => "fn trace_leaf(cx: &mut task::Context<'_>) -> Poll<()> { \
+            crate::__interleavings::applied!(Operation); std::task::ready!(crate::__interleavings::operation(cx));",
+        1 * "fn trace_leaf() -> Poll<()> {"
+        => "fn trace_leaf() -> Poll<()> { crate::__interleavings::applied!(Operation);"),
     after!("task/coop/mod.rs", "fn poll_proceed(cx: &mut Context<'_>) -> Poll<RestoreOnPending> {",
         "if crate::__interleavings::LEAF_IS_BLIND { std::task::ready!(crate::__interleavings::operation(cx)); }"),
     after!("task/yield_now.rs", "pub async fn yield_now() {",
-        "if crate::__interleavings::yield_now().await { return; }"),
+        "crate::__interleavings::applied!(YieldNow); if crate::__interleavings::yield_now().await { return; }"),
 
     // Tokio's randomness becomes a choice.
     replace!("macros/support.rs",
         1 * "pub fn thread_rng_n(n: u32) -> u32 {"
-        => "#[track_caller] pub fn thread_rng_n(n: u32) -> u32 { \
+        => "#[track_caller] pub fn thread_rng_n(n: u32) -> u32 { crate::__interleavings::applied!(FirstBranch); \
             if let Some(first) = crate::__interleavings::first_branch(n) { return first; }"),
     replace!("sync/watch.rs",
         1 * "crate::runtime::context::thread_rng_n(8)"
         => "crate::__interleavings::wake_group(8).unwrap_or_else(|| crate::runtime::context::thread_rng_n(8))"),
 
-    // The library follows the branches of `select!` and `join!`.
+    // The engine follows the branches of `select!` and `join!`.
     before!("macros/select.rs", "let start = $start;",
         "let _branches = $crate::__interleavings::Branches::enter(); \
-         let lines: &'static [u32] = &[$($crate::__interleavings::line_of!($fut)),+];"),
+         let texts: &'static [&'static str] = &[$(::core::stringify!($fut)),+];"),
     after!("macros/select.rs", "is_pending = true;",
-        "if $crate::__interleavings::Branch::new(lines, branch).waits() { return $crate::macros::support::Poll::Pending; }"),
+        "if $crate::__interleavings::Branch::new(texts, branch).waits() { return $crate::macros::support::Poll::Pending; }"),
     replace!("macros/select.rs",
         1 * "// The select is complete, return the value"
-        => "$crate::__interleavings::Branch::new(lines, branch).wins();"),
+        => "$crate::__interleavings::Branch::new(texts, branch).wins();"),
     after!("macros/join.rs", "poll_fn(move |cx| {", "let _branches = $crate::__interleavings::Branches::enter();"),
     after!("macros/try_join.rs", "poll_fn(move |cx| {", "let _branches = $crate::__interleavings::Branches::enter();"),
 

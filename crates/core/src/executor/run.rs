@@ -204,6 +204,11 @@ impl Run {
         answer
     }
 
+    /// Whether this is the repeat of a run in which backtraces are taken.
+    pub fn is_traced(&self) -> bool {
+        self.tracer.is_some()
+    }
+
     /// Takes the chain of calls that has led here, for the report. It does nothing except in the
     /// traced repeat of a run.
     pub fn note_calls(&mut self, here: Here) {

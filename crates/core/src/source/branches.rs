@@ -4,9 +4,15 @@ use std::fs;
 
 use crate::model::Place;
 
+/// A branch that is more lines than this below its `select!` is not looked for.
+const LONGEST_SELECT: usize = 500;
+
 /// The line of each of `futures`, which are the branches' expressions as `stringify!` gives them.
 /// One that cannot be found has the line of the `select!`.
 pub fn lines_of_branches(select: &Place, futures: &[&str]) -> Vec<u32> {
+    if futures.is_empty() {
+        return Vec::new();
+    }
     let file = select.workspace().map(|root| root.join(&*select.file));
     let source = file.and_then(|file| fs::read_to_string(file).ok());
     find(&source.unwrap_or_default(), select.line, futures)
@@ -15,7 +21,11 @@ pub fn lines_of_branches(select: &Place, futures: &[&str]) -> Vec<u32> {
 /// It compares without white space, which `stringify!` does not keep.
 fn find(source: &str, first_line: u32, futures: &[&str]) -> Vec<u32> {
     let squeezed = |text: &str| String::from_iter(text.split_whitespace());
-    let lines = source.lines().skip(first_line.saturating_sub(1) as usize).map(squeezed);
+    let lines = source
+        .lines()
+        .skip(first_line.saturating_sub(1) as usize)
+        .take(LONGEST_SELECT)
+        .map(squeezed);
     let (mut text, mut ends) = (String::new(), Vec::new());
     for line in lines {
         text += &line;

@@ -23,7 +23,11 @@ use crate::{
 
 /// Answers the library. Under [`Library::apart`] a thread is in the engine's own mode, so that
 /// `intercept` takes it to be in no run.
-pub struct LibraryHooks;
+pub struct LibraryHooks {
+    /// The engine's stand-in for `syscall`, where it has one. The library may ask for it before the
+    /// engine has been started.
+    pub syscall: Option<SyscallFn>,
+}
 
 impl Library for LibraryHooks {
     fn is_in_run(&self) -> bool {
@@ -81,6 +85,6 @@ impl Library for LibraryHooks {
     }
 
     fn syscall(&self) -> Option<SyscallFn> {
-        crate::sys::syscall_hook()
+        self.syscall
     }
 }

@@ -45,9 +45,6 @@ pub trait Runtimes: Sync {
     /// The run's time, where std's own clock does not give that.
     fn now(&self) -> Option<Instant>;
 
-    /// The test waits for a signal, which may come from outside.
-    fn listens_for_signal(&self);
-
     /// The task that is being polled enters `block_in_place`, or leaves it.
     fn blocks_in_place(&self, is_entering: bool);
 }
@@ -93,8 +90,8 @@ pub trait Host: Send + Sync {
     fn spawn_job(&self, site: Site, job: Runnable);
 
     /// Polls until that is ready. If it `drives` the runtime, tasks run meanwhile. False if the run
-    /// is over, and the caller must unwind.
-    fn block_on(&self, drives: bool, site: Site, poll: PollFn<'_>) -> bool;
+    /// is over, and the caller must unwind. `None` on a thread outside the run, which waits as usual.
+    fn block_on(&self, drives: bool, site: Site, poll: PollFn<'_>) -> Option<bool>;
 
     /// Has a thread from [`Runtime::start_thread`] work until it is dismissed.
     fn work(&self);

@@ -1,0 +1,110 @@
+//! The calls from tokio's operations and macros to the engine.
+
+use std::{
+    panic::Location,
+    task::{Context, Poll},
+    time::Instant,
+};
+
+use super::hooks::{self, Runtimes, Site};
+
+/// `None` in a program that has no engine, such as a doctest.
+#[inline]
+pub(crate) fn engine() -> Option<&'static dyn Runtimes> {
+    Some(hooks::engine()?.runtimes())
+}
+
+pub(crate) fn tell(news: impl FnOnce(&dyn Runtimes)) {
+    if let Some(engine) = engine() {
+        news(engine);
+    }
+}
+
+/// In these releases `trace_leaf` is given no waker, so an operation begins where it spends budget.
+pub(crate) const LEAF_IS_BLIND: bool =
+    matches!(env!("CARGO_PKG_VERSION").as_bytes(), b"1.53.0" | b"1.53.1");
+
+pub(crate) fn operation(cx: &Context<'_>) -> Poll<()> {
+    match engine() {
+        // `unconstrained` is how code asks never to be made to yield.
+        #[cfg(feature = "rt")]
+        Some(engine) if crate::task::coop::is_constrained() => engine.operation(cx),
+        _ => Poll::Ready(()),
+    }
+}
+
+pub(crate) fn now() -> Instant {
+    engine().and_then(|engine| engine.now()).unwrap_or_else(Instant::now)
+}
+
+#[track_caller]
+pub(crate) fn first_branch(count: u32) -> Option<u32> {
+    engine()?.first_branch(count, Location::caller())
+}
+
+pub(crate) fn wake_group(count: u32) -> Option<u32> {
+    engine()?.wake_group(count)
+}
+
+#[track_caller]
+pub(crate) fn new_timeout() -> Site {
+    let site = Location::caller();
+    tell(|engine| engine.timeout(site, false));
+    site
+}
+
+pub(crate) fn timeout_fired<T>(site: Site, error: T) -> T {
+    tell(|engine| engine.timeout(site, true));
+    error
+}
+
+/// Lives while a `select!` or a `join!` polls its branches.
+pub struct Branches(());
+
+impl Branches {
+    pub fn enter() -> Self {
+        tell(|engine| engine.branches(true));
+        Self(())
+    }
+}
+
+impl Drop for Branches {
+    fn drop(&mut self) {
+        tell(|engine| engine.branches(false));
+    }
+}
+
+/// Lives while a task is in `block_in_place`.
+pub(crate) struct InPlace(());
+
+impl InPlace {
+    pub(crate) fn enter() -> Self {
+        tell(|engine| engine.blocks_in_place(true));
+        Self(())
+    }
+}
+
+impl Drop for InPlace {
+    fn drop(&mut self) {
+        tell(|engine| engine.blocks_in_place(false));
+    }
+}
+
+/// One branch of a `select!`.
+pub struct Branch(hooks::Branch);
+
+impl Branch {
+    #[track_caller]
+    pub fn new(futures: &'static [&'static str], index: u32) -> Self {
+        Self(hooks::Branch { select: Location::caller(), futures, index: index as usize })
+    }
+
+    /// True if the `select!` must yield without a look at its other branches.
+    pub fn waits(self) -> bool {
+        engine().is_some_and(|engine| engine.branch_waits(self.0))
+    }
+
+    pub fn wins(self) {
+        tell(|engine| engine.branch_wins(self.0));
+    }
+}

@@ -1,0 +1,66 @@
+//! The engine's end of its conversation with the command.
+
+use std::{
+    collections::BTreeSet,
+    io::{self, Write},
+    os::unix::net::UnixStream,
+    process,
+    sync::{
+        Mutex, OnceLock,
+        atomic::{AtomicU32, Ordering::Relaxed},
+    },
+};
+
+use interleavings_core::{
+    process::{Message, Sighting, wire::encode},
+    sync::lock,
+};
+
+use crate::threads::Mode;
+
+struct Line {
+    socket: Mutex<UnixStream>,
+    /// The command has asked for the ordinary run, and not for runs that the engine controls.
+    is_watching: bool,
+}
+
+static LINE: OnceLock<Line> = OnceLock::new();
+/// The process that may speak. One that the test forks inherits the socket, and must keep quiet.
+static SPEAKER: AtomicU32 = AtomicU32::new(0);
+
+pub fn connect(socket: UnixStream, is_watching: bool) {
+    LINE.get_or_init(|| Line { socket: Mutex::new(socket), is_watching });
+    take_over();
+}
+
+/// Makes this process the one that speaks.
+pub fn take_over() {
+    SPEAKER.store(process::id(), Relaxed);
+}
+
+/// Does nothing in a program that the command has not started.
+pub fn send(message: &Message) {
+    if let Some(line) = LINE.get().filter(|_| SPEAKER.load(Relaxed) == process::id()) {
+        // If the command has gone, it has no more use for the message.
+        let _: io::Result<()> =
+            Mode::Engine.during(|| lock(&line.socket).write_all(&encode(message)?));
+    }
+}
+
+/// Ends whatever a process that was killed has left of its last line.
+pub fn start_new_line() {
+    LINE.get().inspect(|line| drop(lock(&line.socket).write_all(b"\n")));
+}
+
+/// Tells the command what the test has done, the first time that it does so.
+pub fn saw(sighting: Sighting) {
+    static SEEN: Mutex<BTreeSet<Sighting>> = Mutex::new(BTreeSet::new());
+    let Some(line) = LINE.get() else { return };
+    if line.is_watching && Mode::Engine.during(|| lock(&SEEN).insert(sighting)) {
+        send(&Message::Saw(sighting));
+    } else if !line.is_watching && sighting == Sighting::Harness {
+        // A harness makes its own runs, so the command has to start this test anew.
+        send(&Message::Saw(sighting));
+        process::exit(0);
+    }
+}

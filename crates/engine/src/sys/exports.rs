@@ -1,0 +1,129 @@
+//! The two symbols by which a program reaches the engine, and what it does before `main`.
+
+use std::{
+    env,
+    fs::File,
+    io,
+    os::{fd::AsFd, unix::net::UnixStream},
+    panic, process,
+    sync::atomic::AtomicPtr,
+};
+
+use interleavings_core::{
+    model::{FailureKind, Fault, Place},
+    process::{Role, Start},
+};
+use interleavings_protocol::hooks::{Engine, Library, Panic, Runtimes, Table};
+
+use super::server::{Server, refuse};
+use crate::{
+    command,
+    library::LibraryHooks,
+    runtimes::RuntimeHooks,
+    threads::{self, Mode, enter, with_world},
+};
+
+struct Hooks;
+
+impl Engine for Hooks {
+    fn runtimes(&self) -> &'static dyn Runtimes {
+        &RuntimeHooks
+    }
+
+    fn library(&self) -> &'static dyn Library {
+        &LibraryHooks {
+            #[cfg(stand_ins)]
+            syscall: Some(super::syscall::answer),
+            #[cfg(not(stand_ins))]
+            syscall: None,
+        }
+    }
+
+    fn panics(&self, Panic { message, file, line }: Panic<'_>) -> bool {
+        let shows_panics = enter(|| {
+            let place = Place { file: file.to_owned().into(), line };
+            let message = message.unwrap_or("a panic whose payload is not text").to_owned();
+            with_world(|run, world| {
+                world.panics.add(world.holder, Fault::at(FailureKind::Panic, [place], message));
+                run.config.shows_panics
+            })
+        });
+        shows_panics.flatten().unwrap_or(true)
+    }
+}
+
+#[cfg_attr(linked, unsafe(export_name = "__interleavings_engine_v1"))]
+static TABLE: Table = &Hooks;
+
+/// A static program has no loader to ask for the table, so the linker sends its `dlsym` here.
+#[cfg(static_link)]
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __wrap_dlsym(_: isize, name: *const std::ffi::c_char) -> *const Table {
+    // SAFETY: the caller gives a C string.
+    let is_ours =
+        unsafe { std::ffi::CStr::from_ptr(name) } == interleavings_protocol::hooks::TABLE_NAME;
+    if is_ours { &raw const TABLE } else { std::ptr::null() }
+}
+
+/// A constructor calls this in every program that has the engine. `atomic_hook` is where the
+/// program's atomic operations look for the function that they report to.
+#[cfg_attr(linked, unsafe(no_mangle))]
+extern "C" fn __interleavings_start(atomic_hook: &'static AtomicPtr<()>) {
+    // This hook is that of the engine's own std, whose panics the test could not catch.
+    panic::set_hook(Box::new(|info| {
+        eprintln!("the engine of `cargo interleavings` has a bug: it {info}");
+        process::abort();
+    }));
+    #[cfg(stand_ins)]
+    {
+        extern "C" fn on_atomic(operation: interleavings_protocol::atomics::Operation) {
+            super::real::keeping_errno(|| threads::before_atomic(operation));
+        }
+        threads::report_atomics_with(atomic_hook, on_atomic);
+    }
+    extern "C" fn in_forked_child() {
+        threads::forget_turn();
+    }
+    extern "C" fn at_exit() {
+        enter(threads::end_run);
+    }
+    // SAFETY: both handlers take no arguments, and live as long as the process.
+    unsafe {
+        libc::pthread_atfork(None, None, Some(in_forked_child));
+        libc::atexit(at_exit);
+    }
+    let Ok(role) = env::var(Role::VARIABLE) else { return };
+    // SAFETY: `main` has not begun, so none of the program's threads reads the environment.
+    unsafe { env::remove_var(Role::VARIABLE) };
+    if let Err(error) = Mode::Engine.during(|| take_up(serde_json::from_str(&role)?)) {
+        refuse(error.to_string());
+    }
+}
+
+fn take_up(Role { start, sandbox, serving }: Role) -> io::Result<()> {
+    let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
+    command::connect(socket.try_clone()?, serving.is_none());
+    #[cfg(target_os = "linux")]
+    {
+        use interleavings_core::process::sandbox::Sandbox;
+        rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?;
+        if let Some(staging) = sandbox.clone().filter(|_| serving.is_none()) {
+            Sandbox::prepare(staging)?.enter().map_err(io::Error::other)?;
+        }
+    }
+    let server = serving.map(|serving| Server::new(socket, serving, sandbox)).transpose()?;
+    #[cfg(stand_ins)]
+    if start == Start::Test {
+        let prepare = Box::new(move || server.map(Server::serve));
+        *interleavings_core::sync::lock(&super::threads::BEFORE_TEST) = Some(prepare);
+        return Ok(());
+    }
+    match server.map(Server::serve) {
+        Some(launch) if start == Start::Main => drop(launch.begin_here()),
+        // Without the stand-ins, the test's thread is known only when it builds a runtime.
+        Some(launch) => launch.await_body(),
+        None => {}
+    }
+    Ok(())
+}

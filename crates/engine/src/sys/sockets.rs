@@ -1,0 +1,114 @@
+//! Tells the run who is at the other end of each socket.
+
+use std::{
+    ffi::c_int,
+    net::SocketAddr,
+    os::fd::{BorrowedFd, RawFd},
+};
+
+use libc::{sockaddr, socklen_t};
+use rustix::{
+    io::ioctl_fionread,
+    net::{AddressFamily, SocketType, getpeername, getsockname, sockopt},
+    process::getpid,
+};
+
+use super::{polling::note_news, reading::when_readable, real::keeping_errno};
+use crate::threads::{Peer, Stretch, intercept, with_world};
+
+pub fn is_stream(file: RawFd) -> bool {
+    // SAFETY: the caller is using it, and the call fails if it is not open.
+    file >= 0
+        && sockopt::socket_type(unsafe { BorrowedFd::borrow_raw(file) }) == Ok(SocketType::STREAM)
+}
+
+/// Gives `code`, once the run knows what `file` has become.
+fn noted(file: RawFd, code: c_int) -> c_int {
+    let note = |_| {
+        // SAFETY: the caller is using it, and each call on it fails if it is not open.
+        let peer = peer_of(unsafe { BorrowedFd::borrow_raw(file) })?;
+        Stretch::note_action();
+        with_world(|_, world| {
+            world.peers.add(file, peer);
+            world.peers.is_sending = Some(is_sending);
+        })
+    };
+    if file >= 0 {
+        keeping_errno(|| intercept(note));
+    }
+    code
+}
+
+/// Also turns Nagle's algorithm off, under which a second small write waits 40 ms of real time.
+fn peer_of(socket: BorrowedFd<'_>) -> Option<Peer> {
+    if sockopt::socket_domain(socket).ok()? == AddressFamily::UNIX {
+        let is_foreign = sockopt::socket_peercred(socket).is_ok_and(|peer| peer.pid != getpid());
+        return Some(if is_foreign { Peer::Foreign } else { Peer::Own });
+    }
+    if sockopt::socket_type(socket).ok()? != SocketType::STREAM {
+        return Some(Peer::Own);
+    }
+    let _ = sockopt::set_tcp_nodelay(socket, true);
+    let is_loopback = |address: SocketAddr| address.ip().to_canonical().is_loopback();
+    let own = SocketAddr::try_from(getsockname(socket).ok()?).ok()?;
+    let peer = getpeername(socket).ok().flatten().and_then(|peer| SocketAddr::try_from(peer).ok());
+    Some(match peer {
+        _ if sockopt::socket_acceptconn(socket) == Ok(true) => Peer::Listener { port: own.port() },
+        Some(peer) => {
+            Peer::Connection { ports: [own.port(), peer.port()], is_loopback: is_loopback(peer) }
+        }
+        // On the loopback network, a connection is made or refused by now.
+        None if is_loopback(own) || own.ip().is_unspecified() => Peer::Own,
+        None => Peer::Foreign,
+    })
+}
+
+/// Whether the system holds data that it is free to send, as it may for some milliseconds.
+fn is_sending(connections: &[RawFd]) -> bool {
+    let has_unsent = |&file: &RawFd| {
+        let mut count: c_int = 0;
+        // SAFETY: this request writes one integer, and fails on a file that is not open.
+        unsafe { libc::ioctl(file, libc::SIOCOUTQNSD as _, &raw mut count) };
+        count > 0
+    };
+    // SAFETY: closing a connection takes it off the list.
+    let has_unread = |&file: &RawFd| {
+        ioctl_fionread(unsafe { BorrowedFd::borrow_raw(file) }).is_ok_and(|count| count > 0)
+    };
+    connections.iter().any(has_unsent) && !connections.iter().any(has_unread)
+}
+
+stand_in! { real:
+    fn listen(file: c_int, backlog: c_int) -> c_int {
+        noted(file, real(file, backlog))
+    }
+
+    fn connect(file: c_int, address: *const sockaddr, size: socklen_t) -> c_int {
+        noted(file, real(file, address, size))
+    }
+
+    fn accept(file: c_int, address: *mut sockaddr, size: *mut socklen_t) -> c_int {
+        let connection = when_readable(file, 0, || real(file, address, size));
+        noted(connection, connection)
+    }
+
+    fn accept4(file: c_int, address: *mut sockaddr, size: *mut socklen_t, flags: c_int) -> c_int {
+        let connection = when_readable(file, 0, || real(file, address, size, flags));
+        noted(connection, connection)
+    }
+
+    fn shutdown(file: c_int, how: c_int) -> c_int {
+        note_news();
+        real(file, how)
+    }
+
+    fn close(file: c_int) -> c_int {
+        intercept(|_| {
+            with_world(|_, world| {
+                world.peers.close(file);
+                world.alarms.set(file, None);
+            })
+        });
+        real(file)
+    }
+}

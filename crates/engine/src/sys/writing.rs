@@ -1,0 +1,155 @@
+//! Writes to sockets and pipes.
+//!
+//! A write that blocks would wait in the kernel for a reader that cannot run. So it is made in parts,
+//! none of which blocks.
+
+use std::{
+    ffi::{c_int, c_void},
+    os::fd::BorrowedFd,
+    slice,
+};
+
+use libc::{iovec, msghdr, sockaddr, socklen_t};
+use rustix::fs::{FileType, OFlags, fcntl_getfl, fstat};
+
+use super::{
+    polling::wait_for_file,
+    real::{errno, fail},
+};
+use crate::threads::{Mode, Stretch, Waited, intercept, with_world};
+
+/// The kinds of file on which a write can wait for a thread of the run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Channel {
+    Socket,
+    Pipe,
+}
+
+/// Notes that `file` is written to, and tells what it is if that write may block in the run.
+fn begin_write(file: c_int, flags: c_int) -> Option<Channel> {
+    // The command reads the standard streams, so no thread of the run waits on what goes there.
+    (file > libc::STDERR_FILENO).then_some(())?;
+    intercept(|_| {
+        with_world(|_, world| world.peers.note_news());
+        Stretch::note_action();
+        // SAFETY: the caller is using it, and these calls fail if it is not open.
+        let file = unsafe { BorrowedFd::borrow_raw(file) };
+        let blocks =
+            flags & libc::MSG_DONTWAIT == 0 && !fcntl_getfl(file).ok()?.contains(OFlags::NONBLOCK);
+        match FileType::from_raw_mode(blocks.then(|| fstat(file))?.ok()?.st_mode) {
+            FileType::Socket => Some(Channel::Socket),
+            FileType::Fifo => Some(Channel::Pipe),
+            _ => None,
+        }
+    })?
+}
+
+/// Writes at least `least` bytes. `write_from` is given how many are done, and must not block.
+fn write_in_parts(file: c_int, least: usize, write_from: impl Fn(usize) -> isize) -> isize {
+    let mut done = 0;
+    loop {
+        let waited = intercept(|mode| {
+            let waited = wait_for_file(file, libc::POLLOUT, mode);
+            with_world(|_, world| world.peers.note_news());
+            waited
+        });
+        let count = match waited {
+            Some(Waited::TimedOut) => fail(libc::EAGAIN),
+            Some(Waited::Woken) => write_from(done),
+            Some(Waited::Released) | None => {
+                let mut file = libc::pollfd { fd: file, events: libc::POLLOUT, revents: 0 };
+                // SAFETY: it is given one file, and told so.
+                unsafe { libc::poll(&raw mut file, 1, -1) };
+                write_from(done)
+            }
+        };
+        match count {
+            0.. => done += count as usize,
+            _ if errno() == libc::EAGAIN && waited != Some(Waited::TimedOut) => continue,
+            _ if done == 0 => return count,
+            _ => return done as isize,
+        }
+        if done >= least {
+            return done as isize;
+        }
+    }
+}
+
+/// A socket has room for more than `poll` admits, so `send` is tried before any wait.
+fn send_in_parts(file: c_int, least: usize, send_from: impl Fn(usize) -> isize) -> isize {
+    match send_from(0) {
+        count @ 0.. if count as usize >= least => count,
+        count @ 0.. => {
+            count
+                + write_in_parts(file, least - count as usize, |done| {
+                    send_from(count as usize + done)
+                })
+                .max(0)
+        }
+        _ if errno() == libc::EAGAIN => write_in_parts(file, least, send_from),
+        error => error,
+    }
+}
+
+stand_in! { real:
+    fn write(file: c_int, buffer: *const c_void, length: usize) -> isize {
+        match begin_write(file, 0).filter(|_| length > 0) {
+            None => real(file, buffer, length),
+            // SAFETY: the arguments are the caller's, and a `send` with no flags is a `write`.
+            Some(Channel::Socket) => unsafe { send(file, buffer, length, 0) },
+            // A pipe that is ready has room for this much.
+            Some(Channel::Pipe) => write_in_parts(file, length, |done| {
+                real(file, buffer.wrapping_byte_add(done), (length - done).min(libc::PIPE_BUF))
+            }),
+        }
+    }
+
+    fn writev(file: c_int, parts: *const iovec, count: c_int) -> isize {
+        if count <= 0 || begin_write(file, 0).is_none() {
+            return real(file, parts, count);
+        }
+        // SAFETY: the caller gives this many parts, each valid for its length.
+        let joined = Mode::Engine.during(|| unsafe { joined(slice::from_raw_parts(parts, count as usize)) });
+        // SAFETY: it is given a buffer and its true length.
+        unsafe { write(file, joined.as_ptr().cast(), joined.len()) }
+    }
+
+    fn send(file: c_int, buffer: *const c_void, length: usize, flags: c_int) -> isize {
+        // SAFETY: the arguments are the caller's, and a `sendto` with no address is a `send`.
+        unsafe { sendto(file, buffer, length, flags, std::ptr::null(), 0) }
+    }
+
+    fn sendto(file: c_int, buffer: *const c_void, length: usize, flags: c_int, to: *const sockaddr, size: socklen_t) -> isize {
+        let send_from = |done, flags| real(file, buffer.wrapping_byte_add(done), length - done, flags, to, size);
+        note_socket();
+        match begin_write(file, flags) {
+            None => send_from(0, flags),
+            Some(_) => send_in_parts(file, length, |done| send_from(done, flags | libc::MSG_DONTWAIT)),
+        }
+    }
+
+    fn sendmsg(file: c_int, message: *const msghdr, flags: c_int) -> isize {
+        note_socket();
+        match begin_write(file, flags) {
+            None => real(file, message, flags),
+            // It ends with the first part, since what goes with a message must not be sent twice.
+            Some(_) => send_in_parts(file, 0, |_| real(file, message, flags | libc::MSG_DONTWAIT)),
+        }
+    }
+}
+
+fn note_socket() {
+    intercept(|_| with_world(|_, world| world.peers.has_sockets = true));
+}
+
+/// # Safety
+///
+/// Each part must be valid for reads of its length.
+unsafe fn joined(parts: &[iovec]) -> Vec<u8> {
+    let filled = parts.iter().filter(|part| part.iov_len > 0);
+    // SAFETY: the same is asked of our caller.
+    filled
+        .flat_map(|part| unsafe { slice::from_raw_parts(part.iov_base.cast::<u8>(), part.iov_len) })
+        .copied()
+        .collect()
+}

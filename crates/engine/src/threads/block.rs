@@ -1,0 +1,113 @@
+//! The one way in which a thread gives the turn up in the middle of its code.
+
+use std::time::Duration;
+
+use interleavings_core::executor::{Suspension, Wait};
+
+use super::{
+    addresses::Ticket, conditions::Condition, latency::choose_delay, roster::Roster,
+    scheduler::next_duty, stretch::Stretch, turn::with_world,
+};
+
+/// A paused clock jumps once threads have stood aside for nothing this many times.
+const ASIDES_BEFORE_A_JUMP: u32 = 100;
+
+/// What a thread waits for, beside its deadline.
+pub enum Reason<'a> {
+    /// Nothing else. With no deadline either, it waits for good.
+    Time,
+    /// Only to be chosen again, since it has been stopped.
+    Stopped,
+    /// For every other lane to go as far as it can.
+    Aside,
+    /// For a wake-up at this address. The function is called once the thread is in line, and tells
+    /// whether there is still something to wait for.
+    Address(usize, &'a mut dyn FnMut() -> bool),
+    /// For the system to say yes, as to whether a file is ready.
+    System(Box<dyn FnMut() -> bool + Send>),
+    /// For the run's threads and pools to be in some state.
+    Roster(Box<dyn Fn(&Roster) -> bool + Send>),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Waited {
+    Woken,
+    TimedOut,
+    /// The run is over, and the caller must wait for real.
+    Released,
+}
+
+/// Lets the run go on without this thread, which must hold the turn.
+pub fn block(reason: Reason<'_>, timeout: Option<Duration>) -> Waited {
+    let is_a_wait = !matches!(reason, Reason::Stopped | Reason::Aside);
+    let waited = suspend(reason, timeout).unwrap_or(Waited::Released);
+    if is_a_wait {
+        let delay = with_world(|run, world| {
+            world.lone_asides = 0;
+            if world.this_thread().is_at_chore { None } else { choose_delay(run, world) }
+        });
+        delay.flatten().and_then(|delay| suspend(Reason::Time, Some(delay)));
+    }
+    waited
+}
+
+fn suspend(reason: Reason<'_>, timeout: Option<Duration>) -> Option<Waited> {
+    let (suspension, waker) = with_world(|run, world| {
+        let wait = match reason {
+            Reason::Stopped => Some(Wait::Turn),
+            Reason::Aside => Some(Wait::Settled),
+            _ => timeout.map(|timeout| Wait::Until(run.now().saturating_add(timeout))),
+        };
+        let (suspension, waker) = Suspension::begin(run, world.this_thread().is_at_chore, wait);
+        world.roster.hold(suspension.task(), world.holder);
+        (suspension, waker)
+    })?;
+    let (mut ticket, mut has_condition) = (None, false);
+    let mut wait_until = |condition| {
+        has_condition = true;
+        with_world(|_, world| world.conditions.add(world.holder, condition, waker.clone()));
+    };
+    match reason {
+        Reason::Time | Reason::Stopped | Reason::Aside => {}
+        Reason::System(holds) => wait_until(Condition::OfSystem(holds)),
+        Reason::Roster(holds) => wait_until(Condition::OfRoster(holds)),
+        Reason::Address(address, still_waits) => {
+            ticket = Some(Ticket::take(address, waker.clone()));
+            if !still_waits() {
+                (ticket, has_condition) = (None, true);
+                waker.wake();
+            }
+        }
+    }
+
+    next_duty()?;
+
+    let was_met = with_world(|run, world| {
+        suspension.end(run);
+        has_condition && !world.conditions.remove(world.holder)
+    })?;
+    Stretch::update(|stretch| {
+        (stretch.has_acted, stretch.spins, stretch.contested_spins) = (false, 0, 0)
+    });
+    let is_woken = was_met || ticket.is_some_and(|ticket| ticket.was_called());
+    Some(if is_woken { Waited::Woken } else { Waited::TimedOut })
+}
+
+/// Lets the others go first, for a thread that may be spinning on one of them.
+///
+/// If none can run, the thread may be waiting for one that sleeps. So then `time` passes, which is
+/// what the spinning might have taken on a slow machine.
+pub fn stand_aside(time: Duration) -> Waited {
+    with_world(|run, world| {
+        if run.lanes.has_ready() {
+            return;
+        }
+        world.lone_asides += 1;
+        let paused_timer = world.drivers.next_paused_timer(&world.roster);
+        match paused_timer.filter(|_| world.lone_asides.is_multiple_of(ASIDES_BEFORE_A_JUMP)) {
+            Some(timer) => world.skip(run, timer.saturating_sub(run.clock.now())),
+            None => world.advance(run, time),
+        }
+    });
+    block(Reason::Aside, None)
+}

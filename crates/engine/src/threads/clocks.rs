@@ -1,0 +1,59 @@
+//! What the system's clocks read during a run.
+
+use std::time::{Duration, Instant};
+
+use rustix::time::{ClockId, clock_gettime};
+
+/// Code counts on two readings being different, and a loop that watches the clock must end.
+const TICK: Duration = Duration::from_micros(1);
+
+/// The clocks that tell the time, and that therefore follow the run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum SystemClock {
+    Monotonic,
+    Date,
+}
+
+pub struct Clocks {
+    /// What the real clocks read when the run began.
+    monotonic_origin: Duration,
+    date_origin: Duration,
+    started: Instant,
+    /// How far readings have moved these clocks ahead of the run's.
+    ticks: Duration,
+}
+
+impl Clocks {
+    pub fn start() -> Self {
+        let read = |clock| Duration::try_from(clock_gettime(clock)).unwrap_or_default();
+        Self {
+            monotonic_origin: read(ClockId::Monotonic),
+            // It starts at a whole second, so that no run crosses one sooner than another.
+            date_origin: Duration::from_secs(read(ClockId::Realtime).as_secs() + 1),
+            started: Instant::now(),
+            ticks: Duration::ZERO,
+        }
+    }
+
+    pub fn tick(&mut self) {
+        self.ticks += TICK;
+    }
+
+    /// The time since the run began, as the test sees it when the run's clock reads `now`.
+    pub fn elapsed(&self, now: Duration) -> Duration {
+        now.saturating_add(self.ticks)
+    }
+
+    /// What std's clock would read, if it could be made to follow the run.
+    pub fn instant(&self, now: Duration) -> Option<Instant> {
+        self.started.checked_add(self.elapsed(now))
+    }
+
+    pub fn read(&self, clock: SystemClock, now: Duration) -> Duration {
+        let origin = match clock {
+            SystemClock::Monotonic => self.monotonic_origin,
+            SystemClock::Date => self.date_origin,
+        };
+        origin.saturating_add(self.elapsed(now))
+    }
+}

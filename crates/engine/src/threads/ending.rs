@@ -1,0 +1,59 @@
+//! Ends a run, and decides what becomes of its threads.
+
+use std::{mem, thread, time::Duration};
+
+use interleavings_core::{
+    executor::{Run, RunKind},
+    process::Ended,
+};
+
+use super::{
+    outcome::Outcome,
+    pools::ThreadId,
+    turn::{Turn, with_world},
+    world::World,
+};
+
+/// Ends the run whose turn this thread holds.
+///
+/// The threads are released, so that the test can drop what it has made. But after a hang they might
+/// never get that far, and then all of them stay blocked for good, this one too. No thread of a run
+/// is ever left half in it.
+pub fn end_run() {
+    let Some(is_frozen) = with_world(|run, world| {
+        report_observations(run, world);
+        if !run.is_over() && world.panics.is_empty() {
+            run.begin_teardown();
+        }
+        let can_unwind =
+            world.roster[ThreadId::BODY].is_free && !world.roster.has_polls_under_way();
+        run.fault().is_some_and(|fault| fault.is_hang()) && !can_unwind
+    }) else {
+        return;
+    };
+    let Turn { run, mut world } = Turn::take();
+    let kind = world.kind;
+    let ended = Ended { result: run.finish(&world.request), last_panic: world.panics.take_cause() };
+    let undelivered = world.mailbox.close();
+    world.outlet.deliver(Outcome { ended, is_frozen });
+    if is_frozen {
+        loop {
+            thread::sleep(Duration::MAX);
+        }
+    }
+    world.alarms.ring(Duration::MAX);
+    world.roster.threads().for_each(|thread| thread.seat.release());
+    if kind == RunKind::Process {
+        // The process is about to end, and nothing here is worth the time to free it.
+        mem::forget((world, undelivered));
+    }
+}
+
+fn report_observations(run: &mut Run, world: &World) {
+    if world.is_pilot() {
+        let has_choices = run.lanes.iter().nth(1).is_some() || !run.config.latency.is_zero();
+        let observed = run.observed();
+        observed.contexts = world.survey.contested_contexts();
+        observed.has_choices |= has_choices;
+    }
+}

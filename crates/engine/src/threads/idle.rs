@@ -1,0 +1,76 @@
+//! Moves the clock when nothing can run, but never past what is still on its way.
+
+use std::{
+    thread,
+    time::{Duration, Instant},
+};
+
+use interleavings_core::executor::Run;
+
+use super::world::World;
+
+/// With no timer this near, the run is stuck. Tokio puts a sleep "for ever" 30 years away.
+const HORIZON: Duration = Duration::from_secs(10 * 365 * 24 * 60 * 60);
+/// A jump of the clock takes as long as several steps, and a hang beside a heartbeat should not
+/// take long to come to the step limit.
+const STEPS_PER_JUMP: u64 = 8;
+const SHORTEST_REST: Duration = Duration::from_micros(100);
+const LONGEST_REST: Duration = Duration::from_millis(5);
+/// How long the system may take to send what has been written, if nothing is in its way.
+const LONGEST_SEND: Duration = Duration::from_millis(500);
+/// How long a run with no timer waits for what it does not control, before it is a deadlock.
+const LONGEST_WAIT: Duration = Duration::from_secs(8);
+/// A test that pauses the clock means to skip time, so it waits only this long in all.
+const LONGEST_WAIT_IF_PAUSED: Duration = Duration::from_millis(200);
+
+/// Lets virtual or real time pass. False if nothing will ever happen.
+///
+/// The clock only ever jumps to a timer, so that what it reads does not depend on the machine.
+pub fn pass_time(run: &mut Run, world: &mut World) -> bool {
+    let idle_for = world.idling.since.get_or_insert_with(Instant::now).elapsed();
+    if idle_for < LONGEST_SEND && world.peers.is_sending() {
+        rest(world, idle_for);
+        return true;
+    }
+    let own_timer = run.clock.next_deadline(&run.lanes);
+    let timers = [own_timer, world.alarms.next(), world.drivers.next_timer(&world.roster)];
+    let wait = timers.into_iter().flatten().min().map(|time| time.saturating_sub(run.clock.now()));
+    let wait = wait.filter(|&wait| wait < HORIZON);
+
+    // Without the stand-ins, threads are outside the run. Only its own delays may outrun them.
+    let may_have_threads = !cfg!(stand_ins) && own_timer.is_none();
+    let is_exposed =
+        may_have_threads || !world.peers.signal_delay.is_zero() || world.peers.reach_outside();
+    let has_patience =
+        !world.drivers.is_any_paused() || world.idling.in_all < LONGEST_WAIT_IF_PAUSED;
+    match wait {
+        Some(wait) if is_exposed && has_patience && world.idling.towards_next_timer < wait => {}
+        Some(wait) => {
+            world.skip(run, wait);
+            run.clock.jump_to(run.clock.now(), run.steps(), &mut run.lanes);
+            run.spend_steps(STEPS_PER_JUMP);
+            (world.idling.since, world.idling.towards_next_timer) = Default::default();
+            return true;
+        }
+        None if is_exposed && idle_for < LONGEST_WAIT => {}
+        None if idle_for < run.begin_wait_for_thread() => {}
+        None => {
+            run.end_wait_for_thread(false);
+            return false;
+        }
+    }
+    run.notices().foreign_wake |= is_exposed && cfg!(stand_ins);
+    rest(world, idle_for);
+    true
+}
+
+/// Sleeps for real, the longer the longer the run has been idle, and then has it look again.
+fn rest(world: &mut World, idle_for: Duration) {
+    let time = (idle_for / 8).clamp(SHORTEST_REST, LONGEST_REST);
+    thread::sleep(time);
+    // A slow machine makes the peer slow too, so only the time that was asked for counts.
+    world.idling.towards_next_timer += time;
+    world.idling.in_all += time;
+    world.peers.signal_delay = world.peers.signal_delay.saturating_sub(time);
+    world.peers.note_news();
+}

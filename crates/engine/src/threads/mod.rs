@@ -1,0 +1,52 @@
+//! One thread runs at a time.
+//!
+//! The thread that may run holds the *turn*, and with it the run and the [`World`]. It keeps the turn
+//! until it blocks, is stopped, ends a poll or exits. It then chooses the next step itself, and hands
+//! the turn to the thread that must take that step. There is no thread above the others.
+
+mod addresses;
+mod alarms;
+mod block;
+mod clocks;
+mod conditions;
+mod drivers;
+mod ending;
+mod idle;
+mod latency;
+mod launch;
+mod life;
+mod mailbox;
+mod mode;
+mod outcome;
+mod panics;
+mod peers;
+mod pools;
+mod roster;
+mod scheduler;
+mod seat;
+mod serve;
+mod stops;
+mod stretch;
+mod survey;
+mod turn;
+mod world;
+mod yields;
+
+pub use addresses::wake;
+pub use alarms::Alarm;
+pub use block::{Reason, Waited, block, stand_aside};
+pub use clocks::SystemClock;
+pub use ending::end_run;
+pub use launch::Launch;
+pub use life::{Newcomer, exit_thread, spawn_here, spawn_task};
+pub use mailbox::Mailbox;
+pub use mode::Mode;
+pub use outcome::Outcome;
+pub use peers::Peer;
+pub use pools::{Pool, PoolId};
+pub use roster::{Home, Roster};
+pub use serve::{block_on, keep_a_spare_thread, work};
+pub use stops::{after_spawn, before_atomic, count_attempt, has_company, report_atomics_with};
+pub use stretch::Stretch;
+pub use turn::{as_user, enter, forget_turn, intercept, with_world};
+pub use world::World;

@@ -1,0 +1,109 @@
+//! What a thread has done in its present stretch of code, which is one poll, one job or the thread's
+//! own function. A stretch never changes thread, so this outlasts a stop.
+
+use std::{cell::Cell, task::Waker};
+
+use interleavings_core::{
+    model::{Site, mix},
+    source::{cut_stacks_at, stack_position},
+};
+
+/// Code that goes on polling after this many operations have yielded is waiting for one by hand.
+const MOST_OPERATIONS_HELD: u32 = 64;
+
+#[derive(Clone, Copy)]
+pub struct Stretch {
+    /// Where the stack was when the stretch began.
+    stack_base: usize,
+    /// Backtraces leave out the calls that had begun at this position of the stack.
+    stack_cut: usize,
+    /// A hash of where its task was spawned.
+    origin: u64,
+    /// The address in the waker that a task of a `LocalSet` is being polled with.
+    local_waker: Option<usize>,
+    /// How many `select!`s and `join!`s the poll is inside.
+    pub branchings: u32,
+    /// How many of tokio's operations the poll has come to.
+    pub operations: u32,
+    /// The poll was made to yield, and has since come to this many more of tokio's operations.
+    pub forced_to_yield: Option<u32>,
+    /// In this step it has done something that another lane could see.
+    pub has_acted: bool,
+    /// How many atomic operations it has made in this step, apart from those on reference counts.
+    pub spins: u32,
+    /// How many of those operations were on memory that lanes share.
+    pub contested_spins: u32,
+    /// The task's own code has returned, and what follows is the runtime's.
+    pub has_returned: bool,
+}
+
+thread_local!(static STRETCH: Cell<Stretch> = const { Cell::new(Stretch::NONE) });
+
+impl Stretch {
+    pub const NONE: Self = Self {
+        stack_base: 0,
+        stack_cut: usize::MAX,
+        origin: 0,
+        local_waker: None,
+        branchings: 0,
+        operations: 0,
+        forced_to_yield: None,
+        has_acted: false,
+        spins: 0,
+        contested_spins: 0,
+        has_returned: false,
+    };
+
+    pub fn get() -> Self {
+        STRETCH.get()
+    }
+
+    pub fn update<T>(change: impl FnOnce(&mut Self) -> T) -> T {
+        let mut stretch = STRETCH.get();
+        let value = change(&mut stretch);
+        STRETCH.set(stretch);
+        value
+    }
+
+    /// A poll of the task from `site`, which is about to begin in the caller's frame.
+    #[inline(always)]
+    pub fn of_poll(site: Site, local_waker: Option<&Waker>) -> Self {
+        let stack_base = stack_position();
+        Self {
+            stack_base,
+            stack_cut: stack_base,
+            origin: mix(site.line().into(), site.column().into()),
+            local_waker: local_waker.map(|waker| waker.data().addr()),
+            ..Self::NONE
+        }
+    }
+
+    /// The function of a thread that was started in the context `origin`.
+    pub fn of_thread(origin: u64) -> Self {
+        Self { stack_base: stack_position(), origin, ..Self::NONE }
+    }
+
+    /// Makes this the thread's stretch, and gives the one that it replaces.
+    pub fn begin(self) -> Self {
+        cut_stacks_at(self.stack_cut);
+        STRETCH.replace(self)
+    }
+
+    pub fn note_action() {
+        Self::update(|stretch| stretch.has_acted = true);
+    }
+
+    /// Whether the poll was made to yield, and that is still on its way up to the task.
+    pub fn is_yielding(&self) -> bool {
+        self.forced_to_yield.is_some_and(|held| held < MOST_OPERATIONS_HELD)
+    }
+
+    pub fn is_local_waker(&self, waker: &Waker) -> bool {
+        self.local_waker == Some(waker.data().addr())
+    }
+
+    /// A hash that stands for the task and for the chain of calls that have led here.
+    pub fn context(&self) -> u64 {
+        mix(self.origin, self.stack_base.wrapping_sub(stack_position()) as u64)
+    }
+}
