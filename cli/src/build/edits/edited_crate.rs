@@ -1,6 +1,6 @@
 //! The crates that are edited.
 
-use std::env;
+use std::{env, ops::RangeInclusive};
 
 use anyhow::{Context, Result};
 
@@ -19,6 +19,8 @@ pub struct EditedCrate {
     edits: &'static [Edit],
     /// What a user loses if the edits do not fit.
     loss: &'static str,
+    /// The releases that the edits are tested on, if there is a list of them.
+    tested: Option<RangeInclusive<&'static str>>,
 }
 
 /// All the crates that are edited.
@@ -28,12 +30,14 @@ pub const EDITED_CRATES: [EditedCrate; 2] = [
         series: "1.",
         edits: tokio::EDITS,
         loss: "its tasks are explored only through its threads",
+        tested: Some(tokio::OLDEST..=tokio::NEWEST),
     },
     EditedCrate {
         package: "futures-util",
         series: "0.3.",
         edits: futures_util::EDITS,
         loss: "it makes its own choices between futures",
+        tested: None,
     },
 ];
 
@@ -62,10 +66,13 @@ impl EditedCrate {
 
     /// What the summary says when the original is compiled instead.
     pub fn note(&self, version: &str, reason: &str) -> String {
-        let Self { package, loss, .. } = self;
+        let Self { package, loss, tested, .. } = self;
+        let tested = tested.as_ref().map_or_else(String::new, |releases| {
+            format!(" The edits are tested on {} to {}.", releases.start(), releases.end())
+        });
         format!(
             "{package} {version} does not fit this command's edits, so {loss}, which finds fewer \
-             races. A newer cargo-interleavings may fit it. The first reason: {reason}"
+             races.{tested} A newer cargo-interleavings may fit it. The first reason: {reason}"
         )
     }
 }
