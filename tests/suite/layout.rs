@@ -16,8 +16,11 @@ const CRATES: [(&str, &str); 5] = [
         "campaign process diagnose executor source report search model sync",
     ),
     ("crates/protocol/src/lib.rs", "options record hooks atomics"),
-    ("crates/engine/src/lib.rs", "table start library sys runtimes threads command"),
-    ("cli/src/main.rs", "explore summary build"),
+    ("crates/engine/src/lib.rs", "sys library runtimes command threads"),
+    (
+        "cli/src/main.rs",
+        "command runner doctests explore summary build program workspace arguments cargo_arguments",
+    ),
 ];
 
 /// A path from the crate's root.
