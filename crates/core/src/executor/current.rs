@@ -82,19 +82,6 @@ pub fn in_run() -> bool {
     with_run(|_| ()).is_some()
 }
 
-/// For the public function `name`, which has no meaning outside a run.
-#[track_caller]
-#[inline]
-pub fn require_run<T>(name: &str, work: impl FnOnce(&mut Run) -> T) -> T {
-    match with_run(work) {
-        Some(value) => value,
-        None => panic!(
-            "`interleavings::{name}` was used outside a run: it works only in the body of \
-             `interleavings::test` or of a `Harness`, on the thread that runs that body"
-        ),
-    }
-}
-
 /// For the executor and its hosts, which only work while there is a run.
 #[inline(always)]
 pub fn current<T>(work: impl FnOnce(&mut Run) -> T) -> T {

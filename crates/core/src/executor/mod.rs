@@ -41,7 +41,7 @@ mod wakers;
 pub use callbacks::{CallbackId, Calls};
 pub use clock::CREEP;
 pub use config::{Body, RunConfig, RunKind, RunRequest, RunResult, Runner};
-pub use current::{current, in_run, is_run_at_hand, require_run, with_run, with_run_of};
+pub use current::{current, in_run, is_run_at_hand, with_run, with_run_of};
 #[cfg(feature = "temp-dir")]
 pub use data::keep_temp_dirs_in;
 pub use drive::{drive, drop_tasks, run_unhosted};
