@@ -124,6 +124,7 @@ fn growth() {
     }
 }
 
+/// The command's time includes the engine, which it builds once for each target folder.
 fn build() {
     let [plain, command] = ["test", "interleavings test"].map(|test| {
         let folder = tempfile::tempdir().unwrap();

@@ -1,12 +1,13 @@
-//! Runs the command on the crates in `tests/fixtures`, and on new ones. These tests build a lot, so
-//! they are ignored unless `.ci/command` runs them.
+//! Runs the command on the crates in `tests/fixtures`, and on new ones. The tests that need a build
+//! of their own or another tool are ignored, and `.ci/command` and `.ci/matrix` run them.
 
 #![cfg(target_os = "linux")]
 
 mod errors;
 mod exploring;
 mod installing;
-mod lints;
+mod other_tokios;
+mod programs;
 mod reporting;
 mod support;
-mod tokio_versions;
+mod tools;

@@ -1,9 +1,9 @@
 //! What the command says about a race, and about a pass.
 
-use crate::support::{Outcome, Project};
+use crate::support::{Outcome, Project, STATIC_LINKING};
 
 fn explore(arguments: &str) -> Outcome {
-    Project::fixtures().run(&format!("cargo interleavings test --runs 200 --workspace {arguments}"))
+    Project::fixtures().run(&format!("cargo interleavings test --runs 200 {arguments}"))
 }
 
 /// The number of the first line of a fixture that has `text`.
@@ -14,7 +14,6 @@ fn line_of(target: &str, text: &str) -> usize {
 }
 
 #[test]
-#[ignore = "slow"]
 fn a_stop_is_named_by_the_lines_on_either_side() {
     let check = line_of("preemption", "let was_free = !*is_taken.lock().unwrap();");
     let file = "suite/tests/preemption.rs";
@@ -25,7 +24,6 @@ fn a_stop_is_named_by_the_lines_on_either_side() {
 }
 
 #[test]
-#[ignore = "slow"]
 fn a_select_is_named_with_the_branch_that_it_took() {
     let branch = line_of("preemption", "a message is lost");
     explore("--test preemption biased_select")
@@ -35,7 +33,6 @@ fn a_select_is_named_with_the_branch_that_it_took() {
 }
 
 #[test]
-#[ignore = "slow"]
 fn a_deadlock_of_blocking_locks_has_both_lines() {
     let mut outcome = explore("--test preemption takes_two_locks").fails().says("deadlock");
     for lock in ["let _second = LOCKS[0]", "let _second = LOCKS[1]"] {
@@ -44,7 +41,6 @@ fn a_deadlock_of_blocking_locks_has_both_lines() {
 }
 
 #[test]
-#[ignore = "slow"]
 fn a_pass_lists_what_it_never_tried() {
     let branch = line_of("policy", "= sleep(MINUTE) =>");
     let timeout = line_of("policy", "timeout(MINUTE,");
@@ -57,13 +53,19 @@ fn a_pass_lists_what_it_never_tried() {
 }
 
 #[test]
-#[ignore = "slow"]
 fn a_pass_says_when_its_tasks_could_not_be_stopped() {
     explore("--test hosting shares_a_thread_local").passes().says("tasks switched only at awaits");
 }
 
 #[test]
-#[ignore = "slow"]
-fn a_pass_says_when_runs_were_given_up() {
-    explore("--test preemption holds_a_lock_of_the_c_library").passes().says("were given up");
+fn a_pass_says_when_its_ordinary_run_was_not_awaited() {
+    explore("--test hosting reads_the_clocks").passes().says("The ordinary run was not awaited");
+}
+
+#[test]
+#[ignore = "it needs an engine of its own"]
+fn a_pass_says_what_the_portable_path_lacks() {
+    let line = format!("{STATIC_LINKING} cargo interleavings test --runs 20 -p portable echoes");
+    let outcome = Project::fixtures().run(&line).passes().says("1 explored in 20 runs");
+    outcome.says("note: In a statically linked program").says("Threads and other runtimes are not");
 }

@@ -6,14 +6,15 @@ use std::{
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     process::Command,
+    sync::LazyLock,
 };
 
 use serde_json::Value;
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
-/// With `cargo check` in place of `cargo test`. It needs [`Project::write_checking_cargo`].
-pub const CHECK: &str = "CARGO=$PWD/cargo cargo-interleavings interleavings test --no-run";
+/// With this variable the engine cannot stand in for the C library.
+pub const STATIC_LINKING: &str = "RUSTFLAGS=-Ctarget-feature=+crt-static";
 
 pub fn checkout() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
@@ -38,7 +39,12 @@ impl Project {
     }
 
     /// A copy of `tests/fixtures`.
-    pub fn fixtures() -> Self {
+    pub fn fixtures() -> &'static Self {
+        static COPY: LazyLock<Project> = LazyLock::new(Project::copy_fixtures);
+        &COPY
+    }
+
+    fn copy_fixtures() -> Self {
         let project = Self::at(work_folder().join("fixtures"));
         let (ours, theirs) =
             (files(&checkout().join("cli/tests/fixtures")), files(&project.folder));
@@ -48,6 +54,15 @@ impl Project {
         for (file, text) in ours.iter().filter(|(file, _)| *file != "Cargo.lock") {
             project.write(file, &text.replace("../../../..", checkout().to_str().unwrap()));
         }
+        project
+    }
+
+    /// A crate with an empty library, in a folder that is kept. `tables` end its manifest.
+    pub fn package(name: &str, tables: &str) -> Self {
+        let project = Self::at(work_folder().join(name));
+        let package = format!("[package]\nname = {name:?}\nedition = \"2024\"\n");
+        project.write("Cargo.toml", &format!("[workspace]\n{package}{tables}"));
+        project.write("src/lib.rs", "");
         project
     }
 
@@ -65,15 +80,6 @@ impl Project {
         fs::set_permissions(self.folder.join(file), fs::Permissions::from_mode(0o755)).unwrap();
     }
 
-    pub fn write_checking_cargo(&self) {
-        self.write_script(
-            "cargo",
-            "[ \"$1\" = test ] || exec cargo \"$@\"\n\
-             for word; do shift; case $word in test | --no-run) ;; *) set -- \"$@\" \"$word\" ;; esac; done\n\
-             exec env $OVERRIDE cargo check --tests \"$@\"",
-        );
-    }
-
     /// Runs a line in a shell, as a user would type or paste it.
     pub fn run(&self, line: &str) -> Outcome {
         let scratch = tempfile::tempdir().unwrap();
@@ -86,6 +92,7 @@ impl Project {
         shell.env("CARGO_TARGET_DIR", work_folder().join("target with spaces"));
         shell.env("INTLV_OUT", scratch.path().join("out")).env("SCRATCH", scratch.path());
         shell.env("PROCESSORS", std::thread::available_parallelism().unwrap().to_string());
+        shell.env("CARGO_INCREMENTAL", "0").env("CARGO_PROFILE_DEV_DEBUG", "line-tables-only");
         shell.env("RUST_BACKTRACE", "0").env("CARGO_TERM_COLOR", "never");
         let output = shell.output().unwrap();
         let text = String::from_utf8_lossy(&output.stdout).into_owned();
@@ -105,7 +112,8 @@ pub fn files(folder: &Path) -> BTreeMap<String, String> {
 pub struct Outcome {
     pub code: i32,
     pub text: String,
-    scratch: TempDir,
+    /// The folder that the fixtures know as `SCRATCH`.
+    pub scratch: TempDir,
 }
 
 impl Outcome {

@@ -1,0 +1,104 @@
+//! What the name of a fixture's module promises of the tests in it.
+
+use serde_json::Value;
+
+use crate::{
+    fixture::{Fixture, RUNS},
+    page::{self, Row},
+    support::{Outcome, Project},
+};
+
+/// Panics unless the command makes of `test` what its module says.
+pub fn check(fixture: &Fixture, test: &str) {
+    let finding = Finding::of(fixture.outcome(), test);
+    match test.split("::").next().unwrap() {
+        "explored" => finding.is_under("Explored").passed_every_run(),
+        "one_order" => finding.is_under("One order only").passed_every_run(),
+        "no_overlap" => finding.is_under("One order only").was_not_searched(),
+        "not_explored" => finding.is_under("Not explored").was_not_searched(),
+        "race" => finding.is_under("Failed").passed_some_runs().replays(),
+        "deadlock" => finding.is_under("Failed").deadlocked().replays(),
+        "broken" => finding.is_under("Failed").is_no_race(),
+        "race_with_latency" => {
+            finding.is_under("Explored").passed_every_run();
+            let outcome = fixture.explore(&format!("--latency 1s -- --exact {test}"));
+            Finding::of(&outcome, test).is_under("Failed").passed_some_runs().replays();
+        }
+        other => panic!("a fixture's module cannot be named `{other}`"),
+    }
+}
+
+/// All that one call of the command says of one test. An attribute may have made several cases of it.
+struct Finding<'a> {
+    outcome: &'a Outcome,
+    test: &'a str,
+    rows: Vec<Row>,
+    reports: Vec<Value>,
+}
+
+impl<'a> Finding<'a> {
+    fn of(outcome: &'a Outcome, test: &'a str) -> Self {
+        let is_ours = |name: &str| format!("{name}::").starts_with(&format!("{test}::"));
+        let (mut rows, mut reports) = (page::rows(outcome), outcome.reports());
+        rows.retain(|row| is_ours(&row.name));
+        reports.retain(|report| is_ours(report["test"].as_str().unwrap()));
+        assert!(!rows.is_empty(), "the summary does not have {test}:\n{}", outcome.text);
+        Self { outcome, test, rows, reports }
+    }
+
+    /// The summary's page has it under `heading`, and the line for Cargo's user agrees.
+    fn is_under(self, heading: &str) -> Self {
+        for row in &self.rows {
+            assert_eq!(row.heading, heading, "{row:#?}\n{}", self.printed());
+            let (start, is_red) = (format!("test {} ", row.name), heading == "Failed");
+            let line = self.outcome.text.lines().find(|line| line.starts_with(&start));
+            assert_eq!(line.map(|line| line.ends_with("FAILED")), Some(is_red), "{line:?}");
+            assert!(!is_red || self.outcome.code == 101, "the exit code is {}", self.outcome.code);
+        }
+        self
+    }
+
+    fn passed_every_run(self) {
+        assert_eq!(self.reports.len(), self.rows.len(), "{:#?}", self.rows);
+        for report in &self.reports {
+            assert!(report["runs"] == RUNS && report["passed"] == RUNS, "{report:#}");
+        }
+    }
+
+    fn was_not_searched(self) {
+        assert!(self.reports.is_empty(), "{:#?}", self.rows);
+    }
+
+    fn passed_some_runs(self) -> Self {
+        let report = self.report();
+        assert!(report["runs"] == RUNS && report["passed"] != 0, "{:#?}", self.rows);
+        self
+    }
+
+    fn deadlocked(self) -> Self {
+        assert_eq!(self.report()["failures"][0]["kind"], "deadlock", "{}", self.printed());
+        self
+    }
+
+    fn is_no_race(self) {
+        assert!(self.rows.iter().all(|row| !row.details.contains("race: ")), "{:#?}", self.rows);
+    }
+
+    fn replays(self) {
+        let failure = &self.report()["failures"][0];
+        assert_eq!(failure["reproducible"], true, "{}", self.printed());
+        let replays = self.outcome.replays();
+        let replay = replays.iter().find(|replay| replay.command == failure["replay"]);
+        replay.expect("the summary has its replay").fails_the_same_way(Project::fixtures());
+    }
+
+    fn report(&self) -> &Value {
+        self.reports.first().unwrap_or_else(|| panic!("it has no report:\n{}", self.printed()))
+    }
+
+    /// Its part of the output, which it has only if it failed.
+    fn printed(&self) -> &str {
+        let part = self.outcome.text.split("\n---- ").find(|part| part.starts_with(self.test));
+        part.and_then(|part| part.split("\nfailures:\n").next()).unwrap_or_default()
+    }
+}
