@@ -5,7 +5,9 @@
 
 #![no_std]
 
+// The command copies this module in from the protocol crate.
 #[allow(dead_code)]
+#[rustfmt::skip]
 mod operation;
 
 use core::{
@@ -26,7 +28,12 @@ fn announce<T>(address: &T, kind: Kind, ordering: u32, is_by_one: bool) {
     if !hook.is_null() {
         // SAFETY: the engine stores nothing else here.
         let hook = unsafe { mem::transmute::<*mut (), Hook>(hook) };
-        hook(Operation { address: ptr::from_ref(address).addr(), kind, ordering: ordering as u8, is_by_one });
+        hook(Operation {
+            address: ptr::from_ref(address).addr(),
+            kind,
+            ordering: ordering as u8,
+            is_by_one,
+        });
     }
 }
 

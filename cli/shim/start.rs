@@ -4,6 +4,8 @@
 
 #![allow(dead_code, unused_imports)]
 
+// The command copies this module in from the protocol crate.
+#[rustfmt::skip]
 mod hooks;
 
 use std::{panic, sync::atomic::AtomicPtr};
@@ -25,7 +27,8 @@ extern "C" fn start() {
         let text = info.payload().downcast_ref::<String>().map(String::as_str);
         let message = text.or_else(|| info.payload().downcast_ref::<&str>().copied());
         let (file, line) = info.location().map_or(("", 0), |at| (at.file(), at.line()));
-        let is_shown = hooks::engine().is_none_or(|engine| engine.panics(hooks::Panic { message, file, line }));
+        let is_shown = hooks::engine()
+            .is_none_or(|engine| engine.panics(hooks::Panic { message, file, line }));
         // Nothing outlives an abort but what was printed. Stable Rust gives `can_unwind` only so.
         if is_shown || cfg!(panic = "abort") || format!("{info:?}").contains("can_unwind: false") {
             print(info);

@@ -5,6 +5,8 @@
 
 mod applied;
 mod calls;
+// The command copies this module in from the protocol crate.
+#[rustfmt::skip]
 mod hooks;
 #[cfg(feature = "rt")]
 mod hosted;

@@ -78,6 +78,11 @@ pub const EDITS: &[Edit] = &[
             -> Instrumented<crate::__interleavings::Gated<F>> { crate::__interleavings::applied!(Spawn); \
             let task = crate::__interleavings::Gated::new(task, kind, id);"),
 
+    // A handle calls that function only under the `tracing` feature.
+    replace!("runtime/handle.rs",
+        2 * "#[cfg(all(tokio_unstable, feature = \"tracing\"))]\n        let future = crate::util::trace::task("
+        => "\n        let future = crate::util::trace::task("),
+
     // A runtime that is built in a run is hosted, and hands its tasks and its jobs to the engine.
     append!("runtime/builder.rs", "builder.rs"),
     append!("runtime/task/mod.rs", "task.rs"),
