@@ -63,7 +63,7 @@ impl Examination<'_> {
         run.saw(Sighting::Overlap)
             || run.saw(Sighting::Runtime) && insists
             || run.is_void()
-            || run.end == End::NotAwaited
+            || matches!(run.end, End::NotAwaited | End::Deadlocked)
     }
 
     fn rule_as_usual(&self, reason: &str) -> Result<Ruling> {
@@ -75,7 +75,7 @@ impl Examination<'_> {
     fn rule_by_search(&self, ordinary: Option<OrdinaryRun>) -> Result<Ruling> {
         let Self { subject, settings, .. } = *self;
         let prior = match &ordinary {
-            Some(run) if matches!(run.end, End::NotAwaited | End::Hung) => Prior::Stuck,
+            Some(run) if !matches!(run.end, End::Exited(_)) => Prior::Stuck,
             Some(run) if run.has_passed() && !run.is_void() => Prior::Passed,
             _ => Prior::NotPassed,
         };
@@ -113,7 +113,7 @@ impl Examination<'_> {
             Some(run) if run.is_void() => {
                 bail!("it works only in a controlled run, and was not explored, because {reason}")
             }
-            Some(run) if run.end == End::NotAwaited => {
+            Some(run) if matches!(run.end, End::NotAwaited | End::Deadlocked) => {
                 self.ordinary(|| OrdinaryRun::before_search(self.subject, None))?
             }
             Some(run) => run,
@@ -125,8 +125,9 @@ impl Examination<'_> {
     fn ordinary(&self, make: impl Fn() -> Result<OrdinaryRun>) -> Result<OrdinaryRun> {
         let Visit { value, was_shared } = self.room.among_others(&make);
         let run = value?;
-        // A harness has confirmed its own failure, and has written its report.
-        let is_confirmed = run.verdict.as_ref().is_some_and(Verdict::is_failed);
+        // A harness confirms its own failure, and a deadlock has happened in two runs.
+        let is_confirmed =
+            run.verdict.as_ref().is_some_and(Verdict::is_failed) || run.end == End::Deadlocked;
         if !was_shared || !run.has_failed() || is_confirmed {
             return Ok(run);
         }

@@ -36,6 +36,16 @@ pub fn kill(leader: Pid) {
     let _ = kill_process_group(leader, Signal::KILL);
 }
 
+/// Whether every thread of `process` waits in a system call. Only Linux can tell.
+pub fn is_asleep(process: Pid) -> bool {
+    let is_asleep = |thread: io::Result<fs::DirEntry>| {
+        let status = thread.and_then(|it| fs::read_to_string(it.path().join("status")));
+        status.is_ok_and(|status| status.contains("\nState:\tS"))
+    };
+    let threads = format!("/proc/{}/task", process.as_raw_nonzero());
+    (0..LOOKS_AT_THREADS).all(|_| fs::read_dir(&threads).is_ok_and(|mut it| it.all(is_asleep)))
+}
+
 /// A process group, which is killed when this is dropped.
 pub struct Group {
     /// The process that it was made for.
@@ -47,16 +57,6 @@ impl Group {
     pub fn led_by(leader: Pid) -> Self {
         lock(&LEADERS).push(leader);
         Self { leader }
-    }
-
-    /// Whether every thread of the leader waits in a system call. Only Linux can tell.
-    pub fn is_asleep(&self) -> bool {
-        let is_asleep = |thread: io::Result<fs::DirEntry>| {
-            let status = thread.and_then(|it| fs::read_to_string(it.path().join("status")));
-            status.is_ok_and(|status| status.contains("\nState:\tS"))
-        };
-        let threads = format!("/proc/{}/task", self.leader.as_raw_nonzero());
-        (0..LOOKS_AT_THREADS).all(|_| fs::read_dir(&threads).is_ok_and(|mut it| it.all(is_asleep)))
     }
 }
 

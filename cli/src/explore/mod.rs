@@ -4,6 +4,7 @@
 //! then a `search`, whose runs a `worker` asks of a `server` and has `judge` decide. `ruling` turns
 //! them all into a verdict.
 
+mod doubt;
 mod examine;
 mod groups;
 mod judge;

@@ -4,33 +4,26 @@ use std::{
     collections::BTreeSet,
     os::unix::process::ExitStatusExt,
     process::ExitStatus,
+    sync::mpsc,
     thread,
     time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result, bail};
-use interleavings_core::{
-    campaign::Worker as _,
-    executor::RunRequest,
-    model::{Briefing, Choices, FailureKind, Pilot},
-    process::{Message, Role, Rules, Sighting},
-    search::Plan,
-};
+use interleavings_core::process::{Message, Role, Rules, Sighting};
 use interleavings_protocol::Verdict;
 use rustix::process::Signal;
 
 use super::{
+    doubt::{Cause, Doubt},
     groups,
     libtest::Transcript,
     process::{Capture, Event, Process},
     subject::{Subject, new_folder},
-    worker::Crew,
 };
 
-/// After this long, the plain run is made beside the ordinary one, to see whether that will end.
+/// After this long, controlled runs are made beside the ordinary one, to see whether that will end.
 const TIME_UNTIL_DOUBT: Duration = Duration::from_secs(3);
-/// A test that needs more virtual time than this is not awaited on the real clock.
-const LONGEST_SLEEP: Duration = Duration::from_secs(120);
 /// An ordinary run that lasts longer has hung.
 pub const TIME_LIMIT: Duration = Duration::from_secs(600);
 const MOST_OUTPUT: usize = 16 << 20;
@@ -42,7 +35,9 @@ pub enum End {
     Exited(ExitStatus),
     /// It was killed at its time limit.
     Hung,
-    /// It was killed, since it would not have ended soon, or must be made again.
+    /// It was killed, since it had stopped and a controlled run has deadlocked.
+    Deadlocked,
+    /// It was killed, since it would sleep for a long time, or must be made again.
     NotAwaited,
 }
 
@@ -67,8 +62,8 @@ impl OrdinaryRun {
         watch.finish(end)
     }
 
-    /// Runs a test that may then be searched. With `rules`, a slow run is awaited only if a plain
-    /// run that follows them gives hope that it will end.
+    /// Runs a test that may then be searched. With `rules`, a slow run is awaited only if runs
+    /// that follow them leave hope that it will end.
     pub fn before_search(subject: Subject<'_>, rules: Option<Rules>) -> Result<Self> {
         let folder = subject.program.options.sandbox.then(new_folder).transpose()?;
         let sandbox = folder.as_ref().and_then(|folder| subject.sandbox(folder));
@@ -83,8 +78,8 @@ impl OrdinaryRun {
         if run.saw(Sighting::Harness) && role.sandbox.is_some() {
             // The sandbox would throw away the harness's reports.
             Self::as_usual(subject)
-        } else if rules.is_some() && run.has_failed() && end != End::Hung {
-            // The plain run may have taken a port or a file from it.
+        } else if rules.is_some() && run.has_failed() && matches!(end, End::Exited(_)) {
+            // A controlled run may have taken a port or a file from it.
             Self::before_search(subject, None)
         } else {
             Ok(run)
@@ -153,18 +148,21 @@ impl<'a> Watch<'a> {
 
     fn until_found_stuck(&mut self, rules: Option<Rules>) -> Result<End> {
         let (subject, leader) = (self.subject, self.process.group.leader);
+        let Some(rules) = rules else { return self.until(Some(TIME_LIMIT)) };
+        let (goes_on, end) = mpsc::channel();
         thread::scope(|scope| {
             let doubt = thread::Builder::new().spawn_scoped(scope, move || {
-                let is_stuck = rules.is_some_and(|rules| would_not_end_soon(subject, rules));
-                if is_stuck {
-                    groups::kill(leader);
-                }
-                is_stuck
+                Doubt::new(subject, rules, leader, end).settle().inspect(|_| groups::kill(leader))
             })?;
-            let end = self.until(Some(TIME_LIMIT))?;
-            let is_stuck = doubt.join().unwrap_or(false);
+            let end = self.until(Some(TIME_LIMIT));
+            drop(goes_on);
+            let (end, cause) = (end?, doubt.join().unwrap_or_default());
             let was_killed = end == End::Exited(ExitStatus::from_raw(Signal::KILL.as_raw()));
-            Ok(if is_stuck && was_killed { End::NotAwaited } else { end })
+            Ok(match cause.filter(|_| was_killed) {
+                Some(Cause::LongSleep) => End::NotAwaited,
+                Some(Cause::Deadlock) => End::Deadlocked,
+                None => end,
+            })
         })
     }
 
@@ -182,15 +180,4 @@ impl<'a> Watch<'a> {
         let transcript = self.subject.transcript(self.process.take_output()?);
         Ok(OrdinaryRun { end, sightings: self.sightings, verdict: self.verdict, transcript })
     }
-}
-
-/// Whether the plain run deadlocks, or takes a long time on its virtual clock.
-fn would_not_end_soon(subject: Subject<'_>, rules: Rules) -> bool {
-    let briefing = Some(Briefing { pilot: Some(Pilot::Plain), ..Briefing::default() }.into());
-    let plain =
-        RunRequest { briefing, ..RunRequest::recorded(0, Plan::Replay(Choices::default())) };
-    Crew::new(subject, rules).worker().try_run(plain).is_ok_and(|result| {
-        result.time > LONGEST_SLEEP
-            || result.fault.is_some_and(|fault| fault.key.kind == FailureKind::Deadlock)
-    })
 }

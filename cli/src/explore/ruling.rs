@@ -14,6 +14,7 @@ use super::{
 };
 
 const FAILS_ORDINARILY: &str = "it fails in its ordinary run, as it would under plain Cargo";
+const DEADLOCKS: &str = "its ordinary run did not end, and a controlled run deadlocks";
 const NOT_AWAITED: &str = "The ordinary run was not awaited, since the test waits for a long time \
     on the real clock. Only its controlled runs have passed.";
 
@@ -104,6 +105,7 @@ fn headline(run: &OrdinaryRun) -> String {
     match run.end {
         End::Exited(status) if status.code().is_none() => format!("{FAILS_ORDINARILY} ({status})"),
         End::Exited(_) | End::NotAwaited => FAILS_ORDINARILY.to_owned(),
+        End::Deadlocked => DEADLOCKS.to_owned(),
         End::Hung => {
             format!(
                 "its ordinary run had not ended after {}",

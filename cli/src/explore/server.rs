@@ -18,7 +18,7 @@ use rustix::process::Pid;
 use tempfile::TempDir;
 
 use super::{
-    groups::Group,
+    groups::{Group, is_asleep},
     judge::{Evidence, Exit},
     process::{Capture, Event, Process},
     subject::{Subject, new_folder},
@@ -144,7 +144,8 @@ impl Server {
                     return Err(broken(&mut self.process, &problem));
                 }
                 Event::Overdue => {
-                    let was_asleep = forked.as_ref().unwrap_or(&self.process.group).is_asleep();
+                    let was_asleep =
+                        is_asleep(forked.as_ref().unwrap_or(&self.process.group).leader);
                     if let Some(group) = forked.take() {
                         self.is_ready = self.kill_run(group)?;
                     }

@@ -44,7 +44,12 @@ impl<'a> Crew<'a> {
 
     /// A worker whose process starts with its first run.
     pub fn worker(&self) -> Worker<'a> {
-        Worker { crew: self.clone(), server: None, last_printed: String::new() }
+        Worker {
+            crew: self.clone(),
+            server: None,
+            last_printed: String::new(),
+            sees_every_thread: false,
+        }
     }
 }
 
@@ -72,6 +77,8 @@ pub struct Worker<'a> {
     server: Option<Server>,
     /// What the test printed in the last run.
     pub last_printed: String,
+    /// Whether the last run had every thread in it, as it does not on the portable path.
+    pub sees_every_thread: bool,
 }
 
 impl campaign::Worker for Worker<'_> {
@@ -88,6 +95,7 @@ impl campaign::Worker for Worker<'_> {
         let evidence = server.run(request)?;
         let transcript = crew.subject.transcript(server.take_output()?);
         self.server = Some(server).filter(|server| server.is_ready);
+        self.sees_every_thread = evidence.is_always_hosted;
         let result = evidence.judge(&transcript);
         self.last_printed = transcript.printed;
         // Such a run ends the search, unless that would lose a failure that has been found.

@@ -31,15 +31,21 @@ pub struct Pilots {
     pub time: Duration,
 }
 
+/// Asks for the first pilot run, in which every choice has its plain answer.
+pub fn plain_pilot() -> RunRequest {
+    let briefing = Some(Briefing { pilot: Some(Pilot::Plain), ..Briefing::default() }.into());
+    RunRequest { briefing, ..RunRequest::recorded(0, Plan::Replay(Choices::default())) }
+}
+
 /// Makes the pilot runs of a test, with `run`.
 pub fn make_pilot_runs(run: &mut dyn FnMut(RunRequest) -> RunResult) -> Pilots {
     let mut briefing = Briefing { pilot: Some(Pilot::Plain), ..Briefing::default() };
     let mut run = |request, briefing: &Briefing| {
         run(RunRequest { briefing: Some(Arc::new(briefing.clone())), ..request })
     };
-    let plain_order = || RunRequest::recorded(0, Plan::Replay(Choices::default()));
+
     let started = Instant::now();
-    let plain = run(plain_order(), &briefing);
+    let plain = run(plain_pilot(), &briefing);
     let time = started.elapsed();
 
     let mut observed = plain.observed.as_deref().cloned().unwrap_or_default();
@@ -47,7 +53,7 @@ pub fn make_pilot_runs(run: &mut dyn FnMut(RunRequest) -> RunResult) -> Pilots {
     let is_long = plain.fault.as_ref().is_some_and(|fault| fault.is_unfinished());
     if observed.could_go_side_by_side && !is_long {
         briefing.pilot = Some(Pilot::SideBySide);
-        let second = run(plain_order(), &briefing);
+        let second = run(plain_pilot(), &briefing);
         // Its tasks may need the thread-locals of the thread that drives them.
         briefing.keeps_tasks_at_home = second.fault.is_some() && plain.fault.is_none();
         if let Some(second) = second.observed.filter(|_| !briefing.keeps_tasks_at_home) {

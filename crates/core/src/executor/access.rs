@@ -78,9 +78,9 @@ impl<'a> From<&GateStop<'a>> for Stop<'a> {
         let (action, wait) = match reason {
             Reason::Request => (Action::Request, Wait::Remote),
             Reason::Reply => (Action::Reply, Wait::Remote),
-            Reason::Yield => (Action::Yield, Wait::Turn),
+            Reason::Yield => (Action::Yield, Wait::Chosen),
             Reason::Settle => (Action::Settle, Wait::Settled),
-            Reason::Cancel => (Action::Cancel, Wait::Turn),
+            Reason::Cancel => (Action::Cancel, Wait::Chosen),
             Reason::Sleep(time) | Reason::Timeout(time) => (Action::Timer, Wait::Until(time)),
         };
         let is_aside = matches!(reason, Reason::Cancel | Reason::Timeout(_));

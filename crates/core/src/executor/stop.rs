@@ -10,9 +10,9 @@ use crate::{
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Wait {
-    /// For its turn.
-    Turn,
-    /// Like a remote call: not at all, for its turn, or for some latency.
+    /// Until it is chosen.
+    Chosen,
+    /// Like a remote call: not at all, until it is chosen, or for some latency.
     Remote,
     /// Until the clock reads this.
     Until(Duration),
@@ -57,7 +57,7 @@ impl Stop<'_> {
             }
         }
         match self.wait {
-            Wait::Turn => run.lanes.make_ready(lane),
+            Wait::Chosen => run.lanes.make_ready(lane),
             Wait::Remote => return self.begin_remote(run, lane),
             Wait::Until(deadline) => run.clock.set_timer(lane, deadline, &mut run.lanes),
             Wait::Settled => run.lanes.settle(lane),

@@ -30,7 +30,7 @@ pub enum ChoiceKind {
     Select = 12,
     /// Whether one of tokio's operations yields before it begins.
     ForcedYield = 13,
-    /// Whether a poll is stopped before an atomic operation.
+    /// Whether a thread or a poll is stopped before an atomic operation.
     Preempt = 14,
     /// For how long a task is held up before its poll.
     Delay = 15,
@@ -113,9 +113,9 @@ impl ChoiceKind {
             },
             // These are divided by the number of places where it could be.
             Self::Preempt => Properties {
-                located: Some("the task is stopped at {place}, in the middle of a poll"),
+                located: Some("it is stopped at {place}, while others run"),
                 chances: &[0, 1_000, 2_000, 3_000, 4_000, 8_000],
-                ..row(Stall, &["the task from {place} is stopped in the middle of a poll"])
+                ..row(Stall, &["the code from {place} is stopped midway, while others run"])
             },
             Self::Delay => Properties {
                 chances: &[30, 100, 250, 400],

@@ -62,7 +62,7 @@ pub enum Action {
     Settle,
     Callback,
     Cancel,
-    /// One of tokio's own tasks has a turn.
+    /// Tokio polls one of its own tasks, in what is called a round.
     Tokio,
     /// A poll that was stopped or blocked midway goes on.
     Resume,
@@ -82,7 +82,7 @@ impl Action {
             Self::Callback => "callback",
             Self::Cancel => "cancelled",
             Self::Resume => "goes on",
-            Self::Tokio => "tokio's turn",
+            Self::Tokio => "tokio's round",
         }
     }
 }
@@ -122,7 +122,7 @@ impl Step {
         self.route.focus().cloned().unwrap_or_else(|| self.start())
     }
 
-    /// Its line in a table. Tokio's turn has one only if it came to a wrapper.
+    /// Its line in a table. Tokio's round has one only if it came to a wrapper.
     pub fn line(&self) -> Option<Call> {
         match self.action {
             Action::Tokio => self.route.focus().map(|chain| chain.lead().clone()),

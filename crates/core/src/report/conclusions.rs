@@ -152,7 +152,7 @@ impl Conclusions {
                 None => format!("inside {at}"),
             };
             self.sentences.push(format!(
-                "The poll in {lane} is stopped {place}, as a thread can be while others run."
+                "The code in {lane} is stopped {place}, as a thread can be while others run."
             ));
             passed
                 .iter()

@@ -25,7 +25,7 @@ impl LocalTask {
 impl Task for LocalTask {
     fn poll(&mut self, cx: &mut Context<'_>, poll: &mut dyn FnMut(&mut Context<'_>) -> Polled) {
         let Self { site, gate } = self;
-        let stop = Stop { is_aside: true, ..Stop::new(Action::Start, Wait::Turn, site) };
+        let stop = Stop { is_aside: true, ..Stop::new(Action::Start, Wait::Chosen, site) };
         Mode::Runtime.during(|| {
             if gate.pass(cx, &stop) == Passage::Held {
                 return;

@@ -1,5 +1,8 @@
 //! `syscall`, through which std and parking_lot wait on a futex, and getrandom asks for bytes.
 
+#![allow(unknown_lints, reason = "older compilers do not have the next one")]
+#![allow(invalid_runtime_symbol_definitions, reason = "the C library's `syscall` is variadic")]
+
 use std::{
     ffi::{c_int, c_long, c_void},
     mem,

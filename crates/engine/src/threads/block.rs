@@ -54,7 +54,7 @@ pub fn block(reason: Reason<'_>, timeout: Option<Duration>) -> Waited {
 fn suspend(reason: Reason<'_>, timeout: Option<Duration>) -> Option<Waited> {
     let (suspension, waker) = with_world(|run, world| {
         let wait = match reason {
-            Reason::Stopped => Some(Wait::Turn),
+            Reason::Stopped => Some(Wait::Chosen),
             Reason::Aside => Some(Wait::Settled),
             _ => timeout.map(|timeout| Wait::Until(run.now().saturating_add(timeout))),
         };

@@ -27,7 +27,9 @@ pub fn end_run() {
         }
         let can_unwind =
             world.roster[ThreadId::BODY].is_free && !world.roster.has_polls_under_way();
-        run.fault().is_some_and(|fault| fault.is_hang()) && !can_unwind
+        // Without the stand-ins a scoped thread is outside the run. It would not be frozen with the
+        // others, and could outlive what it borrows.
+        cfg!(stand_ins) && run.fault().is_some_and(|fault| fault.is_hang()) && !can_unwind
     }) else {
         return;
     };
