@@ -69,7 +69,7 @@ impl<F> Gated<F> {
             _ => Link::Spawned { id },
         };
         LAST_SPAWN.set(Some(site));
-        tell(|engine| engine.spawns());
+        tell(|engine| engine.overlaps());
         Self { future, link }
     }
 }

@@ -4,7 +4,7 @@ impl Task {
     fn offer_to_host(self, rt: &Handle) -> Option<Self> {
         use crate::__interleavings::{Hosted, runnable, tell};
 
-        tell(|engine| engine.spawns());
+        tell(|engine| engine.overlaps());
         let hosted = Hosted::of(&rt.inner)
             .filter(|hosted| hosted.gives_jobs_away && hosted.host.takes_jobs());
         let Some(hosted) = hosted else { return Some(self) };

@@ -42,7 +42,7 @@ impl Runtimes for RuntimeHooks {
         Some(Foreign::new(Box::new(host??)))
     }
 
-    fn spawns(&self) {
+    fn overlaps(&self) {
         saw(Sighting::Overlap);
     }
 

@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 use std::{
+    boxed::Box,
     ops::{Deref, DerefMut},
     panic::Location,
     ptr::NonNull,

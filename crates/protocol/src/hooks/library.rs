@@ -4,6 +4,7 @@ use std::{
     ffi::c_long,
     panic::RefUnwindSafe,
     path::Path,
+    string::String,
     task::{Context, Poll},
     time::Duration,
 };

@@ -4,7 +4,8 @@
 //! has a std of its own. So memory is freed by the side that allocated it, which [`Foreign`] sees to,
 //! and a panic is caught before it crosses to the other side.
 //!
-//! This folder is also compiled into the edited tokio, so it uses only std and the 2021 edition.
+//! This folder is also compiled into the edited crates. So it uses only std, keeps to the 2018 edition,
+//! and does not count on std's prelude.
 
 mod base;
 mod library;

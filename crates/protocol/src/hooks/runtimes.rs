@@ -12,8 +12,8 @@ pub trait Runtimes: Sync {
     /// A runtime is being built. With a host, the engine runs its tasks.
     fn host(&self, shape: Shape) -> Option<Foreign<dyn Host>>;
 
-    /// A task is spawned, on a runtime with a host or on any other.
-    fn spawns(&self);
+    /// Work can overlap: a task is spawned, on any runtime, or futures' `select!` has a choice.
+    fn overlaps(&self);
 
     /// The means to poll a task of a `LocalSet`, which is polled inside the poll of the set.
     fn local_task(&self, site: Site) -> Option<Foreign<dyn Task>>;

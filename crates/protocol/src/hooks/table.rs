@@ -10,7 +10,10 @@ use super::{library::Library, runtimes::Runtimes};
 ///
 /// Its number changes with anything in this folder, and with any JSON that passes through it. A
 /// library of another version then finds no engine, and works as it does under `cargo test`.
-pub const TABLE_NAME: &CStr = c"__interleavings_engine_v1";
+pub const TABLE_NAME: &CStr = match CStr::from_bytes_with_nul(b"__interleavings_engine_v1\0") {
+    Ok(name) => name,
+    Err(_) => unreachable!(),
+};
 
 /// What the engine exports.
 pub type Table = &'static dyn Engine;
@@ -42,7 +45,7 @@ pub struct Panic<'a> {
 #[inline]
 pub fn engine() -> Option<&'static dyn Engine> {
     // A static would take an atomic operation to read, and those are reported to the engine.
-    thread_local!(static FOUND: Cell<Option<Option<Table>>> = const { Cell::new(None) });
+    std::thread_local!(static FOUND: Cell<Option<Option<Table>>> = const { Cell::new(None) });
     FOUND.get().unwrap_or_else(|| {
         let found = find();
         FOUND.set(Some(found));
