@@ -124,7 +124,7 @@ impl Server {
         let exit = loop {
             match self.process.wait(deadline)? {
                 Event::Said(Message::Forked(pid)) => forked = Pid::from_raw(pid).map(Group::led_by),
-                Event::Said(Message::Entry(entry)) => trace.get_or_insert_default().push(entry),
+                Event::Said(Message::Entry(entry)) => trace.get_or_insert_default().push(*entry),
                 Event::Said(Message::Ended(end)) => {
                     if end.result.fault.is_some() || end.result.is_discarded {
                         deadline = Some(Instant::now() + TIME_TO_TIDY);

@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// Tests panic all the time, so a poisoned lock is used like any other.
+/// Locks `mutex`. Tests panic all the time, so a poisoned lock is used like any other.
 pub fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -33,7 +33,7 @@ pub fn write_files(folder: Option<&Path>, mut findings: Findings) -> Findings {
     findings
 }
 
-/// Gives the path of the page, if there is one.
+/// Writes the JSON and any page into `folder`, and gives the page's path.
 fn write_into(folder: &Path, report: &Report) -> io::Result<Option<PathBuf>> {
     let (path, mut file) = claim_name(folder, &report.summary.invocation.test)?;
     file.write_all(json::render(report).as_bytes())?;

@@ -15,10 +15,12 @@ use crate::{
 
 /// The seeded pilots, which follow the one in the plain order.
 const MOST_SEEDED: u64 = 8;
-/// A long test has fewer, so that together they take about this many steps and atomic operations.
+/// A long test has fewer pilots, so that together they take about this many steps and atomic
+/// operations.
 const WORK_FOR_ALL: u64 = 400_000;
-/// Most races are between two locked sections, but a deadlock needs a stop inside one. A stop just
-/// after a load is as rare, since it adds an order only where the next operation has no hook.
+/// Some stops are made this many times rarer. Most races are between two locked sections, and only
+/// a deadlock needs a stop inside one. A stop just after a load adds an order only where the next
+/// operation has no hook.
 const RARER: u64 = 4;
 
 /// What the pilot runs of a test have shown.
@@ -54,7 +56,7 @@ pub fn make_pilot_runs(run: &mut dyn FnMut(RunRequest) -> RunResult) -> Pilots {
     if observed.could_go_side_by_side && !is_long {
         briefing.pilot = Some(Pilot::SideBySide);
         let second = run(plain_pilot(), &briefing);
-        // Its tasks may need the thread-locals of the thread that drives them.
+        // The test's tasks may need the thread-locals of the thread that drives them.
         briefing.keeps_tasks_at_home = second.fault.is_some() && plain.fault.is_none();
         if let Some(second) = second.observed.filter(|_| !briefing.keeps_tasks_at_home) {
             briefing.task_panics.extend(second.task_panics);

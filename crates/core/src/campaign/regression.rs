@@ -14,7 +14,7 @@ use crate::{
 
 use super::workers::Worker;
 
-/// The limits of the search near one schedule. Being counts, they are the same on any machine.
+/// The search near one schedule is limited by counts, which are the same on any machine.
 const MOST_NEIGHBOURS: usize = 1_000;
 const MOST_STEPS: u64 = 500_000;
 /// A short schedule has few neighbours, and then most guesses are repeats.
@@ -29,7 +29,8 @@ pub(super) struct Relapse {
     pub result: RunResult,
 }
 
-/// Stops at the first failure. The schedule itself is tried even if `is_out_of_time`.
+/// Tries `schedule` and its neighbours, up to the first failure. The schedule itself is tried even
+/// if `is_out_of_time`.
 pub(super) fn search<W: Worker>(
     schedule: &Choices,
     worker: &mut W,

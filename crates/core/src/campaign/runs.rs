@@ -37,7 +37,8 @@ impl Campaign {
             }
             None => self.sample(budget, workers, worker, &mut tally)?,
         }
-        // These are added last, since the tally's count of runs has numbered the seeded ones.
+        // The failures of old schedules are added last, since the tally's count of runs numbers the
+        // seeded ones.
         for Relapse { seed, plan, result } in relapses {
             tally.add_scripted(seed, plan, result);
         }

@@ -20,7 +20,7 @@ pub struct Campaign {
     pub runs: Option<u64>,
     /// The real time after which no run is begun.
     pub time: Option<Duration>,
-    /// So many runs are made even when the time is up. It may be 1 or 2.
+    /// This many runs, 1 or 2, are made even when the time is up.
     pub least_runs: u64,
     /// The first run's seed.
     pub seed: u64,
@@ -32,7 +32,7 @@ pub struct Campaign {
     pub jobs: usize,
     /// The share of the runs that this machine makes.
     pub shard: Shard,
-    /// With this, the campaign is one run that follows it.
+    /// A schedule to follow, which makes the campaign a single run.
     pub replay: Option<Schedule>,
     /// The schedules of old failures, which are tried before the seeded runs.
     pub regressions: Vec<Schedule>,
@@ -40,7 +40,8 @@ pub struct Campaign {
     pub is_single: bool,
     /// Whether failures are confirmed, shrunk and explained.
     pub diagnose: bool,
-    /// Only the command limits this, so that elsewhere a busy machine gives the same report.
+    /// The real time that diagnosis may take. Only the command sets a limit, so that elsewhere a
+    /// busy machine gives the same report.
     pub time_for_diagnosis: Option<Duration>,
     /// Whether a pass that proves little is a failure.
     pub deny_warnings: bool,
@@ -101,7 +102,7 @@ impl Campaign {
         }
     }
 
-    /// Whether it makes one given run, and so searches nothing.
+    /// Whether the campaign makes one given run, and so searches nothing.
     pub fn is_replay(&self) -> bool {
         self.is_single || self.replay.is_some()
     }

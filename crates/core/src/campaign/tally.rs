@@ -33,7 +33,7 @@ impl Tally {
         }
     }
 
-    /// For a run that `plan` steered, whose seed gave only its data.
+    /// Counts a run that `plan` steered, whose seed gave only its data.
     pub fn add_scripted(&mut self, seed: u64, plan: Plan, result: RunResult) {
         let choices = result.fault.as_ref().and_then(|_| result.choices(seed));
         if let Some(bug) = self.add(seed, plan, result).filter(|bug| bug.count == 1) {
@@ -41,7 +41,7 @@ impl Tally {
         }
     }
 
-    /// The run's bug, if it failed and there is room for that.
+    /// Counts a run, and gives its bug if it failed and there is room for another.
     #[inline]
     fn add(&mut self, seed: u64, plan: Plan, result: RunResult) -> Option<&mut Bug> {
         self.summary.runs += 1;

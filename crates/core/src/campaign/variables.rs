@@ -65,7 +65,7 @@ pub struct BadVariable {
 }
 
 impl Variables {
-    /// Reads them from this process's environment. An empty one counts as unset.
+    /// Reads the variables from this process's environment. An empty one counts as unset.
     pub fn read() -> Result<Self, BadVariable> {
         Ok(Self {
             runs: read("INTLVR", positive)?,
@@ -146,7 +146,8 @@ pub fn time(text: &str) -> Result<Duration, String> {
     if text.split(|c: char| !c.is_alphabetic()).any(|unit| unit == "M") {
         return Err(format!("{expected}: minutes are `m`"));
     }
-    // It panics on one sum that overflows, so it gets a term at a time, such as `1h` and ` 30m`.
+    // Humantime panics on a sum that overflows, so it gets one term at a time, such as `1h` and `
+    // 30m`.
     let text = without_separators(text);
     let ends_term =
         |last: &u8, next: &u8| last.is_ascii_alphabetic() && !next.is_ascii_alphabetic();

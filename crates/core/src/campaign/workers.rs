@@ -12,7 +12,7 @@ pub trait Worker {
     /// Makes one run.
     fn try_run(&mut self, request: RunRequest) -> Result<RunResult, Self::Error>;
 
-    /// Is shown each of its runs that the report counts.
+    /// Takes note of each of this worker's runs that the report counts.
     fn count(&self, result: &RunResult);
 }
 

@@ -16,7 +16,7 @@ use crate::{
 const REACH: usize = 100;
 const MAX_CHOICES: usize = 6;
 
-/// `run`, which `plan` makes, with the lines of its awaits in its steps and in a hang's message.
+/// Repeats `run` by `plan`, to add the lines of its awaits to its steps and to a hang's message.
 pub(super) fn find(
     experimenter: &mut Experimenter<'_>,
     run: RecordedRun,
@@ -54,7 +54,8 @@ fn polls_to_watch(trace: &Trace, pair: Option<&Pair>) -> Vec<u64> {
         poll += u64::from(!step.is_inline);
         let previous = last_in_lane.insert(step.lane, poll);
         if anchors.iter().any(|anchor| anchor.abs_diff(index) <= REACH) {
-            // The task's last poll may have been in another of its lanes, so all near ones count.
+            // The task's last poll may have been in another of its lanes, so all nearby polls
+            // count.
             polls.push(poll);
             polls.extend(previous);
         }

@@ -15,13 +15,13 @@ use crate::{
 
 const MAX_BUGS: usize = 100;
 const MAX_DIAGNOSED: usize = 10;
-/// For the experiments on all the bugs of a campaign, in steps.
+/// The steps that the experiments on all the bugs of a campaign may take.
 const BUDGET: u64 = 5_000_000;
 
 struct Group {
     bug: Bug,
     origin: Origin,
-    /// It takes in every error that resembles its own.
+    /// Whether the group takes in every error that resembles its own.
     has_many_texts: bool,
 }
 
@@ -41,7 +41,7 @@ impl Group {
     }
 }
 
-/// In the order found.
+/// A campaign's distinct bugs, in the order found.
 #[derive(Default)]
 pub struct Bugs(Vec<Group>);
 
@@ -58,7 +58,7 @@ impl Bugs {
         Some(bug)
     }
 
-    /// `passing` is the first run that passed.
+    /// Diagnoses the first few bugs. `passing` is the first run that passed.
     pub fn diagnose(&mut self, runner: &mut dyn Runner, passing: Option<&Origin>) {
         let (mut budget, mut index) = (BUDGET, 0);
         for _ in 0..MAX_DIAGNOSED {
@@ -83,11 +83,12 @@ impl Bugs {
         }
     }
 
-    pub fn finish(self) -> Vec<Bug> {
+    pub(crate) fn finish(self) -> Vec<Bug> {
         self.0.into_iter().map(|group| group.bug).collect()
     }
 
-    /// Two errors that differ in a word may well be two bugs. Three are taken for one.
+    /// Finds the group of `fault`. Two errors that differ in a word may well be two bugs, but three
+    /// such errors are taken for one.
     fn group_of(&mut self, fault: &Fault) -> Option<usize> {
         let known = self.0.iter().position(|group| group.bug.fault.key == fault.key);
         known.or_else(|| {

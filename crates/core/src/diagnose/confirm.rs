@@ -41,7 +41,8 @@ fn long_repeats_agree(
         })
 }
 
-/// State that outlives a run can make every later run fail, and their repeats then all agree.
+/// Repeats a run that passed. State that outlives a run can make every later run fail, and the
+/// repeats of a failure then all agree.
 pub(super) fn recheck_a_pass(
     experimenter: &mut Experimenter<'_>,
     passed: &Origin,
@@ -109,7 +110,8 @@ fn different_end(one: &RecordedRun, other: &RecordedRun) -> Option<String> {
         .then(|| format!("Two repeats of it differ by step {}.", ours.steps.min(theirs.steps)))
 }
 
-/// The first run kept no record of its steps, so this cannot say where.
+/// Says how `repeat` differs from the first run. That run kept no record of its steps, so the
+/// answer cannot say where.
 fn differs_from_origin(
     experimenter: &Experimenter<'_>,
     repeat: &RecordedRun,

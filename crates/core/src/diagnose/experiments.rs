@@ -16,9 +16,13 @@ const COST_OF_A_RUN: u64 = 200;
 /// A run of the campaign, which diagnosis can make again.
 #[derive(Clone, Debug)]
 pub struct Origin {
+    /// The run's seed, which also gives its test data.
     pub seed: u64,
+    /// Where the run's choices came from.
     pub plan: Plan,
+    /// The hash of the run's order, which a faithful repeat has too.
     pub order: u64,
+    /// How many steps the run took, or 0 if it crashed before it could say.
     pub steps: u64,
 }
 
@@ -64,7 +68,7 @@ impl RecordedRun {
         self.trace.order().collect()
     }
 
-    /// Its departures other than switches of lane.
+    /// The run's departures, other than switches of lane.
     pub fn answers(&self) -> Vec<Departure> {
         self.trace.departures.iter().filter(|one| !one.is_switch()).cloned().collect()
     }
@@ -74,12 +78,12 @@ impl RecordedRun {
         Plan::Replay(self.trace.choices(None).unwrap_or_default())
     }
 
-    /// A plan that takes its steps in another order, and makes every other choice as it did.
+    /// A plan that takes this run's steps in another order, and makes every other choice the same.
     pub fn reordered(&self, order: Vec<StepKey>) -> Plan {
         Plan::Guided { order, answers: self.answers() }
     }
 
-    /// A plan with all of its departures but `count` from `start` on.
+    /// A plan with all of this run's departures, except `count` of them from `start` on.
     pub fn without(&self, start: usize, count: usize) -> Plan {
         let all = &self.trace.departures;
         Plan::Edited([&all[..start], &all[all.len().min(start + count)..]].concat())
@@ -100,7 +104,7 @@ pub(super) struct Experimenter<'a> {
 }
 
 impl<'a> Experimenter<'a> {
-    /// Its experiments take at most about `most_steps`.
+    /// Makes an experimenter whose experiments take at most about `most_steps`.
     pub fn new(
         runner: &'a mut dyn Runner,
         origin: &Origin,
@@ -124,13 +128,13 @@ impl<'a> Experimenter<'a> {
         self.budget - self.steps_left
     }
 
-    /// A run that is made whatever the budget.
+    /// Makes a run, even if the budget is spent.
     pub fn run(&mut self, request: RunRequest) -> RecordedRun {
         let mut result = self.runner.run(request);
         RecordedRun { trace: result.trace.take().map(|trace| *trace).unwrap_or_default(), result }
     }
 
-    /// `None` once the budget is spent.
+    /// Makes a run that follows `plan`, or gives `None` once the budget is spent.
     pub fn experiment(&mut self, plan: Plan) -> Option<RecordedRun> {
         self.experiment_with_seed(self.seed, plan)
     }

@@ -13,11 +13,11 @@ const SHORT_SPIN: u64 = 8_000;
 
 struct Explanation {
     failing: RecordedRun,
-    /// What makes `failing`.
+    /// The plan that makes `failing` again.
     plan: Plan,
     passing: Option<RecordedRun>,
     pair: Option<Pair>,
-    /// The departures of `failing` without each of which it passes, by index.
+    /// The indices of the departures that `failing` needs: without any one of them, it passes.
     needs: Vec<usize>,
 }
 
@@ -139,10 +139,10 @@ impl Explanation {
             let plan = passing.plan();
             let mut trace = awaits::find(experimenter, passing, plan, pair.as_ref()).trace;
             trace.number_lanes_as(&failing.trace);
-            trace.leave_out_tokios_turns();
+            trace.leave_out_tokios_rounds();
             trace
         });
-        failing.trace.leave_out_tokios_turns();
+        failing.trace.leave_out_tokios_rounds();
         leads::choose(&mut failing.trace, passing.as_mut(), pair.as_mut());
         let needs = needs.iter().filter_map(|&index| failing.trace.departures.get(index));
         let mut seen = Set::default();

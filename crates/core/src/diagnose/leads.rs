@@ -11,7 +11,8 @@ use crate::{
 /// A file or a function with one of these in its path is taken for the test's, and not the program's.
 const TEST_WORDS: [&str; 4] = ["test", "mock", "fake", "stub"];
 
-/// Takes the pair's steps from the traced runs, and settles the leads of all their chains.
+/// Takes the pair's steps from the traced runs, and picks the lead of every chain. A lead is the
+/// call that the user would edit.
 pub(super) fn choose(
     failing: &mut Trace,
     mut passing: Option<&mut Trace>,
@@ -38,7 +39,7 @@ pub(super) fn choose(
     }
 }
 
-/// `step` as the first of `traces` took it, unless only the other shows what the pair contests.
+/// Finds `step` in the first of `traces`, unless only the second shows what the pair contends for.
 fn traced(step: &Step, traces: [&Trace; 2]) -> Step {
     let found = traces.map(|trace| trace.steps.iter().find(|own| own.is_same_as(step)));
     let contests = |step: &&Step| step.route.touches.iter().any(|touch| touch.is_contested);
@@ -64,7 +65,8 @@ fn set_leads(step: &mut Step, racing_functions: &[String]) {
     step.route.chains_mut().for_each(|chain| set_lead(chain, racing_functions));
 }
 
-/// Steps near the race are best told by where they are in the functions that race.
+/// Picks a lead in a function that races if there is one, since that tells most about a step near
+/// the race.
 fn set_lead(chain: &mut Chain, racing_functions: &[String]) {
     let candidates = candidates(chain);
     let races = |&&index: &&usize| racing_functions.contains(&chain.calls[index].function);
@@ -95,7 +97,8 @@ fn lead_against(chain: &Chain, other: &Chain) -> usize {
     })
 }
 
-/// The program's calls, or else the test's, or else the innermost. Never empty.
+/// The calls that could be the lead: the program's, or else the test's, or else the innermost.
+/// There is always at least one.
 fn candidates(chain: &Chain) -> Vec<usize> {
     let those = |is_wanted: &dyn Fn(&Call) -> bool| {
         let indices = (0..chain.calls.len()).filter(|&index| is_wanted(&chain.calls[index]));
@@ -140,7 +143,7 @@ mod tests {
     use super::*;
     use crate::model::{Action, LaneId, LaneKey, Place, Route, StepKey};
 
-    /// It begins at line 1, and each touch is an access, an object and a line.
+    /// Makes a step that begins at line 1. Each touch is an access, an object and a line.
     fn step(lane: u32, touches: [(Access, usize, u32); 2]) -> Step {
         let at = |line| Place { file: "quota.rs".into(), line };
         let touch = |(access, object, line)| Touch {

@@ -1,7 +1,7 @@
 //! Explains a failure: confirms it, shrinks it, and names the race.
 //!
-//! All of it works by running the body again, within a budget that is counted in steps, so that a
-//! busy machine gives the same answer.
+//! Each stage runs the body again, within a budget that is counted in steps, so that a busy machine
+//! gives the same answer.
 
 mod awaits;
 mod bugs;

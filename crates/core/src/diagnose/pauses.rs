@@ -21,7 +21,7 @@ pub(super) fn plans_without(run: &RecordedRun, index: usize) -> Vec<Plan> {
 
     let mut answers = run.answers();
     answers.retain(|other| other != pause);
-    // A like pause in the second step must now come after the work of the first.
+    // A pause of the same kind in the second step must now come after the work of the first.
     let is_next = |other: &Departure| {
         (other.position.kind, other.position.context)
             == (pause.position.kind, pause.position.context)
@@ -50,7 +50,7 @@ pub(super) fn plans_without(run: &RecordedRun, index: usize) -> Vec<Plan> {
     plans.collect()
 }
 
-/// What `step` is called once `gone` is no step of its own.
+/// The key that `step` has once `gone` is merged into the step before it.
 fn renumbered(step: StepKey, gone: StepKey) -> StepKey {
     let is_later = step.lane == gone.lane && step.progress > gone.progress;
     StepKey { progress: step.progress - u32::from(is_later), ..step }

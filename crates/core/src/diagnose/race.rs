@@ -14,13 +14,14 @@ const TRIES: usize = 16;
 /// How many pairs are tried on the shrunk run, before another run is shown in its place.
 const MAX_PAIRS: usize = 3;
 
-/// The proof is about `failing` itself, unless that has more than one reason to fail.
+/// Looks for the racing pair. The proof is about `failing` itself, unless that run has more than
+/// one reason to fail.
 pub(super) fn name(
     experimenter: &mut Experimenter<'_>,
     failing: &RecordedRun,
     passing_seed: Option<u64>,
 ) -> Option<Proof> {
-    // A run that crashed did not live to tell of its last choice.
+    // A run that crashed has not recorded its last choice.
     if failing.trace.last_choice.is_none() && failing.fault()?.key.kind != FailureKind::Crash {
         return None;
     }
@@ -67,7 +68,8 @@ impl RaceSearch<'_, '_> {
         })
     }
 
-    /// For a failure that the plain order has too. The lanes that ran last are tried first.
+    /// Tries moving whole lanes, for a failure that the plain order has too. The lanes that ran
+    /// last are tried first.
     fn by_moving_a_lane(&mut self) -> Option<Proof> {
         let order = self.failing.order();
         let mut seen = Set::default();

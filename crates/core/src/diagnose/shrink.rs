@@ -21,7 +21,8 @@ const MAX_NEEDS: usize = 4;
 /// Whether a run has the outcome that must be kept. It may make runs of its own to tell.
 type Keeps<'a> = &'a dyn Fn(&mut Experimenter<'_>, &RecordedRun) -> bool;
 
-/// Keeps the failure's message if it can, so that the steps shown lead to the message shown.
+/// Shrinks `failing`, and keeps its message if possible, so that the steps shown lead to the
+/// message shown.
 pub(super) fn simplify_failure(
     experimenter: &mut Experimenter<'_>,
     mut failing: RecordedRun,
@@ -55,7 +56,7 @@ pub(super) fn simplify(
 
 /// A choice, other than of order, without which the run passes.
 pub(super) struct Need {
-    /// Among the failing run's departures.
+    /// The choice's index among the failing run's departures.
     pub index: usize,
     pub passing: RecordedRun,
 }
@@ -88,7 +89,8 @@ impl Shrinker<'_, '_> {
         // What went ahead at once gets a step of its own, which can be moved.
         self.keep_order_without(|kind| kind.role() == Role::AtOnce)?;
         // Steps that the clock holds apart cannot be swapped, and so cannot be named as the race.
-        // The others add steps to a lane, so removing one alone would displace its later departures.
+        // The other kinds of choice add steps to a lane, so removing one alone would displace the
+        // later departures of that lane.
         let kinds = self.best.trace.departures.iter().map(|one| one.position.kind);
         for (role, Reverse(kind)) in
             BTreeSet::from_iter(kinds.map(|kind| (kind.role(), Reverse(kind))))
@@ -196,7 +198,7 @@ impl Shrinker<'_, '_> {
         let mut size = self.size().div_ceil(2);
         while size > 0 {
             let before = self.size();
-            // From the end, since a removal leaves what comes before it as it was.
+            // Removal starts at the end, since it leaves what comes before it as it was.
             for start in (0..before).step_by(size).rev() {
                 if start < self.size() {
                     self.accepts(self.best.without(start, size), self.size() - 1)?;

@@ -15,11 +15,11 @@ const MAX_TRADES: usize = 6;
 pub(super) struct Proof {
     pub pair: Pair,
     pub failing: RecordedRun,
-    /// `failing`, with the pair swapped.
+    /// The failing run with the pair swapped.
     pub passing: RecordedRun,
 }
 
-/// The proof's runs are somewhere between the two.
+/// Finds the swap that decides the outcome. The proof's runs lie somewhere between the two given.
 pub(super) fn between(
     experimenter: &mut Experimenter<'_>,
     failing: &RecordedRun,
@@ -55,22 +55,24 @@ fn first_swap(
 ) -> Option<Proof> {
     let (from, to) = (failing.order(), passing.order());
     let shared = from.iter().zip(&to).take_while(|(one, other)| one == other).count();
-    // The first `count` steps of the passing order, and then the rest in the failing order.
+    // A hybrid takes the first `count` steps of the passing order, and then the rest in the failing
+    // order.
     let mut hybrid = |count: usize| {
         let head: Set<_> = to[..count].iter().collect();
         let tail = from.iter().filter(|step| !head.contains(step));
         experimenter
             .experiment(failing.reordered(to[..count].iter().chain(tail).copied().collect()))
     };
-    // Doubling comes first, since the earliest turn is the one nearest to the failing run.
+    // Doubling comes first, since the earliest change of outcome is the one nearest to the failing
+    // run.
     let (mut fails_at, mut passes_at) = (shared, shared + 1);
     while passes_at < to.len() && !hybrid(passes_at)?.passes() {
         (fails_at, passes_at) = (passes_at, to.len().min(2 * passes_at - shared));
     }
-    let turn = bisect(fails_at, passes_at, |count| Some(hybrid(count)?.passes()))? - 1;
-    let step = *to.get(turn)?;
-    let last_failing = hybrid(turn)?;
-    by_moving(experimenter, &last_failing, step, turn)
+    let decisive = bisect(fails_at, passes_at, |count| Some(hybrid(count)?.passes()))? - 1;
+    let step = *to.get(decisive)?;
+    let last_failing = hybrid(decisive)?;
+    by_moving(experimenter, &last_failing, step, decisive)
 }
 
 /// `step` makes `failing` pass when it comes at `earliest`. Finds the step that it must precede.
@@ -145,7 +147,8 @@ pub(super) fn brought_forward(order: &[StepKey], step: StepKey, index: usize) ->
     before.iter().copied().chain(lead_up).chain(after.iter().filter(stays).copied()).collect()
 }
 
-/// Tokio's turn is known by the task that ran in it, where the hooks show that.
+/// The step at `index`. A round of tokio's is known by the task that ran in it, where the hooks
+/// show that.
 fn step_at(trace: &Trace, index: usize) -> Option<Step> {
     let step = trace.steps.get(index)?;
     let task =

@@ -16,7 +16,7 @@ use super::{
 use crate::model::{Access, Action, Chain, LaneKey, Map, Place, Set, Site, StepKey, Trace};
 use crate::{source::UserFrames, sync::lock};
 
-/// Of one poll's clones, and of the earlier ones that are still held.
+/// The most clones that are kept from one poll, and the most that are kept from earlier polls.
 const MAX_CLONES: usize = 32;
 /// How many awaits of a chain are named, from the innermost.
 const MAX_CHAIN: usize = 3;
@@ -24,7 +24,7 @@ const MAX_CHAIN: usize = 3;
 /// Where a waker was cloned. `None` in a poll that was not watched.
 type Await = Option<Arc<Wait>>;
 
-/// A clone of a waker, which the clones of that clone count as.
+/// A clone of a waker. Further clones that are made from it count as the same one.
 #[derive(Clone)]
 struct WakerClone {
     at: Await,
@@ -42,7 +42,7 @@ struct Log {
     /// The clones made in the task's last poll, and those from before that were held when it began.
     latest: Vec<WakerClone>,
     earlier: Vec<WakerClone>,
-    /// The first clone to be woken since.
+    /// The first clone to be woken since the task's last poll.
     woken: Option<Await>,
 }
 
@@ -63,7 +63,7 @@ type SharedLog = Arc<Mutex<Log>>;
 
 /// Where a task gave its waker away, and what became of that.
 pub(super) struct Waiting {
-    /// Innermost first.
+    /// The lines of the awaits, innermost first.
     pub chain: Vec<Place>,
     fate: &'static str,
 }
@@ -99,7 +99,7 @@ impl AwaitTracer {
         }
     }
 
-    /// Whether the poll takes backtraces in this step.
+    /// Goes on with a poll in `step`, and tells whether it takes backtraces there.
     pub fn resume_poll(&self, step: u64) -> bool {
         let is_watched = self.watched.contains(&step) || self.watched.contains(&self.polls);
         self.routes().begin_poll(is_watched);
@@ -119,7 +119,7 @@ impl AwaitTracer {
         log.earlier.drain(..log.earlier.len().saturating_sub(MAX_CLONES));
     }
 
-    /// `inner` as it is, if the task's wakers are not followed.
+    /// Wraps `inner` so that its clones are noted, if the task's wakers are followed.
     pub fn trace(&self, task: TaskId, inner: Waker) -> Waker {
         match self.logs.get(&task) {
             Some(log) => {
@@ -159,7 +159,7 @@ impl AwaitTracer {
         clones.map(|clone| self.waiting(&clone.at, fate)).collect()
     }
 
-    /// For a task whose last poll gave no waker away.
+    /// Says where a task waits when its last poll gave no waker away.
     pub fn earlier_await(&self, task: TaskId) -> Option<Waiting> {
         Some(match lock(self.logs.get(&task)?).earlier.iter().rfind(|clone| clone.is_held()) {
             Some(clone) => self.waiting(&clone.at, "only the waker of an earlier poll is held"),

@@ -16,11 +16,12 @@ use crate::model::{FailureKind, Fault, Place, Site};
 pub struct Calls {
     is_called: Arc<AtomicBool>,
     site: Site,
-    /// Reaches the run from another thread.
+    /// The token with which a call on another thread wakes the run.
     token: Token,
 }
 
 impl Calls {
+    /// Notes the call. A call from outside the run also wakes the run, which may be waiting for it.
     pub fn record(&self, is_in_run: bool) {
         self.is_called.store(true, Relaxed);
         if !is_in_run {
@@ -70,7 +71,8 @@ impl Callbacks {
         calls
     }
 
-    /// Once all the copies of a `must_call` are dropped, waiting for it is no use.
+    /// Whether any callback is still to come. A `must_call` whose copies are all dropped cannot
+    /// come.
     pub fn are_outstanding(&mut self) -> bool {
         while self.must_calls.pop_if(|last| last.is_called()).is_some() {}
         self.deferred > 0

@@ -5,7 +5,8 @@ use std::{cmp::Reverse, collections::BinaryHeap, time::Duration};
 use super::lanes::{LaneState, Lanes};
 use crate::model::LaneId;
 
-/// A run that is never idle would stop the clock for good. After this many steps, it creeps.
+/// A run that is never idle would stop the clock for good. After this many steps, the clock creeps:
+/// it moves a little at a time, although lanes are ready.
 const STEPS_BEFORE_CREEP: u64 = 50_000;
 const STEPS_PER_CREEP: u64 = 200;
 /// How far the clock of a busy run moves at a time.
@@ -15,7 +16,7 @@ pub const CREEP: Duration = Duration::from_millis(1);
 struct Timer {
     deadline: Duration,
     lane: LaneId,
-    /// Which of its lane's sleeps it ends.
+    /// Which of the lane's sleeps the timer ends.
     sleep: u32,
 }
 
@@ -26,7 +27,7 @@ pub struct Clock {
     timers: BinaryHeap<Reverse<Timer>>,
     /// The step at which the run was last idle, moved on by each creep.
     busy_since: u64,
-    /// It creeps as soon as the run is busy.
+    /// Whether the clock creeps as soon as the run is busy.
     is_hurried: bool,
 }
 
@@ -40,7 +41,7 @@ impl Clock {
         self.now
     }
 
-    /// The step at which it next creeps.
+    /// The step at which the clock next creeps.
     pub(super) fn creep_at(&self) -> u64 {
         self.busy_since + if self.is_hurried { STEPS_PER_CREEP } else { STEPS_BEFORE_CREEP }
     }
@@ -50,8 +51,8 @@ impl Clock {
         self.busy_since <= steps.div_ceil(2)
     }
 
-    /// For a run that has reached `limit`. If that left little room to creep, the run may be
-    /// spinning on a timer, so the clock creeps from here on. False if that cannot help.
+    /// Has the clock creep from here on, if the run has reached `limit` with little room to creep
+    /// and so may be spinning on a timer. Gives false if that cannot help.
     pub(super) fn hurry(&mut self, limit: u64, has_hidden_timers: bool, lanes: &Lanes) -> bool {
         if limit >= 2 * STEPS_BEFORE_CREEP || !self.has_been_busy(limit) {
             return false;
@@ -87,13 +88,14 @@ impl Clock {
         }
     }
 
-    /// Moves on because the run is idle at `step`.
+    /// Moves the clock to `now`, because the run is idle at `step`.
     pub fn jump_to(&mut self, now: Duration, step: u64, lanes: &mut Lanes) {
         self.busy_since = step;
         self.move_to(now, lanes);
     }
 
-    /// Each timer that is due becomes an event, so that they fire in any order.
+    /// Moves the clock to `now`. Each timer that is due becomes an event, so that they fire in any
+    /// order.
     pub fn move_to(&mut self, now: Duration, lanes: &mut Lanes) {
         self.now = now;
         while self.next_deadline(lanes).is_some_and(|deadline| deadline <= now)

@@ -11,17 +11,18 @@ use crate::{
 
 /// The test body. Its `Err` is already text.
 pub trait Body: Sync {
+    /// Makes the body's future for one run.
     fn start(&self) -> LocalBoxFuture<'_, Result<(), String>>;
 }
 
 /// Who makes a run, and for what.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RunKind {
-    /// The library makes it on one thread, for a harness.
+    /// The library makes the run on one thread, for a harness.
     Library,
-    /// The engine makes it, for a harness that has asked for tokio.
+    /// The engine makes the run, for a harness that has asked for tokio.
     Harness,
-    /// The engine makes it, of a whole test or program.
+    /// The engine makes the run, of a whole test or program.
     Process,
 }
 
@@ -32,13 +33,19 @@ pub struct RunConfig {
     pub site: Site,
     /// Sets the host up, and drives the thread's run in it.
     pub host: fn(&dyn Body),
+    /// How a seed selects the run's strategy.
     pub search: Search,
+    /// The steps after which a run fails as an endless loop.
     pub max_steps: u64,
+    /// Whether a task's panic goes to its handle, and so does not fail the run.
     pub allow_task_panics: bool,
+    /// Whether futures also get needless polls and new wakers, as their contract allows.
     pub strict_wakers: bool,
+    /// The most virtual time that a wrap's request or reply may take.
     pub latency: Duration,
     /// Panics reach the panic hook, as they would with no harness.
     pub shows_panics: bool,
+    /// Who makes the runs.
     pub kind: RunKind,
 }
 
@@ -63,52 +70,65 @@ impl RunConfig {
 #[derive(Clone, Debug, Default)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct RunRequest {
+    /// The seed of the run's test data, and of its choices unless a plan gives those.
     pub seed: u64,
-    /// `None` follows the seed and keeps no trace.
+    /// The plan of a recorded run. With `None`, the run follows the seed and keeps no trace.
     pub recorded: Option<Plan>,
-    /// Finds the awaits at which the polls of these steps stop.
+    /// The steps whose polls take backtraces, to find the awaits at which they stop.
     pub traced_polls: Option<Vec<u64>>,
-    /// In place of the harness's, so that a run that spins is quick to repeat.
+    /// A step limit in place of the harness's, so that a run that spins is quick to repeat.
     pub max_steps: Option<u64>,
+    /// Whether the result must say how many steps each lane took.
     pub measures_lengths: bool,
     /// How long to wait for another thread before calling a stall a deadlock.
     pub thread_wait: Duration,
     /// What the host's pilot runs have found.
     pub briefing: Option<Arc<Briefing>>,
-    /// Saves the host the cost of I/O. A run that turns out to use it must be made again.
+    /// Whether the host leaves its I/O driver out, which is quicker. A run that then needs I/O must
+    /// be made again.
     pub skips_io: bool,
 }
 
 impl RunRequest {
+    /// Asks for a run that follows `seed` and keeps no trace.
     pub fn seeded(seed: u64) -> Self {
         Self { seed, ..Self::default() }
     }
 
+    /// Asks for a run that follows `plan` and keeps a trace.
     pub fn recorded(seed: u64, plan: Plan) -> Self {
         Self { recorded: Some(plan), ..Self::seeded(seed) }
     }
 }
 
+/// What came of one run.
 #[derive(Clone, Debug, Default)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct RunResult {
+    /// Why the run failed, or `None` if it passed.
     pub fault: Option<Box<Fault>>,
     /// A hash of the sequence of lanes that stepped.
     pub order: u64,
+    /// How many steps the run took.
     pub steps: u64,
     /// What the virtual clock read at the end.
     pub time: Duration,
+    /// The lengths of the lanes, if the request asked for them.
     pub lengths: Lengths,
+    /// What happened that bears on what the run proves.
     pub notices: Notices,
-    /// Most runs have neither of these, and even an empty map takes time to drop.
+    /// What `sometimes` was told. Most runs have no conditions, and even an empty map takes time to
+    /// drop, so this is optional.
     pub conditions: Option<Box<Conditions>>,
+    /// The ways out of `select!`s and timeouts that the run came to, if any.
     pub exits: Option<Box<Exits>>,
     /// The run waited for another thread, and none came.
     pub waited_in_vain: bool,
+    /// The record of the run, if the request asked for one.
     pub trace: Option<Box<Trace>>,
     /// What a pilot run saw.
     pub observed: Option<Box<Observed>>,
-    /// We led the run astray, so it passes however it ended.
+    /// Whether the search led the run astray, so that it passes however it ended.
     pub is_discarded: bool,
 }
 
@@ -126,6 +146,7 @@ impl RunResult {
 
 /// Anything that can make a run, wherever it makes it.
 pub trait Runner {
+    /// Makes one run.
     fn run(&mut self, request: RunRequest) -> RunResult;
 
     /// Whether runs that are not needed should now be left unmade.

@@ -1,4 +1,4 @@
-//! How code inside a run reaches it.
+//! How code inside a run reaches that run.
 //!
 //! No user code may run while the run is borrowed. That includes cloning, waking and dropping
 //! another crate's waker, and dropping a future.
@@ -8,7 +8,8 @@ use std::{cell::Cell, mem::ManuallyDrop, thread};
 use super::{ids::RunId, run::Run};
 
 thread_local! {
-    /// Empty while the run is borrowed. It needs no destructor, which makes it quicker to reach.
+    /// This thread's run, which is taken out while it is borrowed. The cell needs no destructor,
+    /// which makes it quicker to reach.
     static CURRENT: Cell<Option<ManuallyDrop<Box<Run>>>> = const { Cell::new(None) };
 /// Tells a run that is borrowed from no run at all.
 static HAS_RUN: Cell<bool> = const { Cell::new(false) };
@@ -41,7 +42,7 @@ pub(super) fn put_run(run: Box<Run>) {
     CURRENT.set(Some(ManuallyDrop::new(run)));
 }
 
-/// `None` outside a run.
+/// Lends this thread's run to `work`. Gives `None` outside a run.
 ///
 /// # Panics
 ///
@@ -72,17 +73,20 @@ pub fn is_run_at_hand() -> bool {
     is_there
 }
 
-/// `None` outside the run `id`, so that what is left from one run does nothing in another.
+/// Lends the run `id` to `work`. Gives `None` in any other, so that what is left from one run does
+/// nothing in the next.
 #[inline(always)]
 pub fn with_run_of<T>(id: RunId, work: impl FnOnce(&mut Run) -> T) -> Option<T> {
     with_run(|run| (run.id == id).then(|| work(run)))?
 }
 
+/// Whether this thread has a run. Like [`with_run`], this panics if the run is borrowed.
 pub fn in_run() -> bool {
     with_run(|_| ()).is_some()
 }
 
-/// For the executor and its hosts, which only work while there is a run.
+/// Lends this thread's run to `work`, and panics if there is none. The executor and its hosts use
+/// this, since they work only during a run.
 #[inline(always)]
 pub fn current<T>(work: impl FnOnce(&mut Run) -> T) -> T {
     with_run(work).expect("the executor has lent its run to this thread")

@@ -5,10 +5,11 @@ use std::{env, io, path::PathBuf, sync::OnceLock};
 
 use crate::search::{SeededRng, Stream};
 
-/// Set in a process that may crash, to a folder that another process will clear.
+/// Where temporary folders go in a process that may crash. Another process clears this folder.
 #[cfg(feature = "temp-dir")]
 static PARENT_FOLDER: OnceLock<PathBuf> = OnceLock::new();
 
+/// Has this process's runs make their temporary folders in `folder`. Only the first call counts.
 #[cfg(all(feature = "temp-dir", feature = "process", target_os = "linux"))]
 pub fn keep_temp_dirs_in(folder: &std::path::Path) {
     PARENT_FOLDER.get_or_init(|| folder.to_owned());

@@ -40,6 +40,7 @@ impl Host for Unhosted {
     }
 }
 
+/// Drives this thread's run with no runtime around it.
 pub fn run_unhosted(body: &dyn Body) {
     drive(body, &Unhosted);
 }
@@ -62,7 +63,7 @@ pub fn drive(body: &dyn Body, host: &impl Host) {
     }
 }
 
-/// False if the run is over.
+/// Does `work`, and gives false if the run is over.
 #[inline(always)]
 fn perform(work: Work, main: &mut Main<'_>, host: &impl Host) -> bool {
     match work {
@@ -77,7 +78,7 @@ fn perform(work: Work, main: &mut Main<'_>, host: &impl Host) -> bool {
     true
 }
 
-/// For work that does not come straight from `begin_step`. If the loop had to take both kinds, it
+/// Does work that does not come straight from `begin_step`. If the loop had to take both kinds, it
 /// would pass every poll through memory.
 #[inline(never)]
 fn perform_apart(work: Work, main: &mut Main<'_>, host: &impl Host) -> bool {
@@ -124,7 +125,7 @@ fn finish(future: Option<TaskFuture>) {
     current(Run::end_last_poll);
 }
 
-/// Whether the body is done.
+/// Polls the body, and tells whether it is done.
 fn poll_body(main: &mut Main<'_>, cx: &mut Context<'_>, host: &impl Host) -> bool {
     let Some(future) = main else { return true };
     let fail_on_error = |result: Result<(), String>| {

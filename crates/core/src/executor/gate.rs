@@ -20,7 +20,8 @@ struct Claim {
     lane: LaneId,
 }
 
-/// Takes a lane at its first stop, and keeps it until it is released or dropped.
+/// A point at which a future waits to be chosen. A gate takes a lane at its first stop, and keeps
+/// the lane until it is released or dropped.
 #[derive(Debug, Default)]
 pub struct Gate(Option<Claim>);
 
@@ -102,6 +103,7 @@ impl Gate {
         outcome
     }
 
+    /// Gives the gate's lane back to the run, if the gate has one.
     pub fn release(&mut self) {
         let Some(Claim { run, lane }) = self.0.take() else { return };
         let waker = with_run_of(run, |run| {
@@ -186,8 +188,8 @@ impl Drop for Gate {
     }
 }
 
-/// Lives while a gate's future is polled. The gate may be moved meanwhile, and must learn where to
-/// even if the poll panics.
+/// Exists while a gate's future is polled. The gate may be moved to another lane meanwhile, and
+/// must learn of that lane even if the poll panics.
 struct Inside<'a> {
     gate: &'a mut Gate,
     nesting: Nesting,

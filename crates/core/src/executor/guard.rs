@@ -29,7 +29,7 @@ pub fn guarded<T>(work: impl FnOnce() -> T) -> Option<T> {
 #[cold]
 fn fail_with(payload: Box<dyn Any + Send>) {
     if !in_run() {
-        // It came while the run was borrowed, so the run is lost.
+        // The panic came while the run was borrowed, so the run is lost.
         panic::resume_unwind(payload);
     }
     let unwanted = current(|run| {

@@ -23,7 +23,7 @@ impl Handover {
         Self(run)
     }
 
-    /// Takes this thread's run from it.
+    /// Takes the run away from this thread.
     ///
     /// # Panics
     ///
@@ -34,7 +34,7 @@ impl Handover {
         Self(run)
     }
 
-    /// Makes it this thread's run.
+    /// Gives the run to this thread.
     pub fn accept(self) {
         put_run(self.0);
     }

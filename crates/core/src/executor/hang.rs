@@ -24,7 +24,7 @@ pub(super) struct RunView<'a> {
     pub lanes: &'a Lanes,
     pub callbacks: &'a Callbacks,
     pub tracer: Option<&'a AwaitTracer>,
-    /// The host's sentence on its tasks that are not among these.
+    /// The host's sentence on those of its tasks that are not in `tasks`.
     pub unlisted_tasks: Option<String>,
     pub has_body_returned: bool,
     pub kind: RunKind,
@@ -36,7 +36,7 @@ struct AtGates {
     sentences: BTreeSet<String>,
     /// The wrappers that wait for what they wrap.
     wrappers: BTreeSet<Place>,
-    /// Its thread is blocked, so the wakers that it has given away say nothing.
+    /// Whether the task's thread is blocked, so that the wakers that it has given away say nothing.
     is_blocked: bool,
 }
 
@@ -65,7 +65,8 @@ impl RunView<'_> {
         fault
     }
 
-    /// `steps` is more than `limit` if the run had overtime.
+    /// Describes a run that reached its step limit. `steps` is more than `limit` if the run had
+    /// overtime.
     pub fn step_limit(&self, limit: u64, steps: u64) -> Fault {
         let advice = match self.kind == RunKind::Process {
             true => "a task may be spinning, or the test may be stuck while a timer keeps ticking",

@@ -20,16 +20,16 @@ use crate::{
 
 type Gauge = Box<dyn Fn() -> usize + Send>;
 
-/// Aligned so that two workers do not write to one cache line.
+/// What one worker is doing. It is aligned so that two workers do not write to one cache line.
 #[derive(Default)]
 #[repr(align(128))]
 pub struct Heartbeat {
     run: AtomicU64,
-    /// 0 while none of the user's code is running.
+    /// The present step, or 0 while none of the user's code is running.
     step: AtomicU64,
     /// Counts the polls and drops that share a step.
     beats: AtomicU64,
-    /// Tells apart those that only the host can count.
+    /// Shows progress through the polls and drops that only the host can count.
     gauge: Mutex<Option<Gauge>>,
     seed: AtomicU64,
     origin: AtomicSite,
@@ -38,15 +38,17 @@ pub struct Heartbeat {
     traces_awaits: AtomicBool,
     /// The schedule of a run that is not seeded, if that is known beforehand.
     schedule: Mutex<Option<Choices>>,
+    /// How many runs the worker has counted, for the progress bar.
     pub runs: AtomicU64,
+    /// How many of the counted runs failed.
     pub failed: AtomicU64,
     /// How long a step may take, if a watchdog is watching.
     pub limit: OnceLock<Duration>,
-    /// That of the run that this worker's harness is nested in.
+    /// The heartbeat of the run that this worker's harness is nested in.
     pub outer: OnceLock<Arc<Heartbeat>>,
 }
 
-/// Stays the same for as long as one poll, or the dropping of one task, lasts.
+/// A value that stays the same for as long as one poll, or the dropping of one task, lasts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct StepStamp {
     run: u64,
@@ -58,7 +60,8 @@ pub struct StepStamp {
 }
 
 impl Heartbeat {
-    /// Reading debug info is slow, and is not the test's doing.
+    /// The extra time for a run that takes backtraces. Reading debug info is slow, and is not the
+    /// test's doing.
     pub const TIME_FOR_BACKTRACES: Duration = Duration::from_secs(30);
 
     pub(super) fn start(&self, run: RunId, request: &RunRequest) {
@@ -104,16 +107,18 @@ impl Heartbeat {
         *lock(&self.gauge) = gauge;
     }
 
-    /// The executor is about to take a time that is not the user's doing.
+    /// Stops the watchdog's count, since the executor is about to spend time that is not the user's
+    /// doing.
     pub fn rest(&self) {
         self.step.store(0, Relaxed);
     }
 
-    /// The run is at `step`, and its time counts again.
+    /// Notes that the run is at `step`, and has the watchdog count its time again.
     pub fn resume(&self, step: u64) {
         self.step.store(step, Relaxed);
     }
 
+    /// Identifies the poll or drop that is under way. `None` while none of the user's code runs.
     pub fn stamp(&self) -> Option<StepStamp> {
         let stamp = StepStamp {
             run: self.run.load(Relaxed),
@@ -125,6 +130,7 @@ impl Heartbeat {
         (stamp.step != 0).then_some(stamp)
     }
 
+    /// The seed of the present run.
     pub fn seed(&self) -> u64 {
         self.seed.load(Relaxed)
     }
@@ -138,7 +144,8 @@ impl Heartbeat {
         Some(Choices { harness, data_seed: Some(self.seed()), ..choices }.to_string())
     }
 
-    /// `step 4, in the task spawned at a.rs:7`, for the harness that was called at `test`.
+    /// Gives text such as `step 4, in the task spawned at a.rs:7`, for the harness that was called
+    /// at `test`.
     pub fn describe_step(&self, test: Site) -> Option<String> {
         let (step, origin) = (self.stamp()?.step, self.origin.load()?);
         let task = if origin == test { "the body of the test" } else { "the task spawned" };
@@ -150,7 +157,7 @@ impl Heartbeat {
     }
 }
 
-/// A lock around a [`Site`] would cost every step two atomic operations.
+/// A [`Site`] that threads share. A lock would cost every step two atomic operations.
 #[derive(Default)]
 struct AtomicSite(AtomicPtr<Location<'static>>);
 

@@ -17,6 +17,7 @@ pub trait Host {
         Poll::Ready(())
     }
 
+    /// Lets the host catch up with what a step has done.
     fn after_step(&self) {}
 
     /// Moves the clock, although something is ready.
@@ -28,15 +29,16 @@ pub trait Host {
 
 /// What the run asks of a host that has a clock and tasks of its own, while the run is borrowed.
 pub trait HostState {
+    /// The time since the run began, by the host's clock.
     fn now(&self) -> Duration;
 
-    /// The longest delay up to `latency` that its timers can give.
+    /// The longest delay up to `latency` that the host's timers can give.
     fn round_down(&self, latency: Duration) -> Duration;
 
-    /// Its task whose code is running, if that may not be the one that is stepping. `adopt` adds a
-    /// task that the run has not met.
+    /// The host's task whose code is running, if that may not be the one that is stepping. `adopt`
+    /// adds a task that the run has not met.
     fn caller(&self, adopt: &mut dyn FnMut(LaneKey) -> TaskId) -> Option<TaskId>;
 
-    /// A sentence on its live tasks that a hang's report cannot list.
+    /// A sentence on those of the host's live tasks that a hang's report cannot list.
     fn describe_unlisted_tasks(&self) -> Option<String>;
 }

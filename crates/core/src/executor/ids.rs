@@ -1,11 +1,12 @@
-//! The numbers by which the parts of a run know each other's things.
+//! The numbers that identify runs, tasks and wakers.
 
 use std::{
     num::NonZeroU64,
     sync::atomic::{AtomicU64, Ordering::Relaxed},
 };
 
-/// Unique in the process, so that whatever is left from one run does nothing in another.
+/// A run's number. It is unique in the process, so that whatever is left from one run does nothing
+/// in another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RunId(pub(super) NonZeroU64);
 
@@ -29,8 +30,10 @@ impl RunId {
 pub struct TaskId(pub(super) u32);
 
 impl TaskId {
+    /// The test's body, which is every run's first task.
     pub const BODY: Self = Self(0);
 
+    /// The task's number, as an index into a list of tasks.
     pub fn index(self) -> usize {
         self.0 as usize
     }

@@ -34,7 +34,8 @@ struct Pending {
     owner: Option<ThreadId>,
 }
 
-/// Aligned so that two workers do not write to one cache line.
+/// The wake-ups that wait for one run. It is aligned so that two workers do not write to one cache
+/// line.
 #[derive(Default)]
 #[repr(align(128))]
 pub struct Inbox {
@@ -45,7 +46,7 @@ pub struct Inbox {
     arrived: Condvar,
 }
 
-/// Does nothing if the token's run has ended.
+/// Sends a wake-up to the run that has `token`, unless that run has ended.
 #[cold]
 pub(super) fn post(token: Token) {
     let is_live = |live: &Range<AtomicUsize>| {
@@ -62,7 +63,7 @@ pub(super) fn post(token: Token) {
 }
 
 impl Inbox {
-    /// One that no executor is using, for this thread.
+    /// Claims an inbox that no executor is using, for this thread.
     pub(super) fn claim() -> Arc<Self> {
         let mut inboxes = lock(&INBOXES);
         let free = inboxes.iter().find(|inbox| Arc::strong_count(inbox) == 1).cloned();
@@ -77,7 +78,8 @@ impl Inbox {
         inbox
     }
 
-    /// Ends the run's tokens, and gives the next run's first. Half of the tokens are left for it.
+    /// Ends the run's tokens, and gives the next run's first. At least half of the tokens are left
+    /// for that run.
     pub(super) fn retire(&self) -> Token {
         let next = self.live.end.load(Relaxed);
         let lowest = self.live.start.load(Relaxed) / TOKENS * TOKENS;
@@ -105,7 +107,7 @@ impl Inbox {
         std::mem::take(&mut pending.wakes)
     }
 
-    /// Whether a wake-up has come.
+    /// Waits for at most `limit`, and tells whether a wake-up has come.
     pub fn wait(&self, limit: Duration) -> bool {
         let pending = lock(&self.pending);
         drop(self.arrived.wait_timeout_while(pending, limit, |pending| pending.wakes.is_empty()));

@@ -3,9 +3,13 @@
 
 use std::{any::Any, mem, task::Waker};
 
+/// How a task has ended.
 pub enum Ending {
+    /// The task returned this value.
     Returned(Box<dyn Any>),
+    /// The task panicked with this payload.
     Panicked(Box<dyn Any + Send>),
+    /// The task was dropped before it finished.
     Cancelled,
 }
 
@@ -25,7 +29,8 @@ impl Join {
         *self = Self::Open;
     }
 
-    /// Gives back the ending if it is not wanted, or else what it replaces.
+    /// Keeps `ending` for the handle. Gives back the ending if it is not wanted, or else the state
+    /// that it replaces.
     #[inline]
     pub fn end(&mut self, ending: Ending) -> Self {
         match self {
@@ -34,7 +39,7 @@ impl Join {
         }
     }
 
-    /// `None` while the task goes on.
+    /// Takes the task's ending, or gives `None` while the task goes on.
     #[inline]
     pub fn take_ending(&mut self) -> Option<Ending> {
         match self {
@@ -46,7 +51,7 @@ impl Join {
         }
     }
 
-    /// Gives back what `waker` replaces.
+    /// Has the task's end wake `waker`, and gives back the state that this replaces.
     pub fn await_with(&mut self, waker: Waker) -> Self {
         mem::replace(self, Self::Awaited(waker))
     }

@@ -12,32 +12,38 @@ use crate::{
     search::{Choice, Chooser, Event},
 };
 
+/// What a lane is waiting for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LaneState {
+    /// Nothing holds the lane, so its task may claim it.
     Free,
-    /// Taken, with nothing to wait for yet.
+    /// The lane is taken, and has nothing to wait for yet.
     Claimed,
-    /// Waits for a timer.
+    /// The lane waits for a timer.
     Sleeping,
-    /// Waits until nothing else is ready.
+    /// The lane waits until nothing else is ready.
     Settling,
-    /// Waits for the strategy to choose it.
+    /// The lane waits for the strategy to choose it.
     Ready,
-    /// Chosen, but no thread is free to take its step.
+    /// The lane was chosen, but no thread is free to take its step.
     Parked,
-    /// Chosen: its gate lets the next poll through.
+    /// The lane was chosen, so its gate lets the next poll through.
     Open,
-    /// Waits for the wrapped future to wake it.
+    /// The lane waits for the wrapped future to wake it.
     Waiting,
 }
 
-/// Anyone may read a lane, and only [`Lanes`] changes it.
+/// One thread of control. Anyone may read a lane, and only `Lanes` changes it.
 pub struct Lane {
+    /// The task that the lane belongs to.
     pub owner: TaskId,
+    /// What the lane is waiting for.
     pub state: LaneState,
-    /// That of its next step.
+    /// The key of the lane's next step.
     pub key: StepKey,
+    /// What the lane's next step will do.
     pub action: Action,
+    /// The line at which the lane waits.
     pub site: Site,
     /// Where its task was spawned.
     pub origin: Site,
@@ -45,9 +51,10 @@ pub struct Lane {
     pub waker: Option<Waker>,
     /// What the wrapped future is polled with.
     pub(super) inner_waker: Option<WakerId>,
-    /// Tells its present timer or `settle` from those that it has withdrawn.
+    /// Counts the lane's sleeps, to tell its present timer or `settle` from those that it has
+    /// withdrawn.
     pub(super) sleeps: u32,
-    /// Its task stepped it last.
+    /// Whether this is the lane in which its task stepped last.
     is_last: bool,
     tasks_spawned: u32,
     lanes_forked: u32,
@@ -56,9 +63,9 @@ pub struct Lane {
 
 /// The lanes of one task.
 struct Owned {
-    /// The one that stepped last, which is the first to be claimed again.
+    /// The lane that stepped last, which is the first to be claimed again.
     last: LaneId,
-    /// The head of the list of its other free lanes.
+    /// The head of the list of the task's other free lanes.
     spare: Option<LaneId>,
 }
 
@@ -85,7 +92,7 @@ struct OrderHash {
 impl OrderHash {
     fn count_step(&mut self, id: LaneId, lane: &mut Lane) {
         lane.key.progress = lane.key.progress.wrapping_add(1);
-        // The host's turn may find nothing to run, so the host adds it to the order afterwards.
+        // A round of tokio's may find nothing to run, so the host adds it to the order afterwards.
         if lane.action != Action::Tokio {
             self.add(id, lane.key);
         }
@@ -106,9 +113,9 @@ pub struct Lanes {
     settlers: Vec<Settler>,
     /// Some of the settlers no longer wait. They stay until the next is released.
     has_withdrawn_settlers: bool,
-    /// Some of these may have been freed since.
+    /// The lanes that wait for a thread. Some of them may have been freed since.
     parked: Vec<LaneId>,
-    /// Kept only while recording.
+    /// The user's names for the lanes' next steps, which only a recorded run keeps.
     labels: Map<LaneId, String>,
     chooser: Chooser,
     /// The task that is stepping, once it has spawned in this step.
@@ -208,7 +215,7 @@ impl Lanes {
         } else {
             let parent = self.lane(self.last_of(owner));
             parent.lanes_forked += 1;
-            // Counted apart from spawns, so that forks do not rename the tasks.
+            // Forks are counted apart from spawns, so that they do not rename the tasks.
             let key = parent.key.lane.child(u64::from(parent.lanes_forked) << 32);
             let origin = parent.origin;
             self.add(owner, key, origin)
@@ -217,7 +224,7 @@ impl Lanes {
         id
     }
 
-    /// The caller takes the lane's waker out, if it can have one.
+    /// Frees a lane. The caller must take the lane's waker out, if it can have one.
     #[inline(always)]
     pub fn free(&mut self, id: LaneId) {
         let lane = self.lane(id);
@@ -276,7 +283,8 @@ impl Lanes {
         self.ready > 0
     }
 
-    /// In the plain order, the body and a task that has woken itself then come after the others.
+    /// Has the plain order put the body, and a task that has woken itself, after the others, as
+    /// tokio does.
     pub fn order_as_tokio_does(&mut self) {
         (self.has_tokios_order, self.stepping) = (true, TaskId::BODY);
     }
@@ -324,7 +332,8 @@ impl Lanes {
         true
     }
 
-    /// Lets those go on that wait to do one of `actions`, though others are still ready.
+    /// Readies the settling lanes that wait to do one of `actions`, although other lanes are still
+    /// ready.
     pub fn release_settlers_for(&mut self, actions: &[Action]) {
         for settler in mem::take(&mut self.settlers) {
             match settler.is_waiting(&self.all) && actions.contains(&self[settler.lane].action) {
@@ -346,7 +355,7 @@ impl Lanes {
         self.withdraw(id, old);
     }
 
-    /// Leaves `from` claimed.
+    /// Moves a waiting gate to the lane `to`, and leaves `from` claimed.
     pub(super) fn move_waiting_gate(&mut self, from: LaneId, to: LaneId) {
         let lanes = self.all.get_disjoint_mut([from.index(), to.index()]);
         let [old, new] = lanes.expect("they are two lanes of this run");

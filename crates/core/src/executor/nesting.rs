@@ -8,7 +8,7 @@ use crate::model::LaneId;
 
 /// What a gate keeps while it polls the future behind it.
 pub(super) struct Nesting {
-    /// The lane of the next gate out.
+    /// The lane of the gate that encloses this one.
     enclosing: Option<LaneId>,
     was_last_lane_taken: bool,
 }

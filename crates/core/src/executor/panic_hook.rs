@@ -47,6 +47,7 @@ static IO_REFUSED: AtomicUsize = AtomicUsize::new(0);
 /// Our hook holds a clone, so the count tells when a later `set_hook` has thrown that away.
 static IN_HOOK: LazyLock<Arc<()>> = LazyLock::new(Arc::default);
 
+/// Installs the panic hook that watches runs, unless that hook is already in place.
 pub fn install_hook() {
     static INSTALLING: Mutex<()> = Mutex::new(());
     let _one_at_a_time = INSTALLING.lock();
@@ -82,8 +83,8 @@ fn note(info: &PanicHookInfo<'_>, message: String, watched: Watched) -> bool {
     watched.shows_panics || will_abort
 }
 
-/// There will be no report, so this is the only chance to give the seed. It goes past libtest's
-/// capture, which an abort would lose.
+/// Prints the seed of a run whose panic leaves no report. The text goes past libtest's capture,
+/// which an abort would lose.
 fn print_last_words(fate: &str, seen: &[Seen], seed: u64) {
     let word = with_run(|run| run.heartbeat.replay_word(None)).unwrap_or(Some(seed.to_string()));
     let run = match word {
@@ -98,6 +99,7 @@ fn print_last_words(fate: &str, seen: &[Seen], seed: u64) {
     let _ = io::stderr().write_all(text.as_bytes());
 }
 
+/// Whether `message` is that of tokio's panic on a runtime with no I/O driver.
 pub fn is_io_refusal(message: &str) -> bool {
     IO_REFUSALS.iter().any(|words| message.contains(words))
 }
@@ -107,13 +109,14 @@ pub fn io_refusals() -> usize {
     IO_REFUSED.load(Relaxed)
 }
 
+/// The text of a panic's payload, or a stand-in if the payload is not text.
 pub fn panic_message(payload: &(dyn Any + Send)) -> String {
     let text = payload.downcast_ref::<&str>().copied();
     let text = text.or_else(|| payload.downcast_ref::<String>().map(String::as_str));
     text.unwrap_or("a panic whose payload is not text").to_owned()
 }
 
-/// While it lives, this thread's panics are a run's.
+/// While this guard lives, the thread's panics count as a run's.
 pub struct Watch {
     outer: Option<Watched>,
     outer_seen: Vec<Seen>,
@@ -122,6 +125,7 @@ pub struct Watch {
 }
 
 impl Watch {
+    /// Begins to note this thread's panics. `host_task` tells which of the host's tasks is running.
     pub fn begin(shows_panics: bool, seed: u64, host_task: fn() -> Option<HostTaskId>) -> Self {
         // Another test may have set a hook since the last run.
         if Arc::strong_count(&IN_HOOK) == 1 {
@@ -153,7 +157,8 @@ pub fn place_of_panic(message: &str) -> Option<Place> {
     SEEN.with_borrow(|seen| seen.iter().rfind(|seen| seen.message == message)?.place.clone())
 }
 
-/// The host catches its tasks' panics, so only the hook has seen them.
+/// Takes the first panic of one of the host's tasks. The host catches those, so only the hook has
+/// seen them.
 pub fn take_host_panic() -> Option<Fault> {
     SEEN.with_borrow_mut(|seen| {
         let Seen { message, place, .. } =
@@ -162,7 +167,7 @@ pub fn take_host_panic() -> Option<Fault> {
     })
 }
 
-/// The running task's poll has returned, so its own code caught whatever panics it had.
+/// Forgives the running task's panics. Its poll has returned, so its own code has caught them.
 pub fn forgive_host_task() {
     let task = WATCHED.get().and_then(|watched| (watched.host_task)());
     SEEN.with_borrow_mut(|seen| {

@@ -9,7 +9,7 @@ use crate::model::{
 };
 use crate::source::{Stack, UserFrames};
 
-/// In one poll, for its waits and again for its touches.
+/// The most stacks that one poll takes for its waits, and the most for its touches.
 const MAX_STACKS: usize = 100;
 /// Of one step's waits, the last few are kept.
 const MAX_WAITS: usize = 4;
@@ -19,21 +19,38 @@ const LONGEST_EXPRESSION: u32 = 10;
 /// What the code that is running is about to do, or has just done.
 #[derive(Clone, Copy, Debug)]
 pub enum Here {
-    /// It touches memory that another task may share.
-    Touch { address: usize, is_write: bool },
+    /// The code touches memory that another task may share.
+    Touch {
+        /// The address of the memory.
+        address: usize,
+        /// Whether the code writes there.
+        is_write: bool,
+    },
     /// A branch of a `select!` has been polled, and waits.
-    BranchWaits { select: Site, index: usize },
-    /// The branch on `line` has won, and the others are about to be dropped.
-    BranchWins { select: Site, index: usize, line: u32 },
-    /// It has just made a choice.
+    BranchWaits {
+        /// The line of the `select!`.
+        select: Site,
+        /// The branch's number in the `select!`.
+        index: usize,
+    },
+    /// A branch of a `select!` has won, and the others are about to be dropped.
+    BranchWins {
+        /// The line of the `select!`.
+        select: Site,
+        /// The branch's number in the `select!`.
+        index: usize,
+        /// The line of the branch.
+        line: u32,
+    },
+    /// The code has just made a choice.
     Choice,
-    /// It has spawned the task with this first lane, at a line of another crate's.
+    /// The code has spawned the task with this first lane, at a line of another crate's.
     Spawn(LaneKey),
-    /// Its poll has been put off to this step.
+    /// The code's poll has been put off to this step.
     Postponed(StepKey),
 }
 
-/// One of our gates.
+/// The line and the kind of one of the library's wrappers.
 pub(super) struct Wrapper {
     pub place: Place,
     pub end: End,
@@ -84,7 +101,7 @@ pub(super) struct Routes {
     /// Where the branches of each task's `select!`s wait, by their index.
     branches: Map<(TaskId, Site), BTreeMap<usize, Arc<Wait>>>,
     spawns: Map<LaneKey, Stack>,
-    /// By the index of the departure.
+    /// The stack of each choice, by the index of its departure.
     choices: Map<usize, Stack>,
     /// Numbers the addresses, which differ from run to run, in the order met.
     objects: Map<usize, usize>,
@@ -104,7 +121,7 @@ impl Routes {
         self.current.is_some_and(|(_, stepping)| stepping == task)
     }
 
-    /// `None` in a poll that is not watched.
+    /// Takes the stack of a wait. Gives `None` in a poll that is not watched.
     pub fn note_wait(&mut self, wrapper: Option<Wrapper>) -> Option<Arc<Wait>> {
         self.waits_left = self.waits_left.checked_sub(1)?;
         let wait = Arc::new(Wait { stack: Stack::here(), wrapper });
@@ -203,7 +220,7 @@ impl Routes {
         }
         for (index, departure) in trace.departures.iter_mut().enumerate() {
             let Position { key, kind, .. } = departure.position;
-            // These take effect where the lane's next step begins.
+            // Choices with these roles take effect where the lane's next step begins.
             let is_ahead = matches!(kind.role(), Role::AtOnce | Role::Delay | Role::Stall);
             let ahead = || self.starts.get(&key).filter(|_| is_ahead)?.chain(frames);
             departure.chain =
@@ -222,7 +239,8 @@ impl Routes {
                 &Note::Selection { select, line, ref dropped } => {
                     let select = Place::from(select);
                     let chains = dropped.iter().filter_map(|wait| wait.chain(frames));
-                    // One that waits in the `select!` itself has nothing of the user's under way.
+                    // A branch that waits in the `select!` itself has nothing of the user's under
+                    // way.
                     let dropped = chains.filter(|chain| chain.lead().place != select).collect();
                     route.selections.push(Selection { select, line, dropped });
                 }

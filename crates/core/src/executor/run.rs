@@ -1,4 +1,4 @@
-//! The parts of a run, and what code inside the run can do that takes several of them.
+//! The state of a run, and the operations that involve several of its parts.
 
 use std::{mem, sync::Arc, time::Duration};
 
@@ -35,28 +35,42 @@ pub(super) enum Phase {
     Teardown,
 }
 
+/// All the state of one run. Code inside the run reaches it with [`with_run`](super::with_run).
 pub struct Run {
+    /// Tells this run from every other in the process.
     pub id: RunId,
+    /// The settings that the run shares with the others of its test.
     pub config: RunConfig,
+    /// The body and every task that has been spawned.
     pub tasks: Tasks,
+    /// The threads of control that the strategy chooses between.
     pub lanes: Lanes,
+    /// The virtual clock and its timers.
     pub clock: Clock,
+    /// What each of the run's wakers stands for.
     pub wakers: Wakers,
+    /// The callbacks that the run is still owed.
     pub callbacks: Callbacks,
+    /// The step that is under way.
     pub stepping: Stepping,
 
+    /// The test's random numbers and temporary folder.
     pub data: TestData,
+    /// What the pilot runs have found, if the engine makes this run.
     pub briefing: Option<Arc<Briefing>>,
+    /// Shows the run's progress to the watchdog.
     pub heartbeat: Arc<Heartbeat>,
+    /// The runtime that hosts the run, if that has a clock and tasks of its own.
     pub host: Option<&'static dyn HostState>,
     /// Where a wrap was last dropped with its reply undelivered.
     pub lost_reply: Option<Site>,
+    /// Whether the host should leave its I/O driver out, as [`RunRequest::skips_io`] asks.
     pub skips_io: bool,
     pub(super) tracer: Option<Box<AwaitTracer>>,
-    /// It has been given a future to keep, which need not be `Send`.
+    /// Whether the run has been given a future to keep, which need not be `Send`.
     pub(super) has_futures: bool,
     pub(super) phase: Phase,
-    /// It takes no more steps, although it may not have failed.
+    /// Whether the run takes no more steps, although it may not have failed.
     pub(super) is_over: bool,
     /// The step at which to look at limits, failure and the clock again.
     pub(super) next_check: u64,
@@ -133,30 +147,37 @@ impl Run {
         mem::take(&mut self.result)
     }
 
+    /// How many steps the run has taken.
     pub fn steps(&self) -> u64 {
         self.result.steps
     }
 
+    /// The virtual time since the run began, by the host's clock if there is one.
     pub fn now(&self) -> Duration {
         self.host.map_or(self.clock.now(), HostState::now)
     }
 
+    /// The notices that the run's result will have.
     pub fn notices(&mut self) -> &mut Notices {
         &mut self.result.notices
     }
 
+    /// What `sometimes` has been told in this run.
     pub fn conditions(&mut self) -> &mut Conditions {
         self.result.conditions.get_or_insert_default()
     }
 
+    /// The ways out of `select!`s and timeouts that this run has come to.
     pub fn exits(&mut self) -> &mut Exits {
         self.result.exits.get_or_insert_default()
     }
 
+    /// What this run has seen for the briefing, if it is a pilot.
     pub fn observed(&mut self) -> &mut Observed {
         self.result.observed.get_or_insert_default()
     }
 
+    /// Why the run has failed, if it has.
     pub fn fault(&mut self) -> Option<&mut Fault> {
         self.result.fault.as_deref_mut()
     }
@@ -280,6 +301,7 @@ impl Run {
         id
     }
 
+    /// Adds a task whose first lane has `key`. The task takes no step until it is queued.
     #[inline(always)]
     pub fn add_idle_task(&mut self, kind: TaskKind, key: LaneKey, site: Site) -> TaskId {
         let id = self.tasks.next_id();
@@ -288,6 +310,7 @@ impl Run {
         id
     }
 
+    /// Makes a task ready to take a step that does `action`, unless it is done or ready already.
     pub fn queue_task(&mut self, id: TaskId, action: Action) {
         let task = &self.tasks[id];
         if !task.is_done && task.queued.is_none() {
@@ -304,6 +327,7 @@ impl Run {
         self.wake_task(id);
     }
 
+    /// Marks a task as done, and frees the lane in which it was queued.
     pub fn finish_task(&mut self, id: TaskId) {
         if let Some(lane) = self.tasks.dequeue(id) {
             self.lanes.free(lane);
@@ -313,7 +337,7 @@ impl Run {
         }
     }
 
-    /// False if the waker is another run's.
+    /// Wakes what `token` stands for. Gives false if the waker is another run's.
     pub(super) fn wake(&mut self, token: Token) -> bool {
         let Some(waker) = self.wakers.find(token) else { return false };
         match self.wakers.target(waker) {
@@ -337,6 +361,7 @@ impl Run {
         true
     }
 
+    /// Wakes a task, as its own waker would.
     pub fn wake_task(&mut self, id: TaskId) {
         if !self.stepping.absorbs_wake(id) && !self.tasks[id].kind.is_unshuffled() {
             self.queue_task(id, Action::Wake);
@@ -356,7 +381,7 @@ impl Run {
         }
     }
 
-    /// For `strict_wakers`: gives `old` back, or kills it and gives a new one.
+    /// Chooses, for `strict_wakers`, between giving `old` back and killing it for a new waker.
     pub(super) fn maybe_replace_waker(&mut self, old: WakerId, id: LaneId, site: Site) -> WakerId {
         if self.lanes.choose(id, ChoiceKind::NewWaker, 2, site) == 0 {
             return old;
@@ -365,11 +390,12 @@ impl Run {
         self.wakers.issue(target)
     }
 
-    pub fn add_must_call(&mut self, site: Site) -> Calls {
+    pub(crate) fn add_must_call(&mut self, site: Site) -> Calls {
         let waker = self.wakers.issue(Target::MustCall);
         self.callbacks.add_must_call(site, self.wakers.token(waker))
     }
 
+    /// Has `callback` called in a later step, which the run waits for.
     pub fn defer(&mut self, callback: impl FnOnce() + 'static, site: Site) {
         self.callbacks.note_deferred();
         self.spawn(TaskKind::Callback, Some(Box::pin(async move { callback() })), site);
@@ -389,7 +415,7 @@ impl Run {
         at_once
     }
 
-    /// Counts a step of `id`. One that is inline goes ahead within the present step.
+    /// Counts a step of the lane `id`. An inline step goes ahead within the present one.
     pub fn note_step(&mut self, id: LaneId, is_inline: bool) {
         if self.lanes.chooser().is_recording() {
             self.record_step(id, is_inline);

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::search::TraceSink;
 
-/// Keeps its memory from one run to the next.
+/// Makes runs on this thread, and keeps its allocations from one run to the next.
 pub struct Executor<'a> {
     body: &'a dyn Body,
     config: RunConfig,
@@ -20,11 +20,12 @@ pub struct Executor<'a> {
 }
 
 impl<'a> Executor<'a> {
+    /// An executor that makes runs of `body`, and shows their progress on `heartbeat`.
     pub fn new(body: &'a dyn Body, config: RunConfig, heartbeat: Arc<Heartbeat>) -> Self {
         Self { body, config, run: Some(Box::new(Run::new(config, heartbeat))) }
     }
 
-    /// Shows the run's trace to `sink` as it is made.
+    /// Makes one run, and shows the trace to `sink` as it is made.
     pub fn run(&mut self, request: &RunRequest, sink: Option<TraceSink>) -> RunResult {
         let mut run = self.run.take().expect("the last run gave its state back");
         run.start(request, request.max_steps.unwrap_or(self.config.max_steps), sink);

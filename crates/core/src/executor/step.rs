@@ -25,19 +25,24 @@ pub struct Polling {
     pub waker: Waker,
 }
 
+/// What the loop that drives a run must do next.
 pub enum Work {
+    /// Poll the task that is stepping.
     Poll(Polling),
     /// Drop the task that is stepping, which was aborted.
     Cancel,
     /// A gate has opened under a waker other than its task's, such as a `FuturesUnordered`'s.
     Wake,
-    /// A poll that was suspended goes on. Only the engine suspends polls, and it sees to this.
+    /// Go on with a suspended poll. Only the engine suspends polls, so only the engine gets this
+    /// work.
     Resume,
     /// The step needs no more than has been done.
     Nothing,
     /// Let the clock creep.
     Creep,
+    /// No lane is ready, so let time pass or look for a deadlock.
     Idle,
+    /// Stop, since the run takes no more steps.
     Over,
 }
 
@@ -85,7 +90,7 @@ impl Run {
     fn begin_poll(&mut self) -> Work {
         let id = self.stepping.task();
         let task = &self.tasks[id];
-        // Only a gate that it gave away was left in its lane.
+        // A finished task's lane can still step, for a gate that the task gave away.
         if task.is_done {
             return Work::Nothing;
         }
@@ -119,6 +124,7 @@ impl Run {
         waker::waker_of(self, id)
     }
 
+    /// Ends a poll that gave `Pending`. The task gets `future` back, and is queued if it was woken.
     #[inline(always)]
     pub fn end_pending_poll(&mut self, future: Option<TaskFuture>) {
         let id = self.stepping.task();
@@ -130,12 +136,14 @@ impl Run {
         }
     }
 
+    /// Ends the poll in which the stepping task finished.
     pub fn end_last_poll(&mut self) {
         self.stepping.end_activity();
         self.finish_task(self.stepping.task());
     }
 
-    /// The host's queue is no future, so it has no contract to keep.
+    /// Whether the stepping task gets strict wakers. The host's queue is no future, so it has no
+    /// contract to keep.
     fn is_strict(&self) -> bool {
         self.config.strict_wakers && self.tasks[self.stepping.task()].kind != TaskKind::HostQueue
     }
@@ -175,6 +183,7 @@ impl Run {
         None
     }
 
+    /// Whether the run has failed or been ended, and so takes no more steps.
     pub fn is_over(&self) -> bool {
         self.is_over || self.result.fault.is_some()
     }
@@ -190,6 +199,7 @@ impl Run {
         self.end();
     }
 
+    /// Delivers the wake-ups that have come from other threads and from nested runs.
     pub fn receive_remote_wakes(&mut self) {
         for wake in self.wakers.inbox().take() {
             let is_ours = self.wake(wake.token);
@@ -203,6 +213,8 @@ impl Run {
         self.heartbeat.resume(self.result.steps);
     }
 
+    /// Notes that the body has returned. Tasks that are ready get a limited number of further
+    /// steps.
     pub fn begin_draining(&mut self) {
         (self.phase, self.next_check) = (Phase::Draining { since: self.result.steps }, 0);
     }
@@ -221,12 +233,13 @@ impl Run {
         has_come
     }
 
-    /// How long the wait may be.
+    /// Begins a wait for another thread, and gives the longest that it may last.
     pub fn begin_wait_for_thread(&mut self) -> Duration {
         self.heartbeat.rest();
         self.thread_wait
     }
 
+    /// Notes how a wait for another thread ended. After one wait in vain, the run waits no more.
     pub fn end_wait_for_thread(&mut self, has_come: bool) {
         if !has_come && !self.thread_wait.is_zero() {
             (self.thread_wait, self.result.waited_in_vain) = (Duration::ZERO, true);
@@ -248,12 +261,14 @@ impl Run {
         false
     }
 
+    /// Fails a run that has nothing left to do, unless its body has returned.
     pub fn fail_if_deadlocked(&mut self) {
         if self.phase == Phase::Body {
             self.fail_as(|view| view.deadlock());
         }
     }
 
+    /// Begins the phase in which tasks are dropped. A `must_call` that is still owed fails the run.
     pub fn begin_teardown(&mut self) {
         if let Some(fault) = self.callbacks.never_called() {
             self.fail(fault);

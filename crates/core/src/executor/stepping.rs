@@ -7,7 +7,7 @@ use crate::model::LaneId;
 
 #[derive(Clone, Copy, Default)]
 enum Activity {
-    /// A wake-up of the task is an event like any other.
+    /// The task is neither being woken nor polled, so its wake-up is an event like any other.
     #[default]
     Neither,
     /// The waker of the gate that has opened is being woken, and then those of the gates around it.
@@ -49,7 +49,7 @@ impl Stepping {
         self.activity = Activity::Polling { waker: waker.data().addr() };
     }
 
-    /// Whether the task was woken meanwhile.
+    /// Ends the poll or the waking, and tells whether the task was woken meanwhile.
     pub fn end_activity(&mut self) -> bool {
         self.activity = Activity::Neither;
         mem::take(&mut self.is_woken)

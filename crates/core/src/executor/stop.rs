@@ -8,21 +8,25 @@ use crate::{
     search::LATENCY_LEVELS,
 };
 
+/// How long a lane waits at a gate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Wait {
-    /// Until it is chosen.
+    /// The lane waits until it is chosen.
     Chosen,
-    /// Like a remote call: not at all, until it is chosen, or for some latency.
+    /// The lane waits as a remote call would: not at all, until it is chosen, or for some latency.
     Remote,
-    /// Until the clock reads this.
+    /// The lane waits until the clock reads this time.
     Until(Duration),
-    /// Until nothing else is ready.
+    /// The lane waits until nothing else is ready.
     Settled,
 }
 
+/// What became of a future that came to a gate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Passage {
+    /// The future may go on.
     Through,
+    /// The future must return `Pending`, and is polled again when its lane is chosen.
     Held,
     /// There is no run on this thread, or it is blocked and could never open the gate.
     Outside,
@@ -31,15 +35,21 @@ pub enum Passage {
 /// Why a future stops at a gate.
 #[derive(Clone, Copy, Debug)]
 pub struct Stop<'a> {
+    /// What the step that opens the gate does.
     pub action: Action,
+    /// How long the lane waits.
     pub wait: Wait,
+    /// The line that reports give for the step.
     pub site: Site,
+    /// The user's name for the step, if there is one.
     pub label: Option<&'a str>,
-    /// It only watches other work, as a timeout does, and leaves the task's lane to that work.
+    /// Whether the gate only watches other work, as a timeout does, and leaves the task's lane to
+    /// that work.
     pub is_aside: bool,
 }
 
 impl Stop<'_> {
+    /// A stop that has no label, and that takes the task's lane.
     pub fn new(action: Action, wait: Wait, site: Site) -> Self {
         Self { action, wait, site, label: None, is_aside: false }
     }

@@ -13,6 +13,7 @@ use super::{
 };
 use crate::model::{Action, LaneId};
 
+/// What a suspended poll needs in order to go on.
 pub struct Suspension {
     task: TaskId,
     lane: LaneId,
@@ -38,6 +39,7 @@ impl Suspension {
         (Self { task, lane, stepping: mem::take(&mut run.stepping) }, waker)
     }
 
+    /// The task whose poll is suspended.
     pub fn task(&self) -> TaskId {
         self.task
     }
@@ -77,7 +79,7 @@ impl OuterPoll {
         (outer, waker)
     }
 
-    /// Goes back to it, once the inner future is done.
+    /// Goes back to the outer poll, once the inner future is done.
     pub fn restore(self, run: &mut Run) {
         let (task, lane) = (run.stepping.task(), run.stepping.lane());
         run.wakers.retarget(run.tasks[task].waker, Target::Nothing);

@@ -12,16 +12,20 @@ use crate::model::{LaneId, Site};
 
 pub(super) type TaskFuture = LocalBoxFuture<'static, ()>;
 
+/// What a task is, which decides who keeps and polls its future.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TaskKind {
+    /// The test's body.
     Body,
+    /// A future that was given to the library's `spawn`.
     Spawned,
     /// A deferred callback.
     Callback,
-    /// The host polls it, when we say so.
+    /// A task that the host polls when the run says so.
     Hosted,
-    /// The host polls it when it likes, and may not tell us when it ends.
+    /// A task that the host polls in its own order, and whose end the host may not report.
     Unshuffled {
+        /// Whether the host does tell the run when the task ends.
         is_tracked: bool,
     },
     /// Stands for a queue of the host's own work.
@@ -31,12 +35,13 @@ pub enum TaskKind {
 }
 
 impl TaskKind {
+    /// Whether the host, and not the strategy, decides when the task is polled.
     pub fn is_unshuffled(self) -> bool {
         matches!(self, Self::Unshuffled { .. })
     }
 }
 
-/// Anyone may read a task, and only [`Tasks`] changes it.
+/// One task of a run. Anyone may read a task, and only [`Tasks`] changes it.
 pub struct Task {
     pub kind: TaskKind,
     /// Where it was spawned.
@@ -50,7 +55,8 @@ pub struct Task {
     /// A waker that a newer one had replaced was woken since the last poll.
     pub missed_a_wake: bool,
     pub(super) waker: WakerId,
-    /// `None` while it is polled, and always for the kinds whose future is kept elsewhere.
+    /// The task's future. It is `None` during a poll, and for the kinds whose future is kept
+    /// elsewhere.
     future: Option<TaskFuture>,
     join: Join,
 }
@@ -80,7 +86,7 @@ impl Tasks {
 
     #[inline(always)]
     pub(super) fn add(&mut self, kind: TaskKind, site: Site, waker: WakerId, born: u64) {
-        // `push` would build it on the stack and copy it, which stalls the processor.
+        // `push` would build the task on the stack and copy it, which stalls the processor.
         self.0.extend(std::iter::once_with(|| Task {
             kind,
             site,
@@ -100,7 +106,7 @@ impl Tasks {
         self.0.clear();
     }
 
-    /// Those that have not finished.
+    /// The tasks that have not finished.
     pub(super) fn live(&self) -> impl Iterator<Item = (TaskId, &Task)> {
         (0..).map(TaskId).zip(&self.0).filter(|(_, task)| !task.is_done)
     }
@@ -122,7 +128,7 @@ impl Tasks {
         self.0[id.index()].queued.take()
     }
 
-    /// Gives its future. The caller frees the lane that it was queued in.
+    /// Takes the task's future for a poll. The caller frees the lane that the task was queued in.
     pub(super) fn begin_poll(&mut self, id: TaskId, step: u64) -> Option<TaskFuture> {
         let task = &mut self.0[id.index()];
         task.queued = None;
@@ -130,7 +136,7 @@ impl Tasks {
         task.future.take()
     }
 
-    /// Whether it has been polled before.
+    /// Notes a poll of the task, and tells whether it has been polled before.
     pub fn note_poll(&mut self, id: TaskId, step: u64) -> bool {
         self.0[id.index()].note_poll(step)
     }
@@ -139,7 +145,8 @@ impl Tasks {
         self.0[id.index()].future.take()
     }
 
-    /// The task has none, so there is no call of a destructor to prepare for.
+    /// Gives a task its future back. The slot is empty, so forgetting its old value only saves the
+    /// code for a drop.
     pub(super) fn put_future(&mut self, id: TaskId, future: Option<TaskFuture>) {
         std::mem::forget(std::mem::replace(&mut self.0[id.index()].future, future));
     }
@@ -156,7 +163,7 @@ impl Tasks {
         self.0[id.index()].is_aborted = true;
     }
 
-    /// False if it had finished already.
+    /// Marks the task as done. Gives false if it had finished already.
     pub(super) fn finish(&mut self, id: TaskId) -> bool {
         !std::mem::replace(&mut self.0[id.index()].is_done, true)
     }

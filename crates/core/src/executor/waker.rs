@@ -47,7 +47,7 @@ pub(super) fn make(run: &Run, id: WakerId, task: TaskId) -> Waker {
     }
 }
 
-/// Drops it, which for an untraced one needs no call through the vtable.
+/// Drops `waker`, which for an untraced one needs no call through the vtable.
 pub(super) fn discard(waker: Waker) {
     if ptr::eq(waker.vtable(), &VTABLE) {
         std::mem::forget(waker);

@@ -17,7 +17,7 @@ pub(super) enum Target {
     Held(LaneId),
     /// A newer waker has replaced this one, in this task.
     Dead(TaskId),
-    /// It was for a `block_on` that has returned.
+    /// The waker was for a `block_on` that has returned.
     Nothing,
     /// A `must_call` callback, which the body may be waiting for.
     MustCall,
@@ -66,7 +66,7 @@ impl Wakers {
         self.targets[id.0 as usize]
     }
 
-    /// Gives back its old target.
+    /// Has the waker `id` stand for `target`, and gives back its old target.
     pub(super) fn retarget(&mut self, id: WakerId, target: Target) -> Target {
         std::mem::replace(&mut self.targets[id.0 as usize], target)
     }

@@ -4,17 +4,19 @@ use std::collections::BTreeSet;
 
 use super::{Map, Place};
 
+/// The kinds of pilot run. A pilot is an uncounted run that learns what is usual for a test.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Pilot {
-    /// It takes the plain order, and each runtime has the threads that it asked for.
+    /// The run takes the plain order, and each runtime has the threads that it asked for.
     Plain,
-    /// It takes the plain order, and each runtime's tasks have threads of their own.
+    /// The run takes the plain order, and each runtime's tasks have threads of their own.
     SideBySide,
-    /// It follows a fixed seed, and its tasks run side by side if they may.
+    /// The run follows a fixed seed, and its tasks run side by side if they may.
     Seeded,
 }
 
+/// What a run is told of its test, from the pilot runs before it.
 #[derive(Clone, Debug, Default)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Briefing {
@@ -28,28 +30,33 @@ pub struct Briefing {
     pub stop_points: Map<u64, StopPoint>,
 }
 
-/// The atomic operations of one context, before which a poll may be stopped.
+/// The atomic operations that one chain of calls (a context) leads to. A poll may be stopped at
+/// them.
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct StopPoint {
     /// What a run's odds of a stop are divided by.
     pub rarity: u64,
-    /// It mostly comes while its poll holds a lock.
+    /// Whether a poll mostly holds a lock when it comes here.
     pub is_in_lock: bool,
-    /// Which of a task's visits count, from 0, if most touch nothing that is shared.
+    /// Which of a task's visits may be stopped, from 0, if most visits touch nothing that is
+    /// shared.
     pub only_visits: Option<BTreeSet<u32>>,
 }
 
+/// What one pilot run saw.
 #[derive(Clone, Debug, Default)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Observed {
+    /// Where tasks panicked.
     pub task_panics: Vec<Place>,
-    /// It has a runtime whose tasks could run on more threads than it asked for.
+    /// Whether the test has a runtime whose tasks could run on more threads than it asked for.
     pub could_go_side_by_side: bool,
     /// Another seed could have made another run.
     pub has_choices: bool,
-    /// The atomic operations of its polls.
+    /// How many atomic operations the run's polls made.
     pub operations: u64,
+    /// How the run used each context, which is a chain of calls that leads to an atomic operation.
     pub contexts: Vec<ContextUse>,
 }
 
@@ -57,23 +64,29 @@ pub struct Observed {
 #[derive(Clone, Debug, Default)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct ContextUse {
+    /// The hash that stands for the calls that lead to the operations.
     pub context: u64,
+    /// How often a poll came to one of the operations.
     pub visits: u64,
-    /// It is the moment just after a load.
+    /// Whether the context is the moment just after a load.
     pub is_after_load: bool,
-    /// The visits that touched an address that tasks contend for. The rest counts only these.
+    /// The visits that touched an address that tasks contend for.
     pub contested: u64,
+    /// The contested visits at which the poll could have been stopped.
     pub stoppable: u64,
+    /// The contested visits at which the poll held a lock.
     pub in_lock: u64,
-    /// Which of a task's visits they were.
+    /// Which of a task's visits were contested, from 0.
     pub contested_visits: BTreeSet<u32>,
 }
 
 impl ContextUse {
+    /// The counts of a context that has had no visits.
     pub fn new(context: u64) -> Self {
         Self { context, ..Self::default() }
     }
 
+    /// Adds the counts that another run made for the same context.
     pub fn add(&mut self, other: Self) {
         self.visits += other.visits;
         self.is_after_load |= other.is_after_load;

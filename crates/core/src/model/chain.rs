@@ -8,23 +8,29 @@ use super::Place;
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Call {
+    /// The file and line of the call.
     pub place: Place,
-    /// The function that it is in, after its file's stem, modules and type. Empty if unknown.
+    /// The function that the line is in, after its file's stem, modules and type. It is empty if
+    /// unknown.
     pub function: String,
+    /// The crate that the line is in, unless it is the user's own code.
     pub dependency: Option<Dependency>,
 }
 
+/// Someone else's crate, and a file in it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Dependency {
+    /// The crate's name.
     pub name: String,
+    /// The crate's version.
     pub version: String,
     /// The call's file, from the crate's root.
     pub file: String,
 }
 
 impl Call {
-    /// `Ledger::credit`, or `flush`.
+    /// The function's name with only its type, such as `Ledger::credit` or `flush`.
     pub fn short_function(&self) -> &str {
         let starts = self.function.rmatch_indices("::").map(|(at, _)| at + 2).chain([0]);
         let mut tails = starts.map(|start| &self.function[start..]);
@@ -32,6 +38,7 @@ impl Call {
         tails.next().filter(|path| path.starts_with(char::is_uppercase)).unwrap_or(last)
     }
 
+    /// The file as reports show it, after the crate's name and version if it is a dependency's.
     pub fn file(&self) -> String {
         match &self.dependency {
             Some(Dependency { name, version, file }) => format!("{name} {version} {file}"),
@@ -72,6 +79,7 @@ pub enum End {
     Wrap,
     /// The timer of a timeout.
     Timeout,
+    /// Anything else, such as a channel or a lock.
     Other,
 }
 
@@ -79,14 +87,16 @@ pub enum End {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Chain {
-    /// Innermost first, and never empty.
+    /// The calls, innermost first. There is always at least one.
     pub calls: Vec<Call>,
     /// The index of the call that the user would edit.
     pub lead: usize,
+    /// What the chain waits on.
     pub end: End,
 }
 
 impl Chain {
+    /// The call that the user would edit, which reports name first.
     pub fn lead(&self) -> &Call {
         &self.calls[self.lead]
     }
@@ -98,7 +108,7 @@ impl Chain {
         inner[..own.map_or(inner.len(), |own| own + 1)].iter().rev()
     }
 
-    /// From the nearest outwards, one line for each function.
+    /// The callers of the lead, from the nearest outwards, with one line for each function.
     pub fn callers(&self) -> impl Iterator<Item = &Call> {
         let pairs = self.calls[self.lead..].windows(2);
         pairs.filter(|pair| pair[0].function != pair[1].function).map(|pair| &pair[1])
@@ -116,7 +126,7 @@ impl From<Place> for Chain {
     }
 }
 
-/// `src/ledger.rs:16 via tests/mock.rs:9`
+/// A chain shows as `src/ledger.rs:16 via tests/mock.rs:9`.
 impl fmt::Display for Chain {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.lead())?;
@@ -128,20 +138,25 @@ impl fmt::Display for Chain {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Access {
+    /// The step read shared memory.
     Read,
+    /// The step wrote to shared memory.
     Write,
-    /// It woke another task, as a send or an unlock does.
+    /// The step woke another task, as a send or an unlock does.
     Wake,
 }
 
+/// One occasion on which a step reached beyond its own task.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Touch {
+    /// What the step did.
     pub access: Access,
     /// Stands for an address, within one run. A wake-up has none.
     pub object: Option<usize>,
-    /// The other step of the race touches it too, and one of them writes.
+    /// Whether the other step of the race touches the same object, and one of the two writes.
     pub is_contested: bool,
+    /// The calls that led to the touch.
     pub chain: Chain,
 }
 
@@ -149,8 +164,9 @@ pub struct Touch {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Selection {
+    /// The line of the `select!`.
     pub select: Place,
-    /// That of the branch that won.
+    /// The line of the branch that won.
     pub line: u32,
     /// Where the other branches had got to, if they had begun.
     pub dropped: Vec<Chain>,
@@ -160,18 +176,20 @@ pub struct Selection {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Route {
-    /// The wait that it went on from.
+    /// The wait that the step went on from.
     pub from: Option<Chain>,
     /// The calls that spawned its task, if the spawn's own line is in another crate.
     pub spawned: Option<Chain>,
+    /// Where the step reached beyond its own task, in order.
     pub touches: Vec<Touch>,
-    /// The waits that it came to. A `select!` or a `join!` has several.
+    /// The waits that the step came to. A `select!` or a `join!` has several.
     pub waits: Vec<Chain>,
+    /// The `select!`s that ended in the step.
     pub selections: Vec<Selection>,
 }
 
 impl Route {
-    /// What says most about the step.
+    /// The chain that says most about the step.
     pub fn focus(&self) -> Option<&Chain> {
         let contested = self.touches.iter().find(|touch| touch.is_contested);
         let touched = || self.touches.first().map(|touch| &touch.chain);
@@ -179,7 +197,7 @@ impl Route {
         focus.or_else(touched).or(self.waits.first())
     }
 
-    pub fn chains_mut(&mut self) -> impl Iterator<Item = &mut Chain> {
+    pub(crate) fn chains_mut(&mut self) -> impl Iterator<Item = &mut Chain> {
         let touches = self.touches.iter_mut().map(|touch| &mut touch.chain);
         self.from
             .iter_mut()

@@ -8,25 +8,32 @@ use super::{Chain, Place};
 /// What a choice decides. The answer 0 is the plain one. Seeds and schedules depend on the numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-
 pub enum ChoiceKind {
     /// Which ready event runs next. Here the answer is a lane.
     Next = 0,
+    /// Whether a wrap's request goes ahead within the present step.
     RequestAtOnce = 1,
+    /// Whether a wrap's reply comes within the present step.
     ReplyAtOnce = 2,
+    /// Whether a wrapped callback is called at once, and not deferred.
     CallbackAtOnce = 3,
     /// The user's `choose`.
     Pick = 4,
     /// Which of several waiting `settle` calls returns.
     Settler = 5,
+    /// Whether, and at which point, `maybe_cancel` drops its future.
     Cancel = 6,
+    /// Whether a future is polled with a new waker, under `strict_wakers`.
     NewWaker = 7,
+    /// Whether a task is polled with no wake-up, under `strict_wakers`.
     ExtraPoll = 8,
+    /// How much virtual time a wrap's request or reply takes.
     Latency = 9,
+    /// To how many bytes a read or a write is cut short.
     ShortIo = 10,
     /// How much of tokio's cooperative budget a poll gets.
     Budget = 11,
-    /// Which branch a `tokio::select!` polls first. This and all that follow need the command.
+    /// Which branch a `tokio::select!` polls first. This kind and all later ones need the command.
     Select = 12,
     /// Whether one of tokio's operations yields before it begins.
     ForcedYield = 13,
@@ -49,7 +56,8 @@ pub enum Role {
     AtOnce,
     /// The clock holds a step back.
     Delay,
-    /// It adds a step and puts progress off, so a run with no bound on these need never end.
+    /// The answer adds a step and puts progress off, so a run with no bound on such answers need
+    /// never end.
     Stall,
     /// One step's work takes several.
     Split,
@@ -58,12 +66,12 @@ pub enum Role {
     /// The program goes another way. No answer is more natural than the next, so a loop may wait
     /// for any of them.
     Branch,
-    /// It neither helps nor hinders progress.
+    /// The answer neither helps nor hinders progress.
     Neutral,
 }
 
 impl Role {
-    /// Whether enough of these can keep a correct program from ending.
+    /// Whether enough answers with this role can keep a correct program from ending.
     pub fn is_setback(self) -> bool {
         matches!(self, Self::Delay | Self::Stall | Self::Split | Self::Abandon)
     }
@@ -84,7 +92,7 @@ pub struct Properties {
 
 impl ChoiceKind {
     #[rustfmt::skip]
-    pub fn properties(self) -> Properties {
+    pub(crate) fn properties(self) -> Properties {
         use Role::{Abandon, AtOnce, Branch, Delay, Neutral, Split, Stall};
         let row = |role, effects| Properties { role, effects, located: None, chances: &[] };
         match self {
@@ -111,7 +119,7 @@ impl ChoiceKind {
                 chances: &[0, 100, 250, 250, 500, 500],
                 ..row(Stall, &["the task from {place} yields at one of tokio's operations"])
             },
-            // These are divided by the number of places where it could be.
+            // These chances are divided by the number of places at which a stop could come.
             Self::Preempt => Properties {
                 located: Some("it is stopped at {place}, while others run"),
                 chances: &[0, 1_000, 2_000, 3_000, 4_000, 8_000],
@@ -134,6 +142,7 @@ impl ChoiceKind {
         }
     }
 
+    /// What an answer other than the plain one does to a run.
     pub fn role(self) -> Role {
         self.properties().role
     }

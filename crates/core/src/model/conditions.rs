@@ -21,6 +21,7 @@ impl Conditions {
     /// Later labels are ignored, to bound memory.
     const MOST_LABELS: usize = 1_000;
 
+    /// Notes one check of the condition `label`.
     pub fn note(&mut self, label: &str, place: &Place, is_true: bool) {
         if let Some(known) = self.0.get_mut(label) {
             known.was_true |= is_true;
@@ -29,11 +30,11 @@ impl Conditions {
         }
     }
 
-    pub fn merge(&mut self, other: &Self) {
+    pub(crate) fn merge(&mut self, other: &Self) {
         other.0.iter().for_each(|(label, one)| self.note(label, &one.place, one.was_true));
     }
 
-    /// `"the cache is hit" at tests/cache.rs:7`, for each.
+    /// Names each condition that was never true, as in `"the cache is hit" at tests/cache.rs:7`.
     pub fn never_true(&self) -> Vec<String> {
         let unmet = self.0.iter().filter(|(_, condition)| !condition.was_true);
         unmet.map(|(label, condition)| format!("{label:?} at {}", condition.place)).collect()

@@ -4,7 +4,9 @@
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Notices {
+    /// A thread that the run does not control woke one of its tasks.
     pub foreign_wake: bool,
+    /// Tokio ran some tasks in its own order, so their other orders were not tried.
     pub unshuffled_tasks: bool,
     /// Tasks never ran side by side, since the test needs them on its own thread.
     pub unstoppable_tasks: bool,
@@ -19,7 +21,7 @@ pub struct Notices {
 }
 
 impl Notices {
-    pub fn merge(&mut self, other: Self) {
+    pub(crate) fn merge(&mut self, other: Self) {
         self.foreign_wake |= other.foreign_wake;
         self.unshuffled_tasks |= other.unshuffled_tasks;
         self.unstoppable_tasks |= other.unstoppable_tasks;
@@ -34,8 +36,10 @@ impl Notices {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Coverage {
+    /// Seeds picked some of the schedules.
     #[default]
     Sampled,
+    /// The exhaustive search tried every schedule.
     Exhausted,
     /// The exhaustive search ended, having left out unfair or overlong schedules.
     Pruned,
@@ -43,6 +47,7 @@ pub enum Coverage {
     Unfinished,
     /// The exhaustive search lost its way, since equal choices gave different runs.
     Unsteady,
+    /// One run followed a given schedule.
     Replayed,
     /// The replay made its forced choices, and then went another way than the recorded run.
     Drifted,

@@ -6,9 +6,11 @@ use super::{Chain, ChoiceKind, LaneKey, Mark, Place, StepKey};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Position {
+    /// The step in which the choice was made.
     pub key: StepKey,
+    /// What the choice decides.
     pub kind: ChoiceKind,
-    /// Stands for the calls that led to it, where they are known. Otherwise it is 0.
+    /// A hash of the calls that led to the choice, or 0 where those are not known.
     pub context: u64,
     /// Counts the choices of this kind and context in this step.
     pub nth: u32,
@@ -18,24 +20,28 @@ pub struct Position {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Departure {
+    /// Finds the choice in a replay, by its number.
     pub mark: Mark,
+    /// Finds the choice in a run with another order.
     pub position: Position,
+    /// The answer that was given.
     pub answer: u64,
     /// The lane that was chosen, or that the choice was about.
     pub lane: LaneKey,
+    /// The line at which the choice was made.
     pub place: Place,
-    /// Where in the program it took effect.
+    /// Where in the program the choice took effect.
     pub chain: Option<Chain>,
-    /// Steps that had begun.
+    /// How many steps had begun before the choice.
     pub steps_before: usize,
 }
 
 impl Departure {
-    pub fn is_switch(&self) -> bool {
+    pub(crate) fn is_switch(&self) -> bool {
         self.position.kind == ChoiceKind::Next
     }
 
-    /// Its chain, or else its own line.
+    /// The calls that led to the choice, or else the choice's own line.
     pub fn focus(&self) -> Chain {
         self.chain.clone().unwrap_or_else(|| self.place.clone().into())
     }

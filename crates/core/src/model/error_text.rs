@@ -7,7 +7,7 @@ const BACKTRACE_MARKS: [&str; 2] = ["Stack backtrace:", "Backtrace ["];
 /// Bounds the cost of comparing errors that hold much data.
 const MAX_WORDS: usize = 200;
 
-pub fn without_backtrace(message: &str) -> &str {
+pub(crate) fn without_backtrace(message: &str) -> &str {
     let start = BACKTRACE_MARKS.iter().filter_map(|mark| message.find(mark)).min();
     message[..start.unwrap_or(message.len())].trim_end()
 }
@@ -18,6 +18,7 @@ pub fn without_backtrace(message: &str) -> &str {
 pub struct Wording(Vec<String>);
 
 impl Wording {
+    /// The wording of `message`, without any backtrace in it.
     pub fn of(message: &str) -> Self {
         let is_in_word = |c: char| c.is_alphanumeric() || "_-./".contains(c);
         let words = without_backtrace(message).split(|c| !is_in_word(c));
@@ -33,11 +34,11 @@ impl Wording {
             || self.letters() == other.letters()
     }
 
-    pub fn shared_with(&self, other: &Self) -> Self {
+    pub(crate) fn shared_with(&self, other: &Self) -> Self {
         Self(self.0.iter().filter(|word| other.0.contains(word)).cloned().collect())
     }
 
-    pub fn includes(&self, part: &Self) -> bool {
+    pub(crate) fn includes(&self, part: &Self) -> bool {
         part.0.iter().all(|word| self.0.contains(word))
     }
 
@@ -45,7 +46,7 @@ impl Wording {
         self.0.iter().map(String::as_str).filter(|word| word.len() > 1).collect()
     }
 
-    /// These are the same in every spelling of an order.
+    /// The sorted letters, which are the same when an error lists the same things in another order.
     fn letters(&self) -> Vec<u8> {
         let mut letters = self.0.concat().into_bytes();
         letters.sort_unstable();

@@ -4,20 +4,28 @@ use std::collections::BTreeMap;
 
 use super::place::Place;
 
+/// One way in which a `select!` or a timeout can end.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Exit {
-    Branch { select: Place, line: u32 },
+    /// A branch of a `select!` wins.
+    Branch {
+        /// The line of the `select!`.
+        select: Place,
+        /// The line of the branch.
+        line: u32,
+    },
+    /// The timeout at this line fires.
     Timeout(Place),
 }
 
-/// Those that one run came to, or any run of a campaign, and whether it was ever taken.
+/// The exits that one run or a whole campaign came to, and whether each was ever taken.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(feature = "serde", serde(from = "Listed", into = "Listed"))]
 pub struct Exits(BTreeMap<Exit, bool>);
 
-/// The keys of a JSON object must be text.
+/// Exits are sent as a list, since the keys of a JSON object must be text.
 type Listed = Vec<(Exit, bool)>;
 
 impl From<Listed> for Exits {
@@ -33,15 +41,17 @@ impl From<Exits> for Listed {
 }
 
 impl Exits {
+    /// Notes that a run came to `exit`, and whether the run took it.
     pub fn note(&mut self, exit: Exit, is_taken: bool) {
         *self.0.entry(exit).or_default() |= is_taken;
     }
 
-    pub fn merge(&mut self, other: &Self) {
+    pub(crate) fn merge(&mut self, other: &Self) {
         other.0.iter().for_each(|(exit, &is_taken)| self.note(exit.clone(), is_taken));
     }
 
-    /// A sentence for each that was taken, or for each that was not, saying that it was not.
+    /// Gives a sentence of the form "no run took this exit" for each exit that was taken, or for
+    /// each that was not. The sentences of taken exits cancel the same ones from other tests.
     pub fn sentences(&self, were_taken: bool) -> Vec<String> {
         let listed = self.0.iter().filter(|&(_, &is_taken)| is_taken == were_taken);
         let sentence = |(exit, _): (&Exit, _)| match exit {

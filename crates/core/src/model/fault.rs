@@ -60,9 +60,10 @@ enum KindOnTheWire {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct BugKey {
+    /// The way in which the run failed.
     #[cfg_attr(feature = "serde", serde(with = "KindOnTheWire"))]
     pub kind: FailureKind,
-    /// Sorted, each once.
+    /// The lines that identify the bug, sorted and each once.
     pub places: Vec<Place>,
     /// Tells apart the crashes, which have no place.
     pub text: String,
@@ -71,16 +72,20 @@ pub struct BugKey {
 }
 
 impl BugKey {
-    /// Whether they differ in no more than an error's wording, which may vary as a panic's does.
+    /// Whether two keys differ in no more than an error's wording, which may vary as a panic's
+    /// does.
     pub fn is_like(&self, other: &Self) -> bool {
         (self.kind, &self.places, &self.text) == (other.kind, &other.places, &other.text)
     }
 }
 
+/// Why one run failed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Fault {
+    /// What identifies the bug among those of other runs.
     pub key: BugKey,
+    /// The panic's message, the error's text, or a description of what went wrong.
     pub message: String,
     /// What else the reader should know, a sentence each.
     pub notes: Vec<String>,
@@ -91,6 +96,7 @@ pub struct Fault {
 }
 
 impl Fault {
+    /// A fault that is identified by its kind and its source lines.
     pub fn at(kind: FailureKind, places: impl IntoIterator<Item = Place>, message: String) -> Self {
         let mut places: Vec<_> = places.into_iter().collect();
         places.sort();
@@ -100,20 +106,20 @@ impl Fault {
     }
 
     /// A failure with no source line, which `text` identifies instead.
-
     pub fn known_by(kind: FailureKind, text: String, message: String) -> Self {
         let mut fault = Self::at(kind, [], message);
         fault.key.text = text;
         fault
     }
 
-    /// The body's `Err`.
+    /// The fault of a body that returned `Err`.
     pub fn error(message: String) -> Self {
         let mut fault = Self::at(FailureKind::Error, [], message);
         fault.key.wording = Wording::of(&fault.message);
         fault
     }
 
+    /// Whether the run was deadlocked or reached its step limit.
     pub fn is_hang(&self) -> bool {
         matches!(self.key.kind, FailureKind::Deadlock | FailureKind::StepLimit)
     }
@@ -123,7 +129,7 @@ impl Fault {
         matches!(self.key.kind, FailureKind::Timeout | FailureKind::StepLimit)
     }
 
-    /// `panic at tests/bank.rs:12`. A hang lists its places in its message instead.
+    /// A title such as `panic at tests/bank.rs:12`. A hang lists its places in its message instead.
     pub fn title(&self) -> String {
         match self.key.places.first() {
             Some(place) if !self.is_hang() => format!("{} at {place}", self.key.kind),

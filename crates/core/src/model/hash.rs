@@ -11,9 +11,10 @@ pub fn mix(hash: u64, word: u64) -> u64 {
     spread ^ (spread >> 29)
 }
 
-/// Code that shares a thread with a run must use these. Making one of std's maps moves the keys of
-/// the thread's later ones, so the test's own would differ between a run and its recorded repeat.
+/// The map for code that shares a thread with a run. Making one of std's maps moves the keys of the
+/// thread's later ones, so the test's own would differ between a run and its recorded repeat.
 pub type Map<K, V> = HashMap<K, V, BuildHasherDefault<Mixer>>;
+/// A set that hashes as [`Map`] does, for the same reason.
 pub type Set<T> = HashSet<T, BuildHasherDefault<Mixer>>;
 
 #[derive(Default)]

@@ -16,13 +16,15 @@ pub type Site = &'static Location<'static>;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Place {
+    /// The file's path, as the compiler was given it.
     pub file: Cow<'static, str>,
+    /// The line's number, from 1.
     pub line: u32,
 }
 
 impl Place {
-    /// The folder that its path starts from. Cargo compiles in the workspace's root, and runs a
-    /// test in its package's.
+    /// The folder that the file's path starts from. Cargo compiles in the workspace's root, and
+    /// runs a test in its package's.
     pub fn workspace(&self) -> Option<PathBuf> {
         let here = env::current_dir().ok()?;
         here.ancestors().find(|folder| folder.join(&*self.file).exists()).map(Path::to_owned)

@@ -1,6 +1,6 @@
 //! Small pieces of English that messages and reports share.
 
-/// `1 run`, `2 runs`.
+/// A count with its noun, such as `1 run` or `2 runs`.
 pub fn counted(count: u64, noun: &str) -> String {
     let plural = if count == 1 { "" } else { "s" };
     format!("{count} {noun}{plural}")

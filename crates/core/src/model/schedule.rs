@@ -7,7 +7,8 @@ use super::mix;
 const PREFIX: &str = "s1-";
 const MAX_LENGTH: usize = 100_000;
 const BASE: u64 = 31;
-/// A number is written low digit first. Its last digit is from the first half of these.
+/// The digits of a number, which is written low digit first. Only its last digit is from the first
+/// half.
 const DIGITS: &[u8; 62] = b"0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
 /// Hashes are cut to three digits.
 const HASHES: u64 = BASE * BASE * BASE;
@@ -64,19 +65,23 @@ enum Flaw {
 pub struct Mark {
     /// Counts the choices that had more than one answer.
     pub index: u64,
+    /// A short hash of the choices so far, by which a replay tells that it is still on course.
     pub shape: u64,
 }
 
 impl Mark {
-    pub fn new(index: u64, history: u64) -> Self {
+    pub(crate) fn new(index: u64, history: u64) -> Self {
         Self { index, shape: history % HASHES }
     }
 }
 
+/// A choice to which a schedule gives an answer other than the plain one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Forced {
+    /// The choice's number, as in [`Mark::index`].
     pub index: u64,
+    /// The answer to give.
     pub answer: u64,
 }
 
@@ -84,19 +89,21 @@ pub struct Forced {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Choices {
-    /// Which of its test's harnesses it reaches through `INTLVS`, from 1. `None` reaches any.
+    /// Which of the test's harnesses the schedule is for in `INTLVS`, from 1. With `None`, it is
+    /// for any.
     pub harness: Option<u64>,
     /// The seed of `rng()` and of other seeded data, if the run used any.
     pub data_seed: Option<u64>,
-    /// In order of index.
+    /// The forced choices, in order of index.
     pub forced: Vec<Forced>,
-    /// The shape at the last forced choice.
+    /// The [`Mark::shape`] of the last forced choice.
     pub shape: u64,
+    /// The last choice of the recorded run, by which a replay tells whether it has drifted.
     pub last_choice: Option<Mark>,
 }
 
 impl Choices {
-    pub fn is_printable(&self) -> bool {
+    pub(crate) fn is_printable(&self) -> bool {
         self.to_string().len() <= MAX_LENGTH
     }
 

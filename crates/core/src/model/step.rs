@@ -10,6 +10,7 @@ use super::{Call, Chain, Place, Route, mix, prose::excerpt};
 pub struct LaneId(pub u32);
 
 impl LaneId {
+    /// The lane's number, as an index into a list of lanes.
     pub fn index(self) -> usize {
         self.0 as usize
     }
@@ -27,6 +28,7 @@ impl fmt::Display for LaneId {
 pub struct LaneKey(pub u64);
 
 impl LaneKey {
+    /// The key of a lane that this one starts. `birth` tells that lane from its siblings.
     pub fn child(self, birth: u64) -> Self {
         Self(mix(mix(self.0, birth), 0))
     }
@@ -36,13 +38,14 @@ impl LaneKey {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct StepKey {
+    /// The lane that takes the step.
     pub lane: LaneKey,
-    /// Steps that the lane has begun.
+    /// How many steps the lane has begun.
     pub progress: u32,
 }
 
 impl StepKey {
-    /// Later than any step of `lane`.
+    /// A key that is later than that of any step of `lane`.
     pub fn end_of(lane: LaneKey) -> Self {
         Self { lane, progress: u32::MAX }
     }
@@ -52,15 +55,25 @@ impl StepKey {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Action {
+    /// A task has its first poll.
     Start,
+    /// A task is polled after a wake-up.
     Wake,
+    /// A task is polled with no wake-up, under `strict_wakers`.
     ExtraPoll,
+    /// A lane goes on after a yield.
     Yield,
+    /// The future inside a wrap is polled.
     Request,
+    /// A wrap delivers its result.
     Reply,
+    /// A timer fires.
     Timer,
+    /// A `settle` returns.
     Settle,
+    /// A callback is called.
     Callback,
+    /// A future is dropped before it has finished.
     Cancel,
     /// Tokio polls one of its own tasks, in what is called a round.
     Tokio,
@@ -69,6 +82,7 @@ pub enum Action {
 }
 
 impl Action {
+    /// The words that reports use for the action.
     pub fn name(self) -> &'static str {
         match self {
             Self::Start => "start",
@@ -87,42 +101,52 @@ impl Action {
     }
 }
 
+/// One step, as a trace records it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Step {
+    /// The lane that took the step.
     pub lane: LaneId,
+    /// Finds the same step in another run.
     pub key: StepKey,
+    /// What the step let happen.
     pub action: Action,
+    /// The line of the step's wrapper, or else the line at which its task was spawned.
     pub place: Place,
+    /// The name that the user gave to the wrapper, if any.
     pub label: Option<String>,
+    /// What the virtual clock read.
     pub time: Duration,
-    /// It happened inside the step before it, so no order can part the two.
+    /// Whether the step happened inside the one before it, so that no order can part the two.
     pub is_inline: bool,
-    /// Its lane is a thread or a blocking job that the test has started.
+    /// Whether the lane is a thread or a blocking job that the test has started.
     pub is_thread: bool,
+    /// Where the step was in the program. Only the traced repeat of a run fills this in.
     pub route: Route,
 }
 
 impl Step {
-    /// Whether it does the same thing, in whatever lane and at whatever time.
+    /// Whether the two steps do the same thing, in whatever lane and at whatever time.
     pub fn is_like(&self, other: &Self) -> bool {
         (self.action, &self.place, &self.label) == (other.action, &other.place, &other.label)
     }
 
-    /// Whether it is `other`, as another run took it. A lane that a race has sent another way takes
-    /// another step under the same key. The line that it goes on from may be known in only one run.
+    /// Whether this step is `other`, as another run took it. A lane that a race has sent another
+    /// way takes another step under the same key. The line that a step goes on from may be known in
+    /// only one run.
     pub fn is_same_as(&self, other: &Self) -> bool {
         let go_on =
             self.action == other.action && matches!(self.action, Action::Wake | Action::Resume);
         self.key == other.key && (go_on || self.is_like(other))
     }
 
-    /// The chain that says most about it, or else its own line.
+    /// The chain that says most about the step, or else the step's own line.
     pub fn focus(&self) -> Chain {
         self.route.focus().cloned().unwrap_or_else(|| self.start())
     }
 
-    /// Its line in a table. Tokio's round has one only if it came to a wrapper.
+    /// The line that a table gives for the step. Tokio's round has one only if it came to a
+    /// wrapper.
     pub fn line(&self) -> Option<Call> {
         match self.action {
             Action::Tokio => self.route.focus().map(|chain| chain.lead().clone()),
@@ -130,12 +154,14 @@ impl Step {
         }
     }
 
+    /// The calls from which the step went on, or else the step's own line.
     pub fn start(&self) -> Chain {
         let known = self.route.from.as_ref().or(self.route.spawned.as_ref());
         known.cloned().unwrap_or_else(|| self.place.clone().into())
     }
 
-    /// `request "load user"`, with the label cut to `longest` characters.
+    /// Says what the step does, as in `request "load user"`, with the label cut to `longest`
+    /// characters.
     pub fn what(&self, longest: usize) -> String {
         match &self.label {
             Some(label) => format!("{} \"{}\"", self.action.name(), excerpt(label, longest)),

@@ -6,7 +6,9 @@ use super::{Action, Choices, Departure, Forced, LaneId, Map, Mark, Set, Step, St
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Branch {
+    /// The choice that has another answer.
     pub mark: Mark,
+    /// The answer to try.
     pub answer: u64,
 }
 
@@ -14,8 +16,11 @@ pub struct Branch {
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Entry {
+    /// A step began.
     Step(Step),
+    /// A choice had an answer other than the plain one.
     Departure(Departure),
+    /// The exhaustive search must come back to try another answer.
     Untried(Branch),
     /// The exhaustive search left answers out, to stay fair and finite.
     Pruned,
@@ -23,17 +28,25 @@ pub enum Entry {
     OnCourse,
 }
 
+/// The steps of one run, and the choices in which it departed from the plain order.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Trace {
+    /// The steps, in the order taken.
     pub steps: Vec<Step>,
+    /// The departures, in the order made.
     pub departures: Vec<Departure>,
+    /// The answers that the exhaustive search must come back to.
     pub untried: Vec<Branch>,
+    /// Whether the trace has had an [`Entry::Pruned`].
     pub is_pruned: bool,
+    /// Whether the trace has had an [`Entry::OnCourse`].
     pub is_on_course: bool,
     /// Steps past [`Trace::LIMIT`], which are counted and not kept.
     pub lost_steps: u64,
+    /// Departures past [`Trace::LIMIT`], which are counted and not kept.
     pub lost_departures: u64,
+    /// The run's last choice that had more than one answer.
     pub last_choice: Option<Mark>,
 }
 
@@ -41,6 +54,7 @@ impl Trace {
     /// The most steps, and the most departures, that a trace keeps.
     pub const LIMIT: usize = 20_000;
 
+    /// Adds `entry` to the part of the trace that it belongs in.
     pub fn push(&mut self, entry: Entry) {
         match entry {
             Entry::Step(step) => self.steps.push(step),
@@ -51,11 +65,11 @@ impl Trace {
         }
     }
 
-    pub fn is_whole(&self) -> bool {
+    pub(crate) fn is_whole(&self) -> bool {
         self.lost_steps == 0 && self.lost_departures == 0
     }
 
-    pub fn forced(&self) -> impl Iterator<Item = Forced> {
+    pub(crate) fn forced(&self) -> impl Iterator<Item = Forced> {
         let departures = self.departures.iter();
         departures.map(|departure| Forced { index: departure.mark.index, answer: departure.answer })
     }
@@ -78,26 +92,26 @@ impl Trace {
             && self.departures[..count].last().is_none_or(|last| last.mark.shape == choices.shape)
     }
 
-    pub fn has_steps_of(&self, other: &Self) -> bool {
+    pub(crate) fn has_steps_of(&self, other: &Self) -> bool {
         self.order().eq(other.order())
     }
 
-    pub fn order(&self) -> impl Iterator<Item = StepKey> {
+    pub(crate) fn order(&self) -> impl Iterator<Item = StepKey> {
         self.steps.iter().map(|step| step.key)
     }
 
-    /// Leaves out each turn of tokio's that is followed by the step of the task that ran in it.
-    pub fn leave_out_tokios_turns(&mut self) {
-        let is_turn = |pair: &[Step]| pair[0].action == Action::Tokio && pair[1].is_inline;
-        let turns = self.steps.windows(2).enumerate().filter(|(_, pair)| is_turn(pair));
-        let turns: Vec<_> = turns.map(|(index, _)| index).collect();
+    /// Leaves out each round of tokio's that is followed by the step of the task that ran in it.
+    pub fn leave_out_tokios_rounds(&mut self) {
+        let is_round = |pair: &[Step]| pair[0].action == Action::Tokio && pair[1].is_inline;
+        let rounds = self.steps.windows(2).enumerate().filter(|(_, pair)| is_round(pair));
+        let rounds: Vec<_> = rounds.map(|(index, _)| index).collect();
         for departure in &mut self.departures {
-            // A choice made in a turn moves to the step that stands for the turn.
+            // A choice made in a round moves to the step that stands for the round.
             departure.steps_before -=
-                turns.partition_point(|turn| turn + 1 < departure.steps_before);
+                rounds.partition_point(|round| round + 1 < departure.steps_before);
         }
         let mut indices = 0..;
-        self.steps.retain(|_| indices.next().is_none_or(|at| turns.binary_search(&at).is_err()));
+        self.steps.retain(|_| indices.next().is_none_or(|at| rounds.binary_search(&at).is_err()));
     }
 
     /// Lanes are numbered as they are made. This gives them the numbers that they have in `other`.
@@ -112,7 +126,7 @@ impl Trace {
         }
     }
 
-    pub fn position_of(&self, key: StepKey) -> Option<usize> {
+    pub(crate) fn position_of(&self, key: StepKey) -> Option<usize> {
         self.steps.iter().position(|step| step.key == key)
     }
 }

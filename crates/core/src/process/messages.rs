@@ -20,24 +20,26 @@ use crate::{
 pub struct Role {
     /// Where the code that is explored begins.
     pub start: Start,
-    /// With this, each served run has a sandbox, and the ordinary run enters one before `main`. It
-    /// is the path of a folder to stage that in, not yet made. A failure is sent as `Refused`.
+    /// A folder, not yet made, in which to stage a sandbox. If it is given, each served run has a
+    /// sandbox, and the ordinary run enters one before `main`. A failure to do so is sent as
+    /// `Refused`.
     pub sandbox: Option<PathBuf>,
-    /// `None` for the ordinary run, in which the engine only watches.
+    /// What the runs to be served share. It is `None` for the ordinary run, in which the engine
+    /// only watches.
     pub serving: Option<Serving>,
 }
 
 impl Role {
-    /// The environment variable that holds it, as JSON.
+    /// The environment variable that holds the role, as JSON.
     pub const VARIABLE: &str = "INTLV_INTERNAL_ROLE";
 }
 
 /// Where a run begins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Start {
-    /// On the first thread that libtest starts, under `--exact NAME --test-threads=1`.
+    /// A run begins on the first thread that libtest starts, under `--exact NAME --test-threads=1`.
     Test,
-    /// Before `main`.
+    /// A run begins before `main`.
     Main,
 }
 
@@ -52,15 +54,20 @@ pub struct Serving {
     pub scratch: PathBuf,
 }
 
-/// The part of a [`RunConfig`] that can be sent to the engine. The fields mean the same.
+/// The part of a [`RunConfig`] that can be sent to the engine.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[expect(missing_docs)]
 pub struct Rules {
+    /// How a seed selects the run's strategy.
     pub search: Search,
+    /// The steps after which a run fails as an endless loop.
     pub max_steps: u64,
+    /// Whether a task's panic goes to its handle, and so does not fail the run.
     pub allow_task_panics: bool,
+    /// Whether futures also get needless polls and new wakers, as their contract allows.
     pub strict_wakers: bool,
+    /// The most virtual time that a wrap's request or reply may take.
     pub latency: Duration,
+    /// Whether panics reach the panic hook.
     pub shows_panics: bool,
 }
 
@@ -105,8 +112,8 @@ pub enum Message {
     Verdict(String),
     /// The engine waits for its first request.
     Ready {
-        /// If it cannot fork, the process makes one run itself and ends, and sends no `Forked` or
-        /// `Exited`.
+        /// Whether the engine forks for each run. If not, the process makes one run itself and
+        /// ends, and sends no `Forked` or `Exited`.
         forks: bool,
     },
     /// Runs cannot be made, for this reason.
@@ -114,7 +121,7 @@ pub enum Message {
     /// The run is made by the process with this number, which leads a process group.
     Forked(i32),
     /// A part of a recorded run's trace, sent at once so that a crash can be explained.
-    Entry(Entry),
+    Entry(Box<Entry>),
     /// The run is over, though its process goes on to give libtest's judgement. After a fault it only
     /// tidies up, and is killed if that takes long.
     Ended(Box<Ended>),
@@ -125,21 +132,24 @@ pub enum Message {
 /// What an ordinary run can show about its test.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Sighting {
-    /// It has a second thread, a task, a `select!`, a `join!` or one of the library's wrappers.
+    /// The test has a second thread, a task, a `select!`, a `join!` or one of the library's
+    /// wrappers.
     Overlap,
-    /// It builds a tokio runtime.
+    /// The test builds a tokio runtime.
     Runtime,
-    /// It calls a `Harness`, which makes its own runs.
+    /// The test calls a `Harness`, which makes its own runs.
     Harness,
-    /// It calls a function of the library's that panics outside a run, so this run proves nothing.
+    /// The test calls a function of the library's that panics outside a run, so this run proves
+    /// nothing.
     NeedsRun,
 }
 
 /// What the engine knows of a run that is over.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Ended {
-    /// It has a fault only if the engine found one, such as a deadlock or a task's panic.
+    /// The run's result. It has a fault only if the engine found one, such as a deadlock or a
+    /// task's panic.
     pub result: RunResult,
-    /// The panic that explains it, if the test turns out to have failed.
+    /// The run's last panic, which explains the failure if libtest judges that the test has failed.
     pub last_panic: Option<Fault>,
 }

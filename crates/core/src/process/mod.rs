@@ -1,4 +1,4 @@
-//! Runs that have processes of their own. The library, the engine and the command share this.
+//! What the library, the engine and the command share for runs that have processes of their own.
 
 mod messages;
 #[cfg(target_os = "linux")]

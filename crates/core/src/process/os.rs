@@ -84,7 +84,8 @@ fn bind_to(parent: Pid, signal: Signal) {
     }
 }
 
-/// Whether a copy lives on when its client dies. Only its main thread could undo [`bind_to`].
+/// Sets whether this copy of the test lives on when the process that started it dies. This ignores
+/// the signal, since only the main thread could undo `bind_to`.
 pub fn outlive_client(outlives: bool) {
     let action = if outlives { libc::SIG_IGN } else { libc::SIG_DFL };
     // SAFETY: neither of these is a handler to be called.
@@ -139,7 +140,7 @@ pub unsafe fn fork(work: impl FnOnce() -> io::Result<()>) -> io::Result<Pid> {
         ..0 => return Err(io::Error::last_os_error()),
         child => Pid::from_raw(child),
     };
-    // Both sides do this, so that neither has to wait for the other.
+    // Both parent and child set the group, so that neither has to wait for the other.
     let _ = setpgid(child, child);
     child.map(Ok).unwrap_or_else(|| {
         bind_to(parent, Signal::KILL);
@@ -166,7 +167,7 @@ pub fn exit_at_once(code: i32) -> ! {
 /// Kills a process that has not been waited for, and whatever it has started.
 pub fn kill_group(leader: Pid) {
     let _ = kill_process_group(leader, Signal::KILL);
-    // It may have left its group.
+    // The leader may have left its group.
     let _ = kill_process(leader, Signal::KILL);
 }
 

@@ -1,4 +1,4 @@
-//! What the copy and its runs print.
+//! Collects what another process and its runs print.
 
 use std::{
     collections::VecDeque,
@@ -11,11 +11,12 @@ const READ_SIZE: usize = 1 << 16;
 const LAST_LINES: usize = 8;
 const LONGEST_LINE: usize = 500;
 
-/// One of the copy's standard streams. It is a pipe, so the run waits whenever it is not read.
+/// One of another process's standard streams. It is a pipe, so the process waits whenever it is not
+/// read.
 pub struct Output {
-    /// `None` once every writer has closed it.
+    /// The pipe, until every writer has closed it.
     pipe: Option<PipeReader>,
-    /// How many bytes it keeps from the start, and as many from the end.
+    /// How many bytes are kept from the start, and as many from the end.
     room: usize,
     start: Vec<u8>,
     end: VecDeque<u8>,
@@ -23,6 +24,7 @@ pub struct Output {
 }
 
 impl Output {
+    /// Makes a pipe, and gives its two ends. At most `most_bytes` of what is written are kept.
     pub fn new(most_bytes: usize) -> io::Result<(Self, PipeWriter)> {
         let (reader, writer) = io::pipe()?;
         Ok((
@@ -37,11 +39,12 @@ impl Output {
         ))
     }
 
+    /// The end of the pipe to wait on, until every writer has closed it.
     pub fn pipe(&self) -> Option<BorrowedFd<'_>> {
         self.pipe.as_ref().map(AsFd::as_fd)
     }
 
-    /// The pipe must be ready. Says whether it may hold more.
+    /// Reads once from the pipe, which must be ready, and tells whether it may hold more.
     pub fn read(&mut self) -> bool {
         let mut buffer = [0; READ_SIZE];
         let Some(Ok(length @ 1..)) = self.pipe.as_mut().map(|pipe| pipe.read(&mut buffer)) else {

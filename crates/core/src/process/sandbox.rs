@@ -28,17 +28,19 @@ It needs Linux 5.11, and user namespaces that need no privileges. To allow them,
   sysctl -w kernel.unprivileged_userns_clone=1               on Debian
   --security-opt seccomp=unconfined --security-opt apparmor=unconfined   for a Docker container";
 
+/// The folders that each run gets a private view of, and what is needed to mount them.
 pub struct Sandbox {
     working_directory: PathBuf,
     /// The folders whose changes are thrown away. None is inside another.
     private: Vec<PathBuf>,
     /// An empty folder, where each run mounts the memory that holds its changes.
     staging: PathBuf,
-    /// As `/proc/self/mountinfo` writes them.
+    /// The mount points, escaped as `/proc/self/mountinfo` writes them.
     mount_points: Vec<PathBuf>,
 }
 
 impl Sandbox {
+    /// Makes the folder `staging`, and notes the folders and mounts that each run must cover.
     pub fn prepare(staging: PathBuf) -> io::Result<Self> {
         fs::create_dir(&staging)?;
         let working_directory = env::current_dir()?;
@@ -46,7 +48,7 @@ impl Sandbox {
         let mut private = Vec::from_iter(folders.iter().flat_map(fs::canonicalize));
         private.sort();
         private.dedup_by(|inner, outer| inner.starts_with(outer));
-        // The one that holds `staging` hides it, so it comes last.
+        // The folder that holds `staging` hides it, so that folder comes last.
         let staging = staging.canonicalize()?;
         private.sort_by_key(|folder| staging.starts_with(folder));
         let mounts = fs::read("/proc/self/mountinfo")?;
@@ -135,7 +137,6 @@ impl Sandbox {
 }
 
 /// Gives this process, which must have one thread, a loopback network and no other.
-
 pub fn leave_the_network() -> Result<(), String> {
     enter_namespaces(UnshareFlags::empty(), || Ok(()))
 }
@@ -160,7 +161,7 @@ fn enter_namespaces(
         _ => error.to_string(),
     })?;
     if user != 0 {
-        // With them, a test could write to a file that it has made read-only.
+        // With its capabilities, a test could write to a file that it has made read-only.
         let none = CapabilitySet::empty();
         let none = CapabilitySets { effective: none, permitted: none, inheritable: none };
         set_capabilities(None, none).map_err(|error| error.to_string())?;

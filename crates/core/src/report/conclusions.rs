@@ -8,7 +8,7 @@ use crate::model::{
     Trace,
 };
 
-/// Of a step's callers, of its touches and of its waits.
+/// The most callers, touches or waits that are listed for one step.
 const MOST_LISTED: usize = 2;
 
 /// A line of source, and what happens there.
@@ -22,12 +22,12 @@ pub(super) struct Annotation {
 #[derive(Default)]
 pub(super) struct Conclusions {
     pub sentences: Vec<String>,
-    /// Those that matter most come first.
+    /// The annotated lines, with those that matter most first.
     pub annotations: Vec<Annotation>,
 }
 
 impl Conclusions {
-    /// `gap` goes between the two steps of a race.
+    /// Puts `diagnosis` into words. `gap` goes between the two steps of a race.
     pub fn of(diagnosis: &Diagnosis, has_engine: bool, gap: &str) -> Self {
         let mut conclusions = Self::default();
         if let Some(pair @ Pair { first, second }) = &diagnosis.pair {
@@ -47,7 +47,7 @@ impl Conclusions {
         conclusions.describe_timeout(diagnosis).or_else(|| conclusions.describe_hold_up(diagnosis));
         for need in &diagnosis.needs {
             if need.position.kind == ChoiceKind::Preempt && need.chain.is_some() {
-                // The sentence on stops has it.
+                // `describe_stop` has a sentence for this choice.
                 continue;
             }
             let effect = need.effect().unwrap_or_default();
@@ -131,7 +131,8 @@ impl Conclusions {
         }
     }
 
-    /// For each poll that the failing run has to stop: the last shared thing that it had touched.
+    /// Names the last shared thing that each poll had touched, of those that the failing run has to
+    /// stop.
     fn describe_stop(&mut self, diagnosis: &Diagnosis) {
         let trace = &diagnosis.failing;
         let mut stops = Vec::from_iter(diagnosis.needs.iter().filter(is_stop));
@@ -161,7 +162,7 @@ impl Conclusions {
         }
     }
 
-    /// For the first `select!` that ends otherwise than it does in the passing run.
+    /// Describes the first `select!` that ends otherwise than it does in the passing run.
     fn describe_select(&mut self, diagnosis: &Diagnosis) -> Option<()> {
         let passing: Vec<_> = selections(diagnosis.passing.as_ref()?).collect();
         let failing: Vec<_> = selections(&diagnosis.failing).collect();
@@ -193,7 +194,7 @@ impl Conclusions {
         Some(())
     }
 
-    /// For a timeout that fires in the failing run, and less often in the passing one.
+    /// Describes a timeout that fires in the failing run, and less often in the passing one.
     fn describe_timeout(&mut self, diagnosis: &Diagnosis) -> Option<()> {
         let (failing, passing) = (&diagnosis.failing, diagnosis.passing.as_ref()?);
         let count =
@@ -219,7 +220,7 @@ impl Conclusions {
         Some(())
     }
 
-    /// For a task that is held up while a timer sets another going.
+    /// Describes a task that is held up while a timer sets another going.
     fn describe_hold_up(&mut self, diagnosis: &Diagnosis) -> Option<()> {
         let hold_up =
             diagnosis.needs.iter().find(|need| need.position.kind == ChoiceKind::Delay)?;
@@ -255,7 +256,7 @@ fn is_stop(departure: &&Departure) -> bool {
     departure.position.kind == ChoiceKind::Preempt
 }
 
-/// `line 12`, if `call` is in the file of `other`.
+/// Names `call` briefly, as in `line 12`, if it is in the file of `other`.
 fn near(call: &Call, other: &Call) -> String {
     if call.place.file == other.place.file {
         format!("line {}", call.place.line)

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::model::{counted, excerpt};
 
-/// Short enough for a log.
+/// This much of a trace is short enough for a log.
 const ROOM: Room = Room { steps: 18, context: 2 };
 const SEEDS_SHOWN: usize = 5;
 const LONGEST_SCHEDULE_SHOWN: usize = 200;
@@ -38,7 +38,7 @@ The usual causes, and their cures:
 A biased select repeats too, but only by leaving orders untried, and the bug may be in those.";
 
 impl Failure {
-    /// What tells it from other failures, on one line.
+    /// What tells this failure from others, on one line.
     pub(super) fn gist(&self) -> String {
         let fault = &self.bug.fault;
         let places: Vec<_> = fault.key.places.iter().map(ToString::to_string).collect();
@@ -48,7 +48,7 @@ impl Failure {
         }
     }
 
-    /// For the command's summary.
+    /// The failure's title and gist on one line, for the command's summary.
     #[doc(hidden)]
     pub fn in_one_line(&self) -> String {
         format!("{}: {}", self.bug.fault.title(), self.gist())
@@ -68,7 +68,7 @@ impl Failure {
         }
     }
 
-    /// `gap` goes between the two steps of a race.
+    /// Puts the diagnosis into words. `gap` goes between the two steps of a race.
     pub(super) fn conclusions(&self, gap: &str) -> Conclusions {
         let Some(diagnosis) = &self.bug.diagnosis else { return Conclusions::default() };
         let Some(divergence) = &diagnosis.divergence else {
@@ -88,7 +88,7 @@ impl Failure {
         write!(f, "\n\n{table}\n     end  {}", self.ending())
     }
 
-    /// The first, which the replay command has, and the shortest of the others.
+    /// Writes the first seed, which the replay command has, and the shortest of the others.
     fn write_seeds(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let Some((first, others)) = self.seeds().split_first() else { return Ok(()) };
         let mut others = others.to_vec();

@@ -8,12 +8,14 @@ use crate::model::{Choices, Departure, FailureKind, Fault, Place, Schedule, Step
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Pair {
+    /// The step that comes first in the failing run.
     pub first: Step,
+    /// The step that comes too late in the failing run.
     pub second: Step,
 }
 
 impl Pair {
-    pub fn steps(&self) -> [&Step; 2] {
+    pub(crate) fn steps(&self) -> [&Step; 2] {
         [&self.first, &self.second]
     }
 
@@ -23,11 +25,12 @@ impl Pair {
         steps.all(|(ours, theirs)| ours.is_like(theirs) && ours.focus() == theirs.focus())
     }
 
-    pub fn contains(&self, step: &Step) -> bool {
+    pub(crate) fn contains(&self, step: &Step) -> bool {
         self.steps().iter().any(|own| own.is_same_as(step))
     }
 }
 
+/// What repeats of a failing run have shown about its bug.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Diagnosis {
@@ -35,13 +38,15 @@ pub struct Diagnosis {
     pub divergence: Option<String>,
     /// The simplest failing run that was found.
     pub failing: Trace,
-    /// Its message, if that is not the first failing run's.
+    /// The message of `failing`, if that is not the first failing run's.
     pub other_message: Option<String>,
     /// The nearest run that passes.
     pub passing: Option<Trace>,
+    /// The two steps that raced, if a run with the two swapped has passed.
     pub pair: Option<Pair>,
-    /// The choices without each of which the run passes.
+    /// The choices that the failure needs: without any one of them, the run passes.
     pub needs: Vec<Departure>,
+    /// Whether the budget ran out before every experiment was made.
     pub stopped_early: bool,
 }
 
@@ -49,16 +54,20 @@ pub struct Diagnosis {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Bug {
-    /// From the first run that hit it.
+    /// The fault of the first run that hit the bug.
     pub fault: Fault,
+    /// How many runs hit the bug.
     pub count: u64,
+    /// The seeds of the first of those runs, in run order.
     pub seeds: Vec<u64>,
+    /// The shortest schedule found that hits the bug.
     pub choices: Option<Choices>,
+    /// What diagnosis learned, if the bug was diagnosed.
     pub diagnosis: Option<Diagnosis>,
 }
 
 impl Bug {
-    /// The value of `INTLVS` that replays it.
+    /// The value of `INTLVS` that replays the bug.
     pub fn replay_word(&self) -> Option<String> {
         let seed = self.seeds.first().map(u64::to_string);
         seed.or_else(|| self.choices.as_ref().map(Choices::to_string))

@@ -16,7 +16,7 @@ const STYLE: &str = include_str!("page.css");
 const ROOM: Room = Room { steps: 60, context: 8 };
 const LONGEST_LABEL: usize = 1_000;
 
-pub fn render(report: &Report) -> String {
+pub(crate) fn render(report: &Report) -> String {
     let test = escaped(&report.summary.invocation.test);
     let headline = report.headline();
     let remarks = paragraphs(&report.remarks());
@@ -33,7 +33,7 @@ pub fn render(report: &Report) -> String {
     )
 }
 
-/// Safe in an attribute too.
+/// Escapes `text` for a page, so that it is safe in an attribute too.
 fn escaped(text: &str) -> String {
     let is_invisible = |c: char| c.is_control() && !c.is_ascii_whitespace();
     encode_quoted_attribute(text).replace(is_invisible, "\u{FFFD}")
@@ -127,7 +127,8 @@ fn row(row: &Row<'_>, columns: usize, files: &BTreeSet<String>, sources: &mut So
     }
 }
 
-/// With only as much of its path as tells it from the other `files`, so that many lanes fit.
+/// Gives the place of `call` with only as much of its path as tells it from the other `files`, so
+/// that many lanes fit.
 fn short_place(call: &Call, files: &BTreeSet<String>) -> String {
     let file = call.file();
     let mut tails = file.rmatch_indices(['/', '\\']).map(|(at, _)| &file[at..]);

@@ -7,7 +7,7 @@ use crate::model::{Action, Call, FailureKind, Place, Step, Trace};
 
 const VERSION: u32 = 1;
 
-pub fn render(report: &Report) -> String {
+pub(crate) fn render(report: &Report) -> String {
     let failures: Vec<_> = report.failures().iter().map(|one| failure(report, one)).collect();
     let document = json!({
         "version": VERSION,
@@ -26,7 +26,7 @@ pub fn render(report: &Report) -> String {
     format!("{document:#}\n")
 }
 
-/// As strings, since many readers would round a number past 2^53.
+/// Gives seeds as strings, since many readers would round a number past 2^53.
 fn seeds(seeds: &[u64]) -> Vec<String> {
     seeds.iter().map(u64::to_string).collect()
 }
@@ -90,7 +90,7 @@ fn place(place: &Place) -> Value {
     json!({ "file": place.file, "line": place.line })
 }
 
-/// From the outermost call to the innermost.
+/// Lists a step's calls, from the outermost to the innermost.
 fn calls(step: &Step) -> Vec<Value> {
     let chain = step.focus();
     let call = |(index, call): (usize, &Call)| {

@@ -9,7 +9,7 @@ const LONGEST_NAME: usize = 36;
 /// Leaves room in a name for the line.
 const LONGEST_FILE: usize = 18;
 
-/// `lane 2 (Ledger::credit)`, or `lane 2` if nothing more is known.
+/// A title such as `lane 2 (Ledger::credit)`, or `lane 2` if nothing more is known.
 pub(super) fn lane_title(lane: LaneId, trace: &Trace, pair: Option<&Pair>) -> String {
     match name(lane, trace, pair) {
         Some(name) => format!("{lane} ({})", excerpt(&name, LONGEST_NAME)),

@@ -5,9 +5,9 @@ mod conclusions;
 mod explanation;
 mod failure;
 #[cfg(feature = "files")]
-pub mod html;
+pub(crate) mod html;
 #[cfg(feature = "files")]
-pub mod json;
+pub(crate) mod json;
 mod lane_names;
 mod snippet;
 mod summary;

@@ -19,7 +19,7 @@ impl Sources {
         Some(self.file(place)?.get(place.line.checked_sub(1)? as usize)?.trim().to_owned())
     }
 
-    /// Empty if none of the files can be read.
+    /// Shows the annotated lines. The text is empty if none of the files can be read.
     pub fn snippet(&mut self, annotations: &[Annotation]) -> String {
         let mut lines = Vec::<(&Annotation, Vec<&str>)>::new();
         for annotation in annotations.iter().filter(|one| self.line(&one.call.place).is_some()) {
@@ -92,7 +92,7 @@ fn excerpts(source: &[String], lines: &[(&Annotation, Vec<&str>)], width: usize)
     text
 }
 
-/// Lines are numbered from 1.
+/// The line on which the expression that reaches `line` begins. Lines are numbered from 1.
 fn start_of_expression(source: &[String], line: usize) -> usize {
     let begins = |&line: &usize| !source[line - 1].trim_start().starts_with(['.', ')', '}']);
     (line.saturating_sub(MAX_LEAD_IN).max(1)..=line).rfind(begins).unwrap_or(line)

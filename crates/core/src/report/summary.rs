@@ -9,10 +9,13 @@ use crate::model::{Conditions, Coverage, Exits, Notices, counted, shell_quoted};
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Invocation {
+    /// The name of the test or program.
     pub test: String,
+    /// The words of the command that starts it.
     pub command: Vec<String>,
     /// The command may run no test.
     pub is_unsure: bool,
+    /// Whether the harness reads the `INTLV*` variables, without which no command can replay a run.
     pub obeys_env: bool,
 }
 
@@ -24,30 +27,42 @@ impl Invocation {
         )
     }
 
+    /// The shell command that replays one run.
     pub fn replaying(&self, seed_or_schedule: &str) -> String {
         let words: Vec<_> = self.command.iter().map(|word| shell_quoted(word)).collect();
         format!("INTLVS={seed_or_schedule} {}", words.join(" "))
     }
 }
 
+/// What a campaign found, apart from its bugs.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Summary {
+    /// How to start the test again.
     pub invocation: Invocation,
+    /// How many runs were counted.
     pub runs: u64,
+    /// How many of the counted runs failed.
     pub failed: u64,
+    /// The seeds of the first failing runs, in run order.
     pub failing_seeds: Vec<u64>,
+    /// How many different orders the runs took, up to [`Self::MAX_ORDERS`].
     pub distinct_orders: u64,
     /// The number, from 1, of the last run whose order was new.
     pub last_new_order: u64,
+    /// What `sometimes` was told, in all the runs.
     pub conditions: Conditions,
+    /// The ways out of `select!`s and timeouts that any run came to.
     pub exits: Exits,
+    /// How the runs relate to all the schedules that there are.
     pub coverage: Coverage,
+    /// What happened in any run that bears on what the campaign proves.
     pub notices: Notices,
     /// The first seed, if it was drawn at random.
     pub random_base: Option<u64>,
-    /// The page that was written under `INTLV_OUT`, or why the files were not.
+    /// The path of the page that was written under `INTLV_OUT`.
     pub page: Option<String>,
+    /// Why the files under `INTLV_OUT` could not be written.
     pub file_error: Option<String>,
 }
 
@@ -123,8 +138,9 @@ impl Summary {
 #[derive(Clone, Debug, Default)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Findings {
-    #[doc(hidden)]
+    /// What the campaign found, apart from its bugs.
     pub summary: Summary,
+    /// The distinct bugs, in the order found.
     pub bugs: Vec<Bug>,
 }
 
@@ -140,6 +156,7 @@ pub struct Findings {
 /// ```
 #[derive(Clone, PartialEq, Eq)]
 pub struct Report {
+    #[doc(hidden)]
     pub summary: Summary,
     failures: Vec<Failure>,
 }

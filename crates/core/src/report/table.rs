@@ -20,7 +20,7 @@ pub(super) struct Room {
 
 pub(super) enum Row<'a> {
     Step {
-        /// From 1, counting the folded steps too.
+        /// The step's number, from 1, counting the folded steps too.
         number: usize,
         column: usize,
         step: &'a Step,
@@ -33,7 +33,7 @@ pub(super) enum Row<'a> {
 }
 
 pub(super) struct Table<'a> {
-    /// One for each lane.
+    /// The heading of each lane's column.
     pub headings: Vec<String>,
     pub rows: Vec<Row<'a>>,
 }
@@ -98,8 +98,9 @@ pub(super) fn involved_lanes(trace: &Trace, pair: Option<&Pair>) -> Vec<LaneId> 
     lanes.into_iter().collect()
 }
 
-/// The steps that matter and the last one, and those around them in the table or just before them
-/// in their lanes. The first step of each lane too, which shows where the lane comes from.
+/// Picks the steps that matter and the last one, with those around them in the table or just before
+/// them in their lanes. Each lane's first step is picked too, since it shows where the lane comes
+/// from.
 fn nearest_steps(
     trace: &Trace,
     lanes: &[LaneId],

@@ -85,7 +85,8 @@ impl Report {
             .collect()
     }
 
-    /// Whether it fails as a correct test would if it relied on real time, and not as a race does.
+    /// Whether the test fails as a correct one would if it relied on real time, and not as a race
+    /// does.
     fn may_need_real_time(&self) -> bool {
         let Summary { runs, failed, notices, .. } = self.summary;
         let is_unsteady = |failure: &Failure| failure.is_reproducible() == Some(false);
@@ -115,7 +116,8 @@ impl Report {
     }
 }
 
-/// Rounded down, with enough digits that a rare outcome shows as neither 0 nor 100.
+/// A percentage that is rounded down, with enough digits that a rare outcome shows as neither 0 nor
+/// 100.
 fn percent(part: u64, whole: u64) -> f64 {
     let mut scale = 1;
     let scaled = |scale: u128| u128::from(part) * 100 * scale / u128::from(whole);

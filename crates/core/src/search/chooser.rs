@@ -12,6 +12,7 @@ use crate::model::{Choices, Departure, LaneId, Role, Step, StepKey, Trace};
 pub enum Plan {
     /// The run's seed. This is the only plan that can go unrecorded.
     Seeded,
+    /// The forced choices of this schedule, and the plain order for the rest.
     Replay(Choices),
     /// These choices, and then the first answers that the exhaustive search gives.
     Exhaustive(Choices),
@@ -19,26 +20,31 @@ pub enum Plan {
     Edited(Vec<Departure>),
     /// These steps in this order as far as they allow it, and these answers to other choices.
     Guided {
+        /// The steps, in the order wanted.
         order: Vec<StepKey>,
+        /// The answers to the choices that are not between lanes.
         answers: Vec<Departure>,
     },
 }
 
+/// Answers every choice of a run, and keeps the trace of a recorded one.
 #[derive(Default)]
 pub struct Chooser {
-    /// Serves the runs that are not recorded, and keeps its memory from one to the next.
+    /// The strategy of the runs that are not recorded, which keeps its allocations from one to the
+    /// next.
     seeded: Seeded,
     recorder: Option<Box<Recorder>>,
-    /// Of the answers so far, one that may have made the program try again, and any setback.
+    /// Whether any answer so far may have made the program try again.
     has_forced_retry: bool,
+    /// Whether any answer so far was a setback.
     has_had_setback: bool,
     is_in_overtime: bool,
-    /// Set whenever an event becomes ready.
+    /// Whether an event has become ready since this was last cleared.
     pub has_news: bool,
 }
 
 impl Chooser {
-    pub fn start(&mut self, seed: u64, search: Search, max_steps: u64) {
+    pub(crate) fn start(&mut self, seed: u64, search: Search, max_steps: u64) {
         (self.has_forced_retry, self.has_had_setback, self.is_in_overtime) = Default::default();
         self.seeded.start(seed, search, fair_after(max_steps));
     }
@@ -55,12 +61,12 @@ impl Chooser {
         self.recorder = Some(Box::new(Recorder::new(strategy, fair_after(max_steps), sink)));
     }
 
-    pub fn is_recording(&self) -> bool {
+    pub(crate) fn is_recording(&self) -> bool {
         self.recorder.is_some()
     }
 
     #[inline(always)]
-    pub fn ready(&mut self, event: impl FnOnce() -> Event) {
+    pub(crate) fn ready(&mut self, event: impl FnOnce() -> Event) {
         self.has_news = true;
         match &mut self.recorder {
             None => self.seeded.add(&event()),
@@ -84,7 +90,7 @@ impl Chooser {
         }
     }
 
-    pub fn answer(&mut self, choice: &Choice) -> u64 {
+    pub(crate) fn answer(&mut self, choice: &Choice) -> u64 {
         let is_setback = || choice.kind.role().is_setback();
         let answer = match &mut self.recorder {
             _ if choice.options < 2 || (self.is_in_overtime && is_setback()) => 0,
@@ -98,7 +104,7 @@ impl Chooser {
         answer
     }
 
-    pub fn is_in_overtime(&self) -> bool {
+    pub(crate) fn is_in_overtime(&self) -> bool {
         self.is_in_overtime
     }
 
@@ -115,7 +121,7 @@ impl Chooser {
         !std::mem::replace(&mut self.is_in_overtime, true)
     }
 
-    pub fn step(&mut self, lane: LaneId, key: StepKey, describe: impl FnOnce() -> Step) {
+    pub(crate) fn step(&mut self, lane: LaneId, key: StepKey, describe: impl FnOnce() -> Step) {
         if let Some(recorder) = &mut self.recorder {
             recorder.step(lane, key, describe);
         }
@@ -126,7 +132,7 @@ impl Chooser {
         self.recorder.as_ref()?.last_departure()
     }
 
-    pub fn finish(&mut self) -> Option<Box<Trace>> {
+    pub(crate) fn finish(&mut self) -> Option<Box<Trace>> {
         self.recorder.take().map(|recorder| Box::new(recorder.finish()))
     }
 }

@@ -8,9 +8,10 @@ use super::{
 };
 use crate::model::{Branch, Choices, Coverage, Entry, Forced, LaneId, Role, Trace};
 
-/// Choices that put progress off, in one run.
+/// The most choices that may put progress off in one run.
 const MAX_STALLS: u32 = 3;
-/// Branches and forced answers in one run. Only a retry loop has more and can still be searched.
+/// The most branches and forced answers in one run. Only a retry loop has more and can still be
+/// searched.
 const MAX_DEPTH: u32 = 200;
 
 /// Follows a prefix, gives the first answer to each later choice, and notes the next one.
@@ -25,7 +26,8 @@ impl Exhaustive {
         Self { prefix: Replay::new(prefix), stalls: 0, depth: 0 }
     }
 
-    /// Earlier runs have already noted what is untried before the end of the prefix.
+    /// Notes an answer to come back to. Earlier runs have already noted those before the end of the
+    /// prefix.
     fn note(&self, question: Question<'_>, untried: Option<u64>) {
         let Some(answer) = untried.filter(|_| self.prefix.is_spent()) else { return };
         question.entries.push(if question.mark.index < Trace::LIMIT as u64 {
@@ -72,9 +74,9 @@ impl Strategy for Exhaustive {
 }
 
 /// The schedules that are still to be visited.
-pub struct Frontier {
+pub(crate) struct Frontier {
     next: Option<Choices>,
-    /// Deepest last.
+    /// The answers to come back to, with the deepest last.
     untried: Vec<Branch>,
     is_pruned: bool,
     is_unsteady: bool,

@@ -11,12 +11,12 @@ use crate::model::{Role, mix};
 /// so that a run that really spins can still be recorded.
 const STRETCH: u64 = 1_000;
 const BURST: u64 = 16;
-/// In place of the first stretch, once the step limit is in sight.
+/// This shorter stretch replaces the first one once the step limit is in sight.
 const LATE_STRETCH: u64 = 8;
 
 #[derive(Default)]
 pub(super) struct Fairness {
-    /// The choices that a loop could wait on, since one was last forced.
+    /// How many choices that a loop could wait on have come since one was last forced.
     streak: u64,
 }
 
@@ -40,7 +40,7 @@ fn can_be_waited_on(role: Role) -> bool {
     matches!(role, Role::Branch | Role::Abandon)
 }
 
-/// It depends only on the choice's index, so runs that share a prefix agree on it.
+/// An answer that depends only on the choice's index, so that runs that share a prefix agree on it.
 pub(super) fn random_answer(choice: &Choice, index: u64) -> u64 {
     mix(mix(mix(0, index), 0), 0) % choice.options
 }

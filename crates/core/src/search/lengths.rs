@@ -12,7 +12,7 @@ const SLOTS: usize = 8;
 pub struct Lengths(u32);
 
 impl Lengths {
-    pub fn measure(steps_by_lane: impl Iterator<Item = u32>) -> Self {
+    pub(crate) fn measure(steps_by_lane: impl Iterator<Item = u32>) -> Self {
         let mut codes = [0; SLOTS];
         for (lane, steps) in steps_by_lane.enumerate() {
             let code = (1..SCALE.len()).min_by_key(|&code| SCALE[code].abs_diff(steps));
@@ -22,7 +22,7 @@ impl Lengths {
         Self::from_codes(|slot| codes[slot])
     }
 
-    pub fn longest(self, other: Self) -> Self {
+    pub(crate) fn longest(self, other: Self) -> Self {
         Self::from_codes(|slot| self.code(slot).max(other.code(slot)))
     }
 

@@ -28,11 +28,11 @@ pub use portfolio::Search;
 
 pub use chooser::{Chooser, Plan};
 pub use event::{Choice, Event};
-pub use exhaustive::Frontier;
+pub(crate) use exhaustive::Frontier;
 pub use lengths::Lengths;
 pub use odds::{CancelPoint, LATENCY_LEVELS};
 pub use recorder::TraceSink;
 pub use rng::{SeededRng, Stream};
-pub use seeds::Seeds;
+pub(crate) use seeds::Seeds;
 
 use question::{Question, Strategy};

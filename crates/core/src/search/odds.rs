@@ -12,14 +12,16 @@ pub const LATENCY_LEVELS: u32 = 32;
 /// The answers to [`ChoiceKind::Cancel`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CancelPoint {
+    /// The future is not dropped at this await.
     NotHere,
-    /// While it waits, as an event of its own.
+    /// The future is dropped while it waits, as an event of its own.
     Waiting,
-    /// When it has been woken, in place of the poll.
+    /// The future is dropped when it has been woken, in place of the poll.
     Woken,
 }
 
 impl CancelPoint {
+    /// Every point, at the index that is its answer.
     pub const ALL: [Self; 3] = [Self::NotHere, Self::Waiting, Self::Woken];
 }
 
@@ -33,8 +35,9 @@ impl Chance {
     }
 }
 
-/// Going ahead at once hides a switch point, so it is mostly rare. Most races need only one of a
-/// call's two delays, and are found sooner when the other is left out. Request, then reply.
+/// The chances that a request and a reply go ahead at once. That hides a switch point, so it is
+/// mostly rare. Most races need only one of a call's two delays, and are found sooner when the
+/// other is left out.
 const AT_ONCE: [[u32; 2]; 8] =
     [[0, 0], [0, 0], [0, 0], [0, 256], [0, 256], [32, 32], [32, 128], [128, 128]];
 

@@ -20,8 +20,8 @@ pub(super) enum Order {
     /// A random priority for each lane, which changes at random steps: after PCT (Burckhardt et
     /// al., "A Randomized Scheduler with Probabilistic Guarantees of Finding Bugs", ASPLOS 2010).
     Priority,
-    /// Each lane in turn runs to a random point of its length and pauses, and then they finish in
-    /// reverse. So each runs wholly inside a window of the one before it.
+    /// One after another, the lanes run to a random point of their length and pause, and then they
+    /// finish in reverse. So each runs wholly inside a window of the one before it.
     Nested,
     /// A walk weighted by each lane's remaining steps, which makes all orders about as likely: URW
     /// (Zhao et al., "Selectively Uniform Concurrency Testing", ASPLOS 2025).
@@ -46,7 +46,7 @@ impl Ranker {
         (self.lengths, self.events) = (lengths, 0);
     }
 
-    /// `last_rank` is that of the last event to run.
+    /// Ranks `event` under `order`. `last_rank` is the rank of the last event to run.
     #[inline(always)]
     pub fn rank(
         &mut self,

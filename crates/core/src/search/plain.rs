@@ -26,7 +26,7 @@ struct Slot {
 
 #[derive(Default)]
 pub(super) struct PlainOrder {
-    /// By lane. Those with an event are linked from the oldest to the newest.
+    /// The slot of each lane. Those with an event are linked from the oldest to the newest.
     slots: Vec<Slot>,
     oldest: Option<LaneId>,
     newest: Option<LaneId>,
@@ -125,7 +125,7 @@ impl PlainOrder {
         matches!(self.slots.get(lane.index()), Some(Slot { event: Some(_), .. }))
     }
 
-    /// Oldest first.
+    /// The lanes that are ready, oldest first.
     pub fn ready_lanes(&self) -> impl Iterator<Item = LaneId> {
         iter::successors(self.oldest, |lane| self.slots[lane.index()].newer)
     }

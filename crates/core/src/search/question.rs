@@ -18,10 +18,11 @@ pub(super) struct Question<'a> {
 pub(super) trait Strategy: Send {
     fn ready(&mut self, _event: &Event) {}
 
-    /// Called in place of `next` when no event is ready.
+    /// The recorder calls this in place of `next` when no event is ready.
     fn nothing_ready(&mut self) {}
 
-    /// Called for every step, even when only one event is ready.
+    /// Picks the next lane. The recorder calls this for every step, even when only one event is
+    /// ready.
     fn next(&mut self, question: Question<'_>) -> Option<LaneId>;
 
     fn answer(&mut self, question: Question<'_>, choice: &Choice) -> Option<u64>;

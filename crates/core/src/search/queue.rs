@@ -26,13 +26,15 @@ impl Ranked {
     }
 }
 
-/// Gives out those in line first, then the loose ones at random, then the lowest rank.
+/// Gives out the lanes that are in line first, then the loose ones at random, and then the lowest
+/// rank.
 #[derive(Default)]
 pub(super) struct Queue {
     line: VecDeque<LaneId>,
     loose: Vec<LaneId>,
     ranked: BinaryHeap<Reverse<Ranked>>,
-    /// Kept out of the heap, since most steps add one event and it is often the next to run.
+    /// The newest ranked lane is kept out of the heap, since most steps add one event and it is
+    /// often the next to run.
     newest: Option<Ranked>,
     last_rank: u32,
 }

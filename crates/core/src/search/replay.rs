@@ -7,7 +7,7 @@ use crate::model::{Choices, Entry, Forced, LaneId, Mark};
 const ASSUMED_REACH: u64 = 100_000;
 
 pub(super) struct Replay {
-    /// Those still to come, last first.
+    /// The forced choices that are still to come, last first.
     forced: Vec<Forced>,
     last_choice: Option<Mark>,
     /// Up to this index, a choice that is not forced was plain in the recorded run.

@@ -11,12 +11,15 @@ use crate::model::ChoiceKind;
 pub enum Stream {
     /// The order, and the kinds of choice whose odds are frozen.
     Choices,
+    /// The numbers that the test draws with `rng()`.
     TestData,
+    /// The bytes that stand in for the system's randomness.
     Entropy,
     /// Any other kind of choice.
     Kind(ChoiceKind),
 }
 
+/// A generator of random numbers that gives the same ones on every platform.
 pub struct SeededRng(ChaCha8Rng);
 
 impl Default for SeededRng {
@@ -26,6 +29,7 @@ impl Default for SeededRng {
 }
 
 impl SeededRng {
+    /// The generator of one of the streams of `seed`.
     pub fn new(seed: u64, stream: Stream) -> Self {
         let mut key = [0; 32];
         key[..8].copy_from_slice(&seed.to_le_bytes());
@@ -38,15 +42,17 @@ impl SeededRng {
         Self(ChaCha8Rng::from_seed(key))
     }
 
+    /// Draws any `u32`.
     #[inline]
     pub fn word(&mut self) -> u32 {
         self.0.next_u32()
     }
 
-    pub fn wide_word(&mut self) -> u64 {
+    pub(crate) fn wide_word(&mut self) -> u64 {
         self.0.next_u64()
     }
 
+    /// Overwrites `bytes` with random ones.
     pub fn fill(&mut self, bytes: &mut [u8]) {
         self.0.fill_bytes(bytes);
     }
@@ -68,10 +74,11 @@ impl SeededRng {
     }
 
     #[inline]
-    pub fn one_in(&mut self, odds: u64) -> bool {
+    pub(crate) fn one_in(&mut self, odds: u64) -> bool {
         self.below(odds) == 0
     }
 
+    /// Draws one of `options`, which must not be empty.
     pub fn pick<T: Copy>(&mut self, options: &[T]) -> T {
         options[self.below(options.len() as u64) as usize]
     }

@@ -14,7 +14,7 @@ use crate::model::{Action, LaneId};
 /// A lane that has taken this many steps may be spinning on one that is being starved, so the run
 /// turns fair.
 const LONGEST_UNFAIR_LANE: u32 = 2_000;
-/// Keeps counts of events within a rank.
+/// This bound keeps a count of events small enough to be a rank.
 const MOST_UNFAIR_EVENTS: u64 = 1 << 28;
 /// One stopped poll in this many is not held back until the others have gone as far as they can.
 const QUICK_RESUMPTION_ODDS: u64 = 3;
@@ -24,7 +24,7 @@ pub(super) struct Seeded {
     seed: u64,
     rng: SeededRng,
     recipe: Recipe,
-    /// Drawn at the first choice that needs them.
+    /// The run's odds, which are drawn at the first choice that needs them.
     odds: Option<Odds>,
     swarms: Vec<Swarm>,
     queue: Queue,
@@ -64,7 +64,7 @@ impl Seeded {
             None => Tier::FREE,
         };
         match order {
-            // These two have no need of the heap.
+            // These two orders have no need of the heap.
             Order::Walk if tier == Tier::FREE => self.queue.add_loose(lane),
             Order::Fifo if tier == Tier::FREE => self.queue.add_in_line(lane),
             _ => {
@@ -80,7 +80,7 @@ impl Seeded {
         self.queue.add_loose(lane);
     }
 
-    /// A withdrawn event stays in the queue until it comes up.
+    /// Takes the next ready lane. A withdrawn event stays in the queue until it comes up.
     #[inline(always)]
     pub fn take(&mut self, is_ready: impl Fn(LaneId) -> bool) -> Option<LaneId> {
         loop {
@@ -104,7 +104,7 @@ impl Seeded {
     }
 }
 
-/// Draws just as it does when it is not recorded.
+/// A recorded run draws just as it does when it is not recorded.
 impl Strategy for Seeded {
     fn ready(&mut self, event: &Event) {
         self.add(event);

@@ -11,7 +11,7 @@ const RESERVED: u64 = 0xFFFE;
 
 /// The seeds of a campaign, by run number.
 #[derive(Clone, Copy, Debug)]
-pub struct Seeds {
+pub(crate) struct Seeds {
     pub first: u64,
     pub search: Search,
     pub lengths: Lengths,

@@ -50,7 +50,7 @@ impl Tier {
         }
     }
 
-    /// `rank` leaves its top bit clear.
+    /// Puts the tier above `rank`, whose top bit must be clear.
     pub fn apply_to(self, rank: u32) -> u32 {
         match self {
             Self::FREE | Self::HELD => u32::from(self.0) << 31 | rank,
@@ -64,7 +64,7 @@ impl Tier {
 
 #[derive(Clone, Copy, Default)]
 struct Drawn {
-    /// The run that drew it.
+    /// The run that drew the tier.
     run: u64,
     tier: Tier,
 }

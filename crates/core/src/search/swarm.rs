@@ -10,7 +10,8 @@ use crate::model::{ChoiceKind, Role};
 pub(super) struct Swarm {
     pub kind: ChoiceKind,
     rng: SeededRng,
-    /// Of an answer other than the plain one, in thousandths. `None` makes all as likely.
+    /// The chance of an answer other than the plain one, in thousandths. With `None`, all are as
+    /// likely.
     chance: Option<u64>,
 }
 
@@ -21,7 +22,7 @@ impl Swarm {
         Self { kind, chance: (!chances.is_empty()).then(|| rng.pick(chances)), rng }
     }
 
-    /// Once the run has turned fair, it has no more setbacks and favours no branch.
+    /// Answers `choice`. A run that has become fair has no more setbacks and favours no branch.
     pub fn roll(&mut self, choice: &Choice, is_fair: bool) -> u64 {
         let role = choice.kind.role();
         match self.chance.filter(|_| !(is_fair && role == Role::Branch)) {
@@ -34,7 +35,8 @@ impl Swarm {
         }
     }
 
-    /// A chance of more than one is for a rarity to divide, and never leaves more than a half.
+    /// Draws with `chance` thousandths, divided by `rarity`. A chance of 1,000 or more is meant to
+    /// be divided, and never gives more than a half.
     fn happens(&mut self, chance: u64, rarity: Option<u64>) -> bool {
         let Some(whole) = rarity.map(|rarity| 1000 * rarity) else { return false };
         self.rng.below(whole) < if chance < 1000 { chance } else { chance.min(whole / 2) }

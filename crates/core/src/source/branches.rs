@@ -18,7 +18,7 @@ pub fn lines_of_branches(select: &Place, futures: &[&str]) -> Vec<u32> {
     find(&source.unwrap_or_default(), select.line, futures)
 }
 
-/// It compares without white space, which `stringify!` does not keep.
+/// Finds each of `futures` in `source`, ignoring white space, which `stringify!` does not keep.
 fn find(source: &str, first_line: u32, futures: &[&str]) -> Vec<u32> {
     let squeezed = |text: &str| String::from_iter(text.split_whitespace());
     let lines = source

@@ -4,13 +4,15 @@
 
 use std::{fs, path::Path};
 
-/// `ledger::tests::Ledger::credit`: the file's stem, and then what encloses the line in it.
+/// Names the function at a line by the file's stem and what encloses it, as in
+/// `ledger::tests::Ledger::credit`.
 pub fn function_at(file: &Path, line: u32) -> Option<String> {
     let path = enclosing_items(&fs::read_to_string(file).ok()?, line as usize)?;
     Some(format!("{}::{path}", file.file_stem()?.display()))
 }
 
-/// It goes by indentation. `None` if no function encloses the line.
+/// Finds the items around `line` by their indentation. Gives `None` if no function encloses the
+/// line.
 fn enclosing_items(source: &str, line: usize) -> Option<String> {
     let above: Vec<_> = source.lines().take(line).collect();
     let (mut items, mut depth) = (Vec::new(), usize::MAX);

@@ -9,4 +9,4 @@ mod user_frames;
 pub use branches::lines_of_branches;
 pub use owner::is_users;
 pub use stack::{Stack, cut_stacks_at, stack_position};
-pub use user_frames::UserFrames;
+pub(crate) use user_frames::UserFrames;

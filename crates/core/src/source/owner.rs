@@ -68,7 +68,7 @@ pub(super) fn owner_of(file: &Path) -> Owner {
     }
 }
 
-/// The library must build quickly, so it reads these two keys without a parser for TOML.
+/// Reads a crate's name and version. The library must build quickly, so it uses no parser for TOML.
 fn describe(file: &Path, root: Option<&Path>) -> Dependency {
     let manifest = root.and_then(|root| fs::read_to_string(root.join("Cargo.toml")).ok());
     let package = manifest.as_deref().and_then(|text| text.split("[package]").nth(1));

@@ -15,7 +15,7 @@ enum Frame {
     Deadline,
 }
 
-pub struct UserFrames {
+pub(crate) struct UserFrames {
     /// What the paths in panics and call sites are relative to.
     workspace: Option<PathBuf>,
     /// The harness and the test that called it, which are no part of a chain.
@@ -25,13 +25,14 @@ pub struct UserFrames {
 }
 
 impl UserFrames {
-    /// Must be called by the executor, outside any poll.
+    /// Notes the calls that are outside the run, so the executor must call this outside any poll.
     pub fn new(test: Site) -> Self {
         let workspace = Place::from(test).workspace();
         Self { workspace, outside: Stack::here(), known: RefCell::default() }
     }
 
-    /// `None` without debug info, or if the stack has only plumbing.
+    /// The chain of calls in a stack. Gives `None` without debug info, or if the stack has only the
+    /// code of std and of runtimes.
     pub fn chain(&self, Stack(stack): &Stack) -> Option<Chain> {
         let pairs = stack.iter().rev().zip(self.outside.0.iter().rev());
         let inside = &stack[..stack.len() - pairs.take_while(|(one, other)| one == other).count()];

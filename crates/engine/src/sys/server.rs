@@ -55,7 +55,7 @@ impl Server {
         super::processors::stay_on_this_processor();
         let config =
             self.serving.rules.config(site_of_the_test(self.serving.place), RunKind::Process);
-        let send_entry = |entry: &_| command::send(&Message::Entry(Clone::clone(entry)));
+        let send_entry = |entry: &_| command::send(&Message::Entry(Box::new(Clone::clone(entry))));
         let sink = request.recorded.is_some().then(|| Box::new(send_entry) as TraceSink);
         let launch = Launch::new(config, request, sink);
         launch.deliver_to(report);
