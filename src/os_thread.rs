@@ -14,8 +14,8 @@ impl OsThread {
         Self(None)
     }
 
-    /// Whether it is in the system call beneath every lock and condition variable. `None` if the
-    /// system does not say.
+    /// Whether the thread is in the system call beneath every lock and condition variable. Gives
+    /// `None` if the system does not say.
     pub fn waits_on_a_futex(self) -> Option<bool> {
         #[cfg(target_os = "linux")]
         let is_futex = |call: String| call.starts_with(&format!("{} ", libc::SYS_futex));

@@ -11,7 +11,7 @@ pub(super) struct Caller {
     pub site: Site,
     /// Libtest names a test's thread after it.
     pub thread_name: Option<String>,
-    /// Which of its test's harnesses it is, among those that obey the environment.
+    /// Which of its test's harnesses this is, among those that obey the environment.
     pub number: Option<u64>,
     /// The invocation has no replay command yet, since only a failure needs one.
     pub invocation: Invocation,
@@ -38,7 +38,8 @@ impl Caller {
         })
     }
 
-    /// Slow at first, since it reads the program's symbols.
+    /// The invocation with its replay command. The first call is slow, since it reads the program's
+    /// symbols.
     pub fn invocation_with_command(&self) -> Invocation {
         let program = Program::current();
         let test = self.thread_name.as_deref().filter(|&name| match &self.stack {

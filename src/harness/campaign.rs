@@ -68,7 +68,8 @@ pub(super) fn run(settings: &Settings, body: &dyn Body) -> Result<Findings, Unav
     result.map_err(Unavailable::thread)?
 }
 
-/// A runtime cannot start inside another, and the outer one's budget would stall our tasks.
+/// Does `work` outside any tokio runtime. A runtime cannot start inside another, and the outer
+/// one's budget would stall our tasks.
 #[cfg_attr(not(feature = "tokio"), expect(unused_variables))]
 fn outside_tokio<T: Send>(test: &str, work: impl FnOnce() -> T + Send) -> io::Result<T> {
     #[cfg(feature = "tokio")]

@@ -4,8 +4,8 @@ use interleavings_core::campaign::{BadVariable, MissedAim};
 
 use crate::isolate::{Isolation, Unavailable};
 
-/// The settings were bad, or the runs could not be made or missed their aim. A failing run is never an `Error`: it is in
-/// the report.
+/// The settings were bad, or the runs could not be made or missed their aim. A failing run is never
+/// an `Error`: it is in the report.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -24,7 +24,7 @@ pub enum Error {
     #[error("{name}={value:?}: {reason}")]
     #[non_exhaustive]
     Variable {
-        /// Such as `INTLVR`.
+        /// The variable's name, such as `INTLVR`.
         name: &'static str,
         /// Its value, or the start of a long one.
         value: String,
@@ -38,7 +38,7 @@ pub enum Error {
     #[error("{}", MissedAim::NeverTrue { conditions: conditions.clone(), runs: *runs })]
     #[non_exhaustive]
     NeverTrue {
-        /// The label and the line of each.
+        /// The label and the line of each condition.
         conditions: Vec<String>,
         /// How many runs were made.
         runs: u64,

@@ -17,7 +17,8 @@ pub(super) struct TestMemory {
     last_to_fail: Option<Site>,
     last_warning: String,
     stack: Option<Arc<Backtrace>>,
-    /// These are kept so that proptest, as it shrinks a deadlock, does not wait in each call.
+    /// Each harness's wait is kept so that proptest, as it shrinks a deadlock, does not wait in
+    /// each call.
     wake_timeouts: Map<(Site, String), WakeTimeout>,
     pub process_results: Vec<EarlierResult>,
 }

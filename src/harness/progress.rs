@@ -1,7 +1,7 @@
 //! The progress bar of a long campaign. `indicatif` draws it on a terminal, and nowhere else.
 //!
 //! The test runner prints to the same terminal, unknown to us. Redrawing a bar of several lines
-//! would erase its results, so all campaigns take turns on one line, which never wraps.
+//! would erase its results, so all campaigns share one line, which never wraps.
 
 use std::{
     sync::{Arc, Mutex, atomic::Ordering::Relaxed},
@@ -13,18 +13,19 @@ use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressStyle};
 use interleavings_core::{campaign::Budget, executor::Heartbeat, sync::lock};
 
 const QUIET_START: Duration = Duration::from_secs(2);
-const SECONDS_A_TURN: u64 = 2;
+const SECONDS_PER_CAMPAIGN: u64 = 2;
 const RESOLUTION: f64 = 1_000.0;
 
 struct Line {
     bar: Option<ProgressBar>,
-    /// The watchdog threads of the campaigns that share it.
+    /// The watchdog threads of the campaigns that share the line.
     threads: Vec<ThreadId>,
 }
 
 static LINE: Mutex<Line> = Mutex::new(Line { bar: None, threads: Vec::new() });
 
-/// Draws the progress of the campaign that this thread watches, if it is that one's turn.
+/// Draws the progress of the campaign that this thread watches. The shared line shows each campaign
+/// for a few seconds, so this draws nothing while it shows another.
 pub(super) fn draw(test: &str, heartbeats: &[Arc<Heartbeat>], budget: Budget) {
     if budget.started.elapsed() < QUIET_START {
         return;
@@ -32,14 +33,15 @@ pub(super) fn draw(test: &str, heartbeats: &[Arc<Heartbeat>], budget: Budget) {
     let (Line { bar, threads }, us) = (&mut *lock(&LINE), thread::current().id());
     threads.extend((!threads.contains(&us)).then_some(us));
     let bar = bar.get_or_insert_with(new_bar);
-    if threads[(bar.elapsed().as_secs() / SECONDS_A_TURN) as usize % threads.len()] == us {
+    if threads[(bar.elapsed().as_secs() / SECONDS_PER_CAMPAIGN) as usize % threads.len()] == us {
         let others = threads.len() - 1;
         let others = if others == 0 { String::new() } else { format!(" (and {others} more)") };
         show(bar, &format!("{test}{others}"), heartbeats, budget);
     }
 }
 
-/// The test's result is about to be printed. Any other campaign makes a new bar.
+/// Clears the line, since the test's result is about to be printed. Any other campaign makes a new
+/// bar.
 pub(super) fn clear() {
     let mut line = lock(&LINE);
     if line.threads.extract_if(.., |id| *id == thread::current().id()).count() > 0 {

@@ -12,7 +12,7 @@ use super::spec::RunSpec;
 /// A run's thread has as much stack as a main thread, so that no body overflows only there.
 const STACK_SIZE: usize = 8 << 20;
 
-/// This thread must be new, and must make no other run.
+/// Makes one run on this thread, which must be new and must make no other run.
 pub(super) fn run_on_unused_thread(
     spec: RunSpec<'_>,
     heartbeat: &Arc<Heartbeat>,

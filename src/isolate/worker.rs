@@ -36,7 +36,7 @@ pub(crate) struct Worker<'a> {
     backend: Backend<'a>,
     heartbeat: &'a Arc<Heartbeat>,
     pub wake_timeout: WakeTimeout,
-    /// Whether any of its runs has used I/O. `None` before the first.
+    /// Whether any of the worker's runs has used I/O, or `None` before the first.
     uses_io: Option<bool>,
     /// What the pilot runs have found. Only the engine's runs need that, and are told it.
     briefing: Option<Arc<Briefing>>,

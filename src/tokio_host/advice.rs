@@ -25,7 +25,7 @@ const ADVICE: [(&str, &str); 4] = [
     ("time is already frozen", PAUSE),
 ];
 
-/// `ticks` is how often the clock jumped to a timer.
+/// Adds advice to the run's fault. `ticks` is how often the clock jumped to a timer.
 pub(super) fn add(run: &mut Run, ticks: u64) {
     let (steps, now) = (run.steps(), run.clock.now());
     let Some(fault) = run.fault() else { return };

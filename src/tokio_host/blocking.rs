@@ -28,7 +28,7 @@ use crate::os_thread::OsThread;
 const LONGEST_HOLD: Duration = Duration::from_secs(5);
 
 thread_local! {
-    /// On a blocking thread.
+    /// A blocking thread keeps the watch on its panics here.
     static WATCH: RefCell<Option<Watch>> = const { RefCell::new(None) };
 }
 
@@ -38,7 +38,7 @@ struct Threads {
     /// How many of the held threads may go.
     permits: usize,
     running: usize,
-    /// The last to be let go.
+    /// The last thread to be let go.
     latest: OsThread,
     /// Threads are no longer held.
     is_open: bool,

@@ -11,8 +11,8 @@ use tokio::task::coop::{has_budget_remaining, poll_proceed};
 
 /// What tokio gives each poll.
 const FULL: u64 = 128;
-/// Leave all of it, or 0 to 3. Some versions take a lock before they check the budget and some
-/// after, so no one amount finds every race.
+/// A poll keeps its whole budget, or 0 to 3 of it. Some versions of tokio take a lock before they
+/// check the budget and some after, so no one amount finds every race.
 const OPTIONS: u64 = 5;
 
 /// Chooses how much budget the coming poll of `task` keeps, and spends the rest.

@@ -30,7 +30,8 @@ pub(super) fn install(builder: &mut Builder) {
     });
 }
 
-/// Makes the poll a step in its task's own lane. `None` unless it is from `tokio::spawn`.
+/// Makes the poll a step in its task's own lane. Gives `None` unless the task is from
+/// `tokio::spawn`.
 fn begin_unshuffled_poll(run: &mut Run, meta: &TaskMeta<'_>) -> Option<TaskId> {
     let kind = TaskKind::Unshuffled { is_tracked: true };
     let add = |key| run.add_idle_task(kind, key, meta.spawned_at());

@@ -59,11 +59,11 @@ fn build(pool: &Arc<Pool>, has_io: bool) -> Runtime {
     let mut builder = Builder::new_current_thread();
     builder.enable_time().start_paused(true);
     if has_io {
-        // Unlike `enable_io`, this is there whichever features the user's tokio has.
+        // Unlike `enable_io`, this method is there whichever features the user's tokio has.
         builder.enable_all();
         sockets::begin_run();
     }
-    // Come back to us after each task, and first run those that our steps woke.
+    // The runtime returns to our loop after each task, and first runs those that our steps woke.
     builder.event_interval(1).global_queue_interval(1);
     builder.on_thread_park(idle::end_if_due).on_thread_unpark(idle::end_if_due);
     pool.install(&mut builder);
@@ -89,7 +89,7 @@ impl Tokio<'_> {
         has_run
     }
 
-    /// The step of tokio's queue.
+    /// Takes the step that stands for tokio's queue.
     fn take_round(&self) {
         let is_fair = current(|run| run.steps() > FAIR_AFTER);
         let extra = if is_fair { tasks(|tasks| tasks.injected()) } else { 0 };

@@ -107,7 +107,7 @@ pub(super) fn empty_the_network(rounds: &Rounds<'_>) -> bool {
     poll_sockets(rounds)
 }
 
-/// The first round polls them, and the second finds a task of tokio's that this woke.
+/// Polls the sockets in one round. A second round finds any task of tokio's that the first woke.
 fn poll_sockets(rounds: &Rounds<'_>) -> bool {
     sockets::are_open() && (0..2).any(|_| run_lone_task(rounds) || current(has_news))
 }

@@ -25,8 +25,9 @@ pub(super) enum Queue {
 
 pub(super) struct Rounds<'a> {
     pub runtime: &'a Runtime,
-    /// Stable tokio cannot say whether its queue is empty. So a task of ours joins the back of the
-    /// queue, and if it is the next to run, it was alone there. This has its waker between times.
+    /// Stable tokio cannot say whether its queue is empty. So a task of ours, the sentinel, joins
+    /// the back of the queue, and if it is the next to run, it was alone there. This field keeps
+    /// its waker meanwhile.
     sentinel: Arc<Mutex<Option<Waker>>>,
     /// The task that stands for each [`Queue`].
     queues: [OnceCell<TaskId>; 2],
@@ -50,7 +51,7 @@ impl<'a> Rounds<'a> {
     pub fn run_one(&self) -> bool {
         current(|run| run.heartbeat.beat());
         let (mut is_first_poll, mut is_at_the_back) = (true, false);
-        // The runtime runs one task between two polls of this.
+        // The runtime runs one task between two polls of this future.
         self.in_runtime(poll_fn(|cx| {
             let mut sentinel = lock(&self.sentinel);
             let was_queued = sentinel.is_none();
@@ -66,8 +67,8 @@ impl<'a> Rounds<'a> {
         }))
     }
 
-    /// False only if no task that was spawned or woken in a round, or that a socket would wake, waits
-    /// for one.
+    /// Whether a task may be waiting for a round, having been spawned or woken in one or by a
+    /// socket.
     pub fn may_have_local(&self) -> bool {
         #[cfg(tokio_unstable)]
         return super::sockets::are_open()

@@ -39,7 +39,7 @@ struct Sockets {
 
 thread_local!(static SOCKETS: RefCell<Option<Sockets>> = const { RefCell::new(None) });
 
-/// `None` unless this thread's run has I/O.
+/// Lends the run's sockets to `work`. Gives `None` unless this thread's run has I/O.
 fn with_sockets<T>(work: impl FnOnce(&mut Sockets) -> T) -> Option<T> {
     SOCKETS.try_with(|sockets| sockets.borrow_mut().as_mut().map(work)).ok()?
 }
@@ -48,7 +48,7 @@ pub(super) fn begin_run() {
     SOCKETS.set(Some(Sockets::default()));
 }
 
-/// Whether the run had any.
+/// Forgets the run's sockets, and tells whether the run had any.
 pub(super) fn end_run() -> bool {
     SOCKETS.take().is_some_and(|sockets| sockets.were_used)
 }

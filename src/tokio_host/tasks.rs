@@ -12,12 +12,12 @@ use tokio::{runtime::Handle, task, time::Instant};
 pub(super) const TOKIO: LaneKey = LaneKey(u64::MAX);
 
 thread_local! {
-    /// Tokio's hooks take no state, so it is here. A harness inside a hosted run makes its runs on
-    /// another thread.
+    /// Tokio's hooks take no state, so their state is kept here. A harness inside a hosted run
+    /// makes its runs on another thread.
     static TASKS: RefCell<Option<TokioTasks>> = const { RefCell::new(None) };
 }
 
-/// `None` unless tokio hosts this thread's run.
+/// Lends tokio's tasks to `work`. Gives `None` unless tokio hosts this thread's run.
 pub(super) fn with_tasks<T>(work: impl FnOnce(&mut TokioTasks) -> T) -> Option<T> {
     TASKS.with_borrow_mut(|tasks| tasks.as_mut().map(work))
 }
@@ -33,7 +33,7 @@ pub(super) struct TokioTasks {
     adopted: u64,
     /// Tokio's waker for each live task from `spawn_tokio` that it has polled.
     shuffled: Map<TaskId, Waker>,
-    /// How many live tasks from `spawn_tokio` it has yet to poll.
+    /// How many live tasks from `spawn_tokio` tokio has yet to poll.
     unpolled: usize,
     /// The task from `spawn_tokio` whose step this is, until tokio polls it.
     admitted: Option<TaskId>,
@@ -118,7 +118,7 @@ impl TokioTasks {
         self.admitted.take_if(|admitted| *admitted == task).is_some()
     }
 
-    /// Gives tokio's waker for it, to be dropped.
+    /// Forgets a shuffled task, and gives tokio's waker for it, which the caller drops.
     pub fn remove_shuffled(&mut self, task: TaskId) -> Option<Waker> {
         self.admitted.take_if(|admitted| *admitted == task);
         let waker = self.shuffled.remove(&task);

@@ -111,7 +111,8 @@ fn calls_at_once(site: Site) -> bool {
 
 struct Repeatable<F, A> {
     f: Mutex<F>,
-    /// `Some` while a delivery is deferred or under way, which will see to these calls.
+    /// The calls that wait. This is `Some` while a delivery is deferred or under way, which will
+    /// see to them.
     waiting: Mutex<Option<VecDeque<A>>>,
     site: Site,
 }
@@ -127,8 +128,8 @@ impl<F: FnMut(A) + 'static, A: 'static> Repeatable<F, A> {
     }
 }
 
-/// The duty to deliver the waiting calls. If a panic or a failed run drops it, so are they, and
-/// the callback can be used again.
+/// The duty to deliver the waiting calls. If a panic or a failed run drops the duty, the calls are
+/// dropped too, and the callback can be used again.
 struct Delivery<F, A>(Option<Arc<Repeatable<F, A>>>);
 
 impl<F: FnMut(A) + 'static, A: 'static> Delivery<F, A> {

@@ -48,7 +48,7 @@ pub struct MaybeCancel<F> {
     future: Option<F>,
     gate: Gate,
     site: Site,
-    /// What was chosen at its last await. `None` before the first poll.
+    /// What was chosen at the future's last await, or `None` before the first poll.
     point: Option<CancelPoint>,
 }
 

@@ -1,6 +1,6 @@
 //! When the operations of an [`AsyncWrapStream`](super::AsyncWrapStream) are delayed or cut short.
 //!
-//! A question that has been answered is not delayed again until data has moved. Callers rely on
+//! An operation that has had its delay is not delayed again until data has moved. Callers rely on
 //! that: a `poll_close` that starts with `poll_flush` each time would otherwise never get past it.
 
 use std::task::{Context, Poll, ready};

@@ -107,7 +107,7 @@ impl<T> fmt::Debug for JoinHandle<T> {
 #[derive(thiserror::Error)]
 pub struct JoinError(Option<Box<Payload>>);
 
-/// The lock makes it `Sync`, as an error should be.
+/// A panic's payload. The lock makes it `Sync`, as an error should be.
 type Payload = Mutex<Box<dyn Any + Send>>;
 
 impl JoinError {
@@ -163,7 +163,7 @@ impl fmt::Debug for JoinError {
 pub struct Spawner(Site);
 
 impl Spawner {
-    /// It can be made anywhere. Spawning with it outside a run panics.
+    /// Makes a spawner. That can be done anywhere, but spawning with it outside a run panics.
     #[track_caller]
     pub fn new() -> Self {
         Self(Location::caller())

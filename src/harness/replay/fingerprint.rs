@@ -37,7 +37,7 @@ pub(super) fn build_of(
     });
     let (folder, _) = folders.find(|(folder, candidate)| match hash {
         Some(hash) => hash == candidate,
-        // Cargo has linked or copied it from a place that has the hash.
+        // Cargo has linked or copied the executable from a place that has the hash.
         None => [name.to_owned(), name.replace('-', "_")].iter().any(|name| {
             let hashed = format!("{name}-{candidate}{EXE_SUFFIX}");
             let in_new_layout = folder.join("out").join(format!("{name}{EXE_SUFFIX}"));

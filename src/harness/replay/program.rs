@@ -20,7 +20,7 @@ pub(in crate::harness) struct Program {
     pub name: String,
     /// The command may run no test.
     pub is_command_unsure: bool,
-    /// Cargo built it for `cargo test`, or did not start it.
+    /// Whether Cargo built the program for `cargo test`, or did not start it at all.
     may_be_test: bool,
     /// The command, up to the program's own arguments.
     launch: Vec<String>,

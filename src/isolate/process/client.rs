@@ -46,7 +46,8 @@ pub(in crate::isolate) struct Client {
     folder: TempDir,
     /// Output is printed as it would be with no harness, and not kept for the report.
     prints: bool,
-    /// The last that was sent. It is long, so the server keeps it for the requests that follow.
+    /// The last briefing that was sent. It is long, so the server keeps it for the requests that
+    /// follow.
     briefing: Option<Arc<Briefing>>,
 }
 
@@ -156,7 +157,8 @@ impl Client {
         let mut result =
             answer.map_err(died).and_then(|answer| answer).map_err(Unavailable::Process)?;
         if self.prints {
-            // Through the macros, so that the test runner captures it as it would in this process.
+            // Printing goes through the macros, so that the test runner captures it as it would in
+            // this process.
             print!("{printed}");
             eprint!("{errors}");
         } else if let Some(fault) = &mut result.fault {

@@ -96,7 +96,7 @@ impl<'a> ForkedRunner<'a> {
             return send(&socket, tag::ANSWER, &Answer::Err(reason));
         }
         thread::scope(|scope| {
-            // A new thread, so that the run does not inherit the test's thread-locals.
+            // The run has a new thread, so that it does not inherit the test's thread-locals.
             let run = || {
                 os::do_and_exit(|| self.run(request, &heartbeat, &socket));
             };
@@ -122,7 +122,8 @@ impl<'a> ForkedRunner<'a> {
         heartbeat: &Arc<Heartbeat>,
         socket: &Socket,
     ) -> io::Result<()> {
-        // A deadlock must be called one before the time is up.
+        // The wait for other threads must end before the time is up, or a deadlock would show as a
+        // timeout.
         let thread_wait = request.thread_wait.min(self.spec.timeout / 2);
         let request = &RunRequest { thread_wait, ..request.clone() };
         let for_entries = Arc::clone(socket);
@@ -134,13 +135,13 @@ impl<'a> ForkedRunner<'a> {
         if let Some(fault) = result.fault.as_mut().filter(|fault| fault.is_hang()) {
             fault.notes.extend(self.note_on_lost_threads());
         }
-        // The body may have closed it, which is no failure.
+        // The body may have closed standard output, which is no failure.
         let _ = io::stdout().flush();
         send(socket, tag::ANSWER, &Answer::Ok(result))
     }
 }
 
-/// This thread must be new, and must make no other run.
+/// Makes one run on this thread, which must be new and must make no other run.
 fn make_run(
     spec: RunSpec<'_>,
     heartbeat: &Arc<Heartbeat>,

@@ -20,8 +20,9 @@ use crate::isolate::spec::EarlierResult;
 /// Tells a process that it is a copy: `client's pid:socket:test's thread`.
 const SERVER_VARIABLE: &str = "INTLV_INTERNAL_SERVER";
 
-/// Read before `main`, since the test may change its folder and its environment. A copy that had
-/// lost its variable would start a copy of its own, and so on without end.
+/// How this process was started. It is read before `main`, since the test may change its folder and
+/// its environment. A copy that had lost its variable would start a copy of its own, and so on
+/// without end.
 pub(super) static LAUNCH: LazyLock<Launch> = LazyLock::new(|| Launch {
     time: Instant::now(),
     folder: env::current_dir().ok(),
@@ -42,7 +43,7 @@ static BEFORE_MAIN: extern "C" fn() = {
 pub(super) struct Launch {
     pub time: Instant,
     folder: Option<PathBuf>,
-    /// `None` unless this process is a copy.
+    /// What this process was started for, if it is a copy.
     pub server_args: Option<ServerArgs>,
 }
 
@@ -66,7 +67,8 @@ impl ServerArgs {
         // Programs that a copy starts inherit its variable, which is not meant for them.
         (client == parent_id()).then_some(())?;
         #[expect(unsafe_code)]
-        // SAFETY: our parent left it open for this purpose, and this is read once, before `main`.
+        // SAFETY: our parent left the socket open for this purpose, and the variable is read once,
+        // before `main`.
         let socket = unsafe { os::inherit(socket) }?;
         Some(Self { client, socket, thread })
     }
@@ -121,7 +123,8 @@ impl CallingThread {
 
 /// Starts this program as it was started, but with none of its arguments.
 fn this_program() -> Command {
-    // Under valgrind the link leads to valgrind, but only it works once a new build has replaced us.
+    // Under valgrind `/proc/self/exe` leads to valgrind, so the path comes first. Only the link
+    // works once a new build has replaced this program.
     let path = env::current_exe().ok().filter(|path| path.exists());
     let mut command = Command::new(path.unwrap_or_else(|| "/proc/self/exe".into()));
     // If the dynamic loader was started by name, its own arguments stand before ours.

@@ -1,8 +1,8 @@
 //! Makes `futures::select!` follow the seed.
 //!
-//! It draws on a thread-local generator, whose start depends on how many threads have used one. So
-//! every forked run would get the same numbers, and take the same branches. The generator cannot
-//! be set, but it can be moved along.
+//! The macro draws on a thread-local generator, whose start depends on how many threads have used
+//! one. So every forked run would get the same numbers, and take the same branches. The generator
+//! cannot be set, but it can be moved along.
 
 use std::{
     io::{self, Read, Write},

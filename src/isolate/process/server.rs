@@ -28,8 +28,8 @@ use crate::isolate::spec::{EarlierResult, RunSpec, Unavailable};
 /// What the client sent, less the results of the harnesses that this copy has passed.
 static SETUP: Mutex<Option<Setup>> = Mutex::new(None);
 
-/// `None` unless this process is a copy. A copy gives what came of an earlier harness, and never
-/// returns from the one that it is to serve.
+/// Gives `None` unless this process is a copy. A copy gives what came of an earlier harness, and
+/// never returns from the one that it is to serve.
 pub(crate) fn serve_if_copy(spec: RunSpec<'_>) -> Option<EarlierResult> {
     let args = LAUNCH.server_args.as_ref()?;
     if thread::current().name() != Some(&args.thread) {

@@ -53,7 +53,8 @@ pub(super) fn supervise(
     // SAFETY: this is the thread of the copy's one test, and libtest's is waiting for it. Any
     // other was idle when the runner was prepared, and the manual says that it must stay so.
     let child = unsafe { os::fork(|| runner.run_in_child(request, theirs)) }?;
-    // A run keeps its own time. This is for one that cannot, because a signal has stopped it.
+    // A run keeps its own time. This limit is for a run that cannot, because a signal has stopped
+    // it.
     let last =
         listener.listen(runner.time_for(request).saturating_add(Heartbeat::TIME_FOR_BACKTRACES));
     if matches!(last, Ok(LastMessage::Overdue { .. })) {

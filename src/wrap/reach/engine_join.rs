@@ -18,7 +18,7 @@ use super::{engine_tasks::Task, join::Joined};
 pub(in crate::wrap) struct EngineJoin<T>(Arc<Mutex<State<T>>>);
 
 struct State<T> {
-    /// `None` before the task has ended, and after the handle has taken it.
+    /// How the task ended. This is `None` before the end, and after the handle has taken it.
     end: Option<Joined<T>>,
     is_finished: bool,
     is_aborted: bool,
@@ -82,7 +82,7 @@ impl<T> TaskSide<T> {
         if has_panicked { Polled::Panicked } else { Polled::Ready }
     }
 
-    /// Also keeps the task's waker, for an abort that comes later.
+    /// Whether the task has been aborted. This also keeps its waker, for an abort that comes later.
     fn is_aborted(&self, cx: &Context<'_>) -> bool {
         let mut state = lock(&self.0);
         state.task_waker = Some(cx.waker().clone());

@@ -1,4 +1,4 @@
-//! What wrappers ask of a run and have answered at once.
+//! What wrappers ask of a run and get an answer to at once.
 
 use interleavings_core::executor;
 use interleavings_protocol::hooks::{RunAccess, Usage};
