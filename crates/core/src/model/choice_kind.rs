@@ -45,6 +45,7 @@ pub enum ChoiceKind {
     WakeGroup = 16,
     /// Whether a runtime has more threads than it asked for, so that its tasks run side by side.
     SideBySide = 17,
+    /// A kind that only tests ask, to check that a new kind shifts no other draw.
     #[cfg(test)]
     Example = 255,
 }
