@@ -15,21 +15,21 @@ trait Store: Sync {
 }
 
 #[derive(Default)]
-struct Entry {
+struct Cached {
     price: Option<u32>,
     writes: u64,
 }
 
 struct Cache<S> {
     store: S,
-    entry: Mutex<Entry>,
+    entry: Mutex<Cached>,
     /// The fix: a value that was loaded across a write is not kept.
     checks_for_writes: bool,
 }
 
 impl<S: Store> Cache<S> {
     async fn get(&self) -> u32 {
-        let Entry { price, writes } = *self.entry.lock().unwrap();
+        let Cached { price, writes } = *self.entry.lock().unwrap();
         if let Some(price) = price {
             return price;
         }
@@ -45,7 +45,7 @@ impl<S: Store> Cache<S> {
     async fn set(&self, price: u32) {
         self.store.save(price).await;
         let mut entry = self.entry.lock().unwrap();
-        *entry = Entry { price: None, writes: entry.writes + 1 };
+        *entry = Cached { price: None, writes: entry.writes + 1 };
     }
 }
 
