@@ -18,6 +18,7 @@ use super::{
 
 const SKIPPED: &str = "`skip` in [package.metadata.interleavings] names it";
 const CALLS_A_HARNESS: &str = "it calls a `Harness`, which makes its own runs";
+const NO_ENGINE: &str = "the engine did not start in its process";
 const WAITS_UNSEEN: &str = "it waits in a system call that the engine cannot see";
 
 /// The examination of one test.
@@ -51,6 +52,8 @@ impl Examination<'_> {
         let run = self.ordinary(|| OrdinaryRun::before_search(subject, Some(settings.rules)))?;
         if run.saw(Sighting::Harness) {
             Ok(Ruling::of_ordinary(run, Verdict::not_explored(CALLS_A_HARNESS)))
+        } else if !run.saw(Sighting::Engine) {
+            Ok(Ruling::of_ordinary(run, Verdict::not_explored(NO_ENGINE)))
         } else if self.needs_search(&run) {
             self.rule_by_search(Some(run))
         } else {

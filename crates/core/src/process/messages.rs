@@ -132,6 +132,8 @@ pub enum Message {
 /// What an ordinary run can show about its test.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Sighting {
+    /// Its process has the engine. Without this sighting, the lack of the others proves nothing.
+    Engine,
     /// The test has a second thread, a task, a `select!`, a `join!` or one of the library's
     /// wrappers.
     Overlap,

@@ -11,7 +11,7 @@ use std::{
 
 use interleavings_core::{
     model::{FailureKind, Fault, Place},
-    process::{Role, Start},
+    process::{Role, Sighting, Start},
 };
 use interleavings_protocol::hooks::{Engine, Library, Panic, Runtimes, Table};
 
@@ -104,6 +104,7 @@ fn take_up(Role { start, sandbox, serving }: Role) -> io::Result<()> {
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
     command::connect(socket.try_clone()?, serving.is_none());
+    command::saw(Sighting::Engine);
     #[cfg(target_os = "linux")]
     {
         use interleavings_core::process::sandbox::Sandbox;
