@@ -23,7 +23,7 @@ use operation::{Hook, Kind, Operation};
 pub static __interleavings_atomic_hook: AtomicPtr<()> = AtomicPtr::new(ptr::null_mut());
 
 #[inline(always)]
-fn announce<T>(address: &T, kind: Kind, ordering: u32, is_by_one: bool) {
+fn announce<T>(address: &T, kind: Kind, ordering: u32, value: u32) {
     let hook = __interleavings_atomic_hook.load(Acquire);
     if !hook.is_null() {
         // SAFETY: the engine stores nothing else here.
@@ -32,7 +32,7 @@ fn announce<T>(address: &T, kind: Kind, ordering: u32, is_by_one: bool) {
             address: ptr::from_ref(address).addr(),
             kind,
             ordering: ordering as u8,
-            is_by_one,
+            value,
         });
     }
 }
@@ -43,15 +43,15 @@ macro_rules! operations {
         const _: () = {
             #[unsafe(export_name = concat!("__tsan_atomic", $bits, "_load"))]
             extern "C" fn load(atomic: &$atomic, ordering: u32) -> $value {
-                announce(atomic, Kind::Load, ordering, false);
+                announce(atomic, Kind::Load, ordering, 0);
                 let value = atomic.load(SeqCst);
-                announce(atomic, Kind::AfterLoad, ordering, false);
+                announce(atomic, Kind::AfterLoad, ordering, value as u32);
                 value
             }
 
             #[unsafe(export_name = concat!("__tsan_atomic", $bits, "_store"))]
             extern "C" fn store(atomic: &$atomic, value: $argument, ordering: u32) {
-                announce(atomic, Kind::Store, ordering, false);
+                announce(atomic, Kind::Store, ordering, 0);
                 atomic.store(value as $value, SeqCst)
             }
 
@@ -63,7 +63,7 @@ macro_rules! operations {
                 ordering: u32,
                 _ordering_on_failure: u32,
             ) -> $value {
-                announce(atomic, Kind::CompareExchange, ordering, false);
+                announce(atomic, Kind::CompareExchange, ordering, 0);
                 let (Ok(old) | Err(old)) =
                     atomic.compare_exchange(expected as $value, new as $value, SeqCst, SeqCst);
                 old
@@ -91,7 +91,7 @@ macro_rules! operations {
     ) => {$(
         #[unsafe(export_name = concat!("__tsan_atomic", $bits, "_", $name))]
         extern "C" fn $function(atomic: &$atomic, value: $argument, ordering: u32) -> $value {
-            announce(atomic, Kind::Update, ordering, false);
+            announce(atomic, Kind::Update, ordering, 0);
             loop {
                 let old = atomic.load(SeqCst);
                 let new = (old as $compared_as).$pick(value as $compared_as) as $value;
@@ -106,7 +106,7 @@ macro_rules! operations {
     ) => {$(
         #[unsafe(export_name = concat!("__tsan_atomic", $bits, "_", $name))]
         extern "C" fn $method(atomic: &$atomic, value: $argument, ordering: u32) -> $value {
-            announce(atomic, Kind::$kind, ordering, value as $value == 1);
+            announce(atomic, Kind::$kind, ordering, value as $value as u32);
             atomic.$method(value as $value, SeqCst)
         }
     )*};

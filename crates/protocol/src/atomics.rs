@@ -15,8 +15,8 @@ pub struct Operation {
     pub kind: Kind,
     /// Its ordering, as LLVM numbers them. A compare-exchange gives its ordering on success.
     pub ordering: u8,
-    /// Its operand is 1, as it is when references are counted.
-    pub is_by_one: bool,
+    /// The low 32 bits of what it adds or subtracts, or of what a load has just read.
+    pub value: u32,
 }
 
 /// What an atomic operation does.
@@ -54,7 +54,7 @@ impl Operation {
     /// Whether it is what cloning or dropping an `Arc` does.
     pub fn could_count_references(self) -> bool {
         let how = (self.kind, self.ordering);
-        self.is_by_one
+        self.value == 1
             && matches!(how, (Kind::Add, Self::RELAXED) | (Kind::Subtract, Self::RELEASE))
     }
 

@@ -123,8 +123,7 @@ impl Sandbox {
             mount_bind_recursive(entry, view)?;
             // Some of a mount's flags may not be dropped.
             let locked = MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC;
-            let flags =
-                MountFlags::from_bits_truncate(statvfs(view)?.f_flag.bits() as u32) & locked;
+            let flags = MountFlags::from_bits_truncate(statvfs(view)?.f_flag.bits() as _) & locked;
             Ok(mount_remount(view, flags | MountFlags::BIND | MountFlags::RDONLY, "")?)
         }
     }

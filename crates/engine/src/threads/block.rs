@@ -5,8 +5,8 @@ use std::time::Duration;
 use interleavings_core::executor::{Suspension, Wait};
 
 use super::{
-    addresses::Ticket, conditions::Condition, latency::choose_delay, roster::Roster,
-    scheduler::next_duty, stretch::Stretch, turn::with_world,
+    addresses::Ticket, conditions::Condition, idle::await_child, latency::choose_delay,
+    roster::Roster, scheduler::next_duty, stretch::Stretch, turn::with_world,
 };
 
 /// A paused clock jumps once threads have stood aside for nothing this many times.
@@ -38,7 +38,12 @@ pub enum Waited {
 }
 
 /// Lets the run go on without this thread, which must hold the turn.
-pub fn block(reason: Reason<'_>, timeout: Option<Duration>) -> Waited {
+pub fn block(mut reason: Reason<'_>, timeout: Option<Duration>) -> Waited {
+    if let (Reason::System(is_ready), None) = (&mut reason, timeout)
+        && await_child(is_ready)
+    {
+        return Waited::Woken;
+    }
     let is_a_wait = !matches!(reason, Reason::Stopped | Reason::Aside);
     let waited = suspend(reason, timeout).unwrap_or(Waited::Released);
     if is_a_wait {

@@ -7,7 +7,7 @@ use std::{
 
 use interleavings_core::executor::Run;
 
-use super::world::World;
+use super::{turn::with_world, world::World};
 
 /// With no timer this near, the run is stuck. Tokio puts a sleep "for ever" 30 years away.
 const HORIZON: Duration = Duration::from_secs(10 * 365 * 24 * 60 * 60);
@@ -20,6 +20,8 @@ const LONGEST_REST: Duration = Duration::from_millis(5);
 const LONGEST_SEND: Duration = Duration::from_millis(500);
 /// How long a run with no timer waits for what it does not control, before it is a deadlock.
 const LONGEST_WAIT: Duration = Duration::from_secs(8);
+/// How long a thread keeps the turn while it waits for a child process.
+const LONGEST_WAIT_ALONE: Duration = Duration::from_secs(1);
 /// A test that pauses the clock means to skip time, so it waits only this long in all.
 const LONGEST_WAIT_IF_PAUSED: Duration = Duration::from_millis(200);
 
@@ -32,13 +34,10 @@ pub fn pass_time(run: &mut Run, world: &mut World) -> bool {
         rest(world, idle_for);
         return true;
     }
-    let own_timer = run.clock.next_deadline(&run.lanes);
-    let timers = [own_timer, world.alarms.next(), world.drivers.next_timer(&world.roster)];
-    let wait = timers.into_iter().flatten().min().map(|time| time.saturating_sub(run.clock.now()));
-    let wait = wait.filter(|&wait| wait < HORIZON);
+    let wait = time_to_next_timer(run, world);
 
     // Without the stand-ins, threads are outside the run. Only its own delays may outrun them.
-    let may_have_threads = !cfg!(stand_ins) && own_timer.is_none();
+    let may_have_threads = !cfg!(stand_ins) && run.clock.next_deadline(&run.lanes).is_none();
     let is_exposed =
         may_have_threads || !world.peers.signal_delay.is_zero() || world.peers.reach_outside();
     let has_patience =
@@ -64,9 +63,44 @@ pub fn pass_time(run: &mut Run, world: &mut World) -> bool {
     true
 }
 
+/// Waits a while for `is_ready` if only a child process can act, and tells whether that was enough.
+///
+/// The thread keeps the turn, so the run has the same steps whether the child is quick or slow.
+pub fn await_child(is_ready: &mut dyn FnMut() -> bool) -> bool {
+    let is_alone = with_world(|run, world| {
+        !has_company(run, world)
+            && time_to_next_timer(run, world).is_none()
+            && world.peers.reach_outside()
+    });
+    let started = Instant::now();
+    while is_alone == Some(true) && started.elapsed() < LONGEST_WAIT_ALONE {
+        thread::sleep(time_to_rest(started.elapsed()));
+        if is_ready() {
+            return true;
+        }
+    }
+    false
+}
+
+/// Whether something else could happen if this thread stood still.
+pub fn has_company(run: &Run, world: &World) -> bool {
+    run.lanes.has_ready() || world.peers.has_sockets || world.conditions.has_any_of_system()
+}
+
+fn time_to_next_timer(run: &mut Run, world: &World) -> Option<Duration> {
+    let own_timer = run.clock.next_deadline(&run.lanes);
+    let timers = [own_timer, world.alarms.next(), world.drivers.next_timer(&world.roster)];
+    let wait = timers.into_iter().flatten().min()?.saturating_sub(run.clock.now());
+    (wait < HORIZON).then_some(wait)
+}
+
+fn time_to_rest(idle_for: Duration) -> Duration {
+    (idle_for / 8).clamp(SHORTEST_REST, LONGEST_REST)
+}
+
 /// Sleeps for real, the longer the longer the run has been idle, and then has it look again.
 fn rest(world: &mut World, idle_for: Duration) {
-    let time = (idle_for / 8).clamp(SHORTEST_REST, LONGEST_REST);
+    let time = time_to_rest(idle_for);
     thread::sleep(time);
     // A slow machine makes the peer slow too, so only the time that was asked for counts.
     world.idling.towards_next_timer += time;

@@ -16,6 +16,7 @@ use interleavings_protocol::atomics::{Hook, Kind, Operation};
 
 use super::{
     block::{Reason, block, stand_aside},
+    idle::has_company,
     mode::Mode,
     stretch::Stretch,
     survey::Access,
@@ -163,9 +164,4 @@ pub fn after_spawn() {
     if with_world(|run, _| !run.is_over() && choose(run) == 1) == Some(true) {
         block(Reason::Stopped, None);
     }
-}
-
-/// Whether something else could happen if this thread stood still.
-pub fn has_company(run: &Run, world: &World) -> bool {
-    run.lanes.has_ready() || world.peers.has_sockets || world.conditions.has_any_of_system()
 }

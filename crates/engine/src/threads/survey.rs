@@ -6,7 +6,7 @@
 
 use interleavings_core::{
     executor::TaskId,
-    model::{ContextUse, Map, Set},
+    model::{ContextUse, Map},
 };
 use interleavings_protocol::atomics::{Kind, Operation};
 
@@ -30,6 +30,36 @@ struct Address {
     is_shared: bool,
     is_written: bool,
     is_more_than_a_count: bool,
+    last_load: Option<Load>,
+    /// How many accesses there were until the last load whose value the next load did not find.
+    changed_after: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Load {
+    index: usize,
+    value: u32,
+}
+
+impl Address {
+    fn add(&mut self, index: usize, &Access { task, operation, .. }: &Access) {
+        self.is_shared |= *self.first_task.get_or_insert(task) != task;
+        self.is_written |= operation.writes();
+        self.is_more_than_a_count |= !operation.could_count_references();
+        if operation.kind == Kind::AfterLoad
+            && let Some(last) = self.last_load.replace(Load { index, value: operation.value })
+            && last.value != operation.value
+        {
+            self.changed_after = last.index + 1;
+        }
+    }
+
+    /// A write that is compiled into std has no hook, as in a `Once`. Only the loads before it show it.
+    fn is_contested_at(&self, index: usize) -> bool {
+        self.is_shared
+            && self.is_more_than_a_count
+            && (self.is_written || index < self.changed_after)
+    }
 }
 
 #[derive(Default)]
@@ -68,7 +98,7 @@ impl Survey {
 
     /// The contexts that touched an address that another task did, where one of them wrote to it.
     pub fn contested_contexts(&self) -> Vec<ContextUse> {
-        let contested = self.contested_addresses();
+        let addresses = self.addresses();
         let mut uses = Map::<u64, ContextUse>::default();
         let mut visits = Map::<(TaskId, u64), u32>::default();
         for (index, is_in_lock) in self.are_in_locks().into_iter().enumerate() {
@@ -78,7 +108,9 @@ impl Survey {
             let used = uses.entry(context).or_insert_with(|| ContextUse::new(context));
             used.visits += 1;
             used.is_after_load = access.operation.kind == Kind::AfterLoad;
-            if contested.contains(&access.operation.address) && !self.is_runtimes_own(index) {
+            if !self.is_runtimes_own(index)
+                && addresses[&access.operation.address].is_contested_at(index)
+            {
                 used.contested += 1;
                 used.stoppable += u64::from(access.could_stop);
                 used.in_lock += u64::from(is_in_lock);
@@ -91,19 +123,14 @@ impl Survey {
         uses.into_values().filter(|used| used.contested > 0).collect()
     }
 
-    fn contested_addresses(&self) -> Set<usize> {
+    fn addresses(&self) -> Map<usize, Address> {
         let mut addresses = Map::<usize, Address>::default();
-        for index in (0..self.accesses.len()).filter(|&index| !self.is_runtimes_own(index)) {
-            let Access { task, operation, .. } = self.accesses[index];
-            let address = addresses.entry(operation.address).or_default();
-            address.is_shared |= *address.first_task.get_or_insert(task) != task;
-            address.is_written |= operation.writes();
-            address.is_more_than_a_count |= !operation.could_count_references();
+        for (index, access) in self.accesses.iter().enumerate() {
+            if !self.is_runtimes_own(index) {
+                addresses.entry(access.operation.address).or_default().add(index, access);
+            }
         }
-        addresses.retain(|_, address| {
-            address.is_shared && address.is_written && address.is_more_than_a_count
-        });
-        addresses.into_keys().collect()
+        addresses
     }
 
     /// For each access, whether it comes after a lock was taken, and up to its release in that step.
