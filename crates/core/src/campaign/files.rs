@@ -19,7 +19,8 @@ const LONGEST_STEM: usize = 150;
 /// Spares a test with thousands of harnesses a search from 1 for each one's number.
 static LAST_NUMBERS: Mutex<BTreeMap<PathBuf, u64>> = Mutex::new(BTreeMap::new());
 
-/// Writes the reports into `folder`, if there is one. A failure to write is added to the findings, so that it does not cost the user those.
+/// Writes the reports into `folder`, if there is one. A failure to write is added to the findings,
+/// so that it does not cost the user those.
 pub fn write_files(folder: Option<&Path>, mut findings: Findings) -> Findings {
     let Some(folder) = folder else { return findings };
     match write_into(folder, &Report::new(findings.clone())) {

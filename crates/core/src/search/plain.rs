@@ -10,7 +10,8 @@ use crate::model::{LaneId, LaneKey, Map};
 /// the same, the count starts again, so that a long head start takes few forced choices.
 pub(super) const FAIRNESS_BOUND: u64 = 200;
 
-/// An event that gives way lets this many steps go first, as tokio polls this many tasks before a test's body.
+/// An event that gives way lets this many steps go first, as tokio polls this many tasks
+/// before a test's body.
 const MOST_STEPS_AHEAD: u64 = 61;
 
 /// A lane's place in the line of ready events.

@@ -108,7 +108,8 @@ macro_rules! acquire_with {
         stand_in! { real: $(
             fn $name($lock: *mut $type $(, $other: $other_type)*) -> c_int {
                 // SAFETY: the caller gives an initialised lock, and any deadline to read.
-                unsafe { acquire($lock, $deadline, || $attempt($lock)) }.unwrap_or_else(|| real($lock $(, $other)*))
+                unsafe { acquire($lock, $deadline, || $attempt($lock)) }
+                    .unwrap_or_else(|| real($lock $(, $other)*))
             }
         )+}
     };
@@ -145,14 +146,25 @@ stand_in! { real:
         unsafe { wait_on(condition, mutex, None) }.unwrap_or_else(|| real(condition, mutex))
     }
 
-    fn pthread_cond_timedwait(condition: *mut pthread_cond_t, mutex: *mut pthread_mutex_t, at: *const timespec) -> c_int {
+    fn pthread_cond_timedwait(
+        condition: *mut pthread_cond_t,
+        mutex: *mut pthread_mutex_t,
+        at: *const timespec,
+    ) -> c_int {
         // SAFETY: the caller holds the mutex, and gives a deadline to read.
-        unsafe { wait_on(condition, mutex, read_time(at)) }.unwrap_or_else(|| real(condition, mutex, at))
+        unsafe { wait_on(condition, mutex, read_time(at)) }
+            .unwrap_or_else(|| real(condition, mutex, at))
     }
 
-    fn pthread_cond_clockwait(condition: *mut pthread_cond_t, mutex: *mut pthread_mutex_t, clock: clockid_t, at: *const timespec) -> c_int {
+    fn pthread_cond_clockwait(
+        condition: *mut pthread_cond_t,
+        mutex: *mut pthread_mutex_t,
+        clock: clockid_t,
+        at: *const timespec,
+    ) -> c_int {
         // SAFETY: the caller holds the mutex, and gives a deadline to read.
-        unsafe { wait_on(condition, mutex, read_time(at)) }.unwrap_or_else(|| real(condition, mutex, clock, at))
+        unsafe { wait_on(condition, mutex, read_time(at)) }
+            .unwrap_or_else(|| real(condition, mutex, clock, at))
     }
 
     fn pthread_cond_signal(condition: *mut pthread_cond_t) -> c_int {

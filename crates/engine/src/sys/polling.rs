@@ -112,41 +112,79 @@ stand_in! { real:
         real(files, count, if has_waited { 0 } else { timeout })
     }
 
-    fn ppoll(files: *mut pollfd, count: nfds_t, timeout: *const timespec, mask: *const sigset_t) -> c_int {
+    fn ppoll(
+        files: *mut pollfd,
+        count: nfds_t,
+        timeout: *const timespec,
+        mask: *const sigset_t,
+    ) -> c_int {
         // SAFETY: the caller gives this many, and a time to read or null.
         let has_waited = unsafe { has_waited(|| copied(files, count), read_time(timeout)) };
         let no_time = timespec { tv_sec: 0, tv_nsec: 0 };
         real(files, count, if has_waited { &raw const no_time } else { timeout }, mask)
     }
 
-    fn select(count: c_int, reads: *mut fd_set, writes: *mut fd_set, errors: *mut fd_set, timeout: *mut timeval) -> c_int {
+    fn select(
+        count: c_int,
+        reads: *mut fd_set,
+        writes: *mut fd_set,
+        errors: *mut fd_set,
+        timeout: *mut timeval,
+    ) -> c_int {
         let files = || {
             let sets = [(reads, libc::POLLIN), (writes, libc::POLLOUT), (errors, libc::POLLPRI)];
-            let wanted = (0..count).flat_map(|fd| sets.map(|(set, events)| (set, pollfd { fd, events, revents: 0 })));
+            let wanted = (0..count)
+                .flat_map(|fd| sets.map(|(set, events)| (set, pollfd { fd, events, revents: 0 })));
             // SAFETY: the caller gives sets of `count` files, or null.
-            let is_set = |(set, file): &(*mut fd_set, pollfd)| !set.is_null() && unsafe { libc::FD_ISSET(file.fd, *set) };
+            let is_set = |(set, file): &(*mut fd_set, pollfd)| {
+                !set.is_null() && unsafe { libc::FD_ISSET(file.fd, *set) }
+            };
             wanted.filter(is_set).map(|(_, file)| file).collect()
         };
         // SAFETY: the caller gives a time to read, or null.
         let time = unsafe { timeout.as_ref() };
-        let time = time.map(|time| Duration::from_secs(time.tv_sec.max(0) as u64) + Duration::from_micros(time.tv_usec.max(0) as u64));
+        let time = time.map(|time| {
+            Duration::from_secs(time.tv_sec.max(0) as u64)
+                + Duration::from_micros(time.tv_usec.max(0) as u64)
+        });
         let mut no_time = timeval { tv_sec: 0, tv_usec: 0 };
-        real(count, reads, writes, errors, if has_waited(files, time) { &raw mut no_time } else { timeout })
+        real(
+            count,
+            reads,
+            writes,
+            errors,
+            if has_waited(files, time) { &raw mut no_time } else { timeout },
+        )
     }
 
     fn epoll_wait(epoll: c_int, events: *mut epoll_event, most: c_int, timeout: c_int) -> c_int {
         real(epoll, events, most, if has_waited_for_epoll(epoll, timeout) { 0 } else { timeout })
     }
 
-    fn epoll_pwait(epoll: c_int, events: *mut epoll_event, most: c_int, timeout: c_int, mask: *const sigset_t) -> c_int {
-        real(epoll, events, most, if has_waited_for_epoll(epoll, timeout) { 0 } else { timeout }, mask)
+    fn epoll_pwait(
+        epoll: c_int,
+        events: *mut epoll_event,
+        most: c_int,
+        timeout: c_int,
+        mask: *const sigset_t,
+    ) -> c_int {
+        real(
+            epoll,
+            events,
+            most,
+            if has_waited_for_epoll(epoll, timeout) { 0 } else { timeout },
+            mask,
+        )
     }
 
     fn flock(file: c_int, operation: c_int) -> c_int {
         // Whoever looks takes the lock for this thread, since a lock belongs to the open file.
-        let is_settled = move || real(file, operation | libc::LOCK_NB) == 0 || errno() != libc::EWOULDBLOCK;
+        let is_settled =
+            move || real(file, operation | libc::LOCK_NB) == 0 || errno() != libc::EWOULDBLOCK;
         if operation & (libc::LOCK_NB | libc::LOCK_UN) == 0 {
-            intercept(|_| (!is_settled()).then(|| block(Reason::System(Box::new(is_settled)), None)));
+            intercept(|_| {
+                (!is_settled()).then(|| block(Reason::System(Box::new(is_settled)), None))
+            });
         }
         let code = real(file, operation);
         keeping_errno(note_news);

@@ -27,7 +27,10 @@ stand_in! { real:
         let code = real(thread, size, set);
         if let (0, 0, Some(allowed)) = (code, thread, PROCESSORS.get()) {
             // SAFETY: the caller gives `size` bytes for the result.
-            unsafe { set.cast::<u8>().copy_from(ptr::from_ref(allowed).cast(), size.min(size_of::<cpu_set_t>())) };
+            unsafe {
+                set.cast::<u8>()
+                    .copy_from(ptr::from_ref(allowed).cast(), size.min(size_of::<cpu_set_t>()))
+            };
         }
         code
     }

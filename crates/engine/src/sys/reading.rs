@@ -25,14 +25,22 @@ stand_in! { real:
     }
 
     fn recv(file: c_int, buffer: *mut c_void, length: usize, flags: c_int) -> isize {
-        let wants_all = flags & (libc::MSG_WAITALL | libc::MSG_PEEK | libc::MSG_DONTWAIT) == libc::MSG_WAITALL;
+        let wants_all =
+            flags & (libc::MSG_WAITALL | libc::MSG_PEEK | libc::MSG_DONTWAIT) == libc::MSG_WAITALL;
         if !wants_all || intercept(|_| super::sockets::is_stream(file)) != Some(true) {
             return when_readable(file, flags, || real(file, buffer, length, flags));
         }
         // The kernel would wait for the rest, which another thread of the run may have yet to send.
         let mut done = 0;
         while done < length {
-            let read_more = || real(file, buffer.wrapping_byte_add(done), length - done, flags & !libc::MSG_WAITALL);
+            let read_more = || {
+                real(
+                    file,
+                    buffer.wrapping_byte_add(done),
+                    length - done,
+                    flags & !libc::MSG_WAITALL,
+                )
+            };
             match when_readable(file, flags, read_more) {
                 count @ 1.. => done += count as usize,
                 error if done == 0 => return error,
@@ -42,7 +50,14 @@ stand_in! { real:
         done as isize
     }
 
-    fn recvfrom(file: c_int, buffer: *mut c_void, length: usize, flags: c_int, from: *mut sockaddr, size: *mut socklen_t) -> isize {
+    fn recvfrom(
+        file: c_int,
+        buffer: *mut c_void,
+        length: usize,
+        flags: c_int,
+        from: *mut sockaddr,
+        size: *mut socklen_t,
+    ) -> isize {
         when_readable(file, flags, || real(file, buffer, length, flags, from, size))
     }
 

@@ -9,16 +9,18 @@ use std::{
 ///
 /// A body may rely on what the C library's function asks of its caller, and on nothing more.
 macro_rules! stand_in {
-    ($real:ident: $(fn $name:ident($($argument:ident: $type:ty),*) -> $output:ty $body:block)+) => {$(
+    ($real:ident: $(fn $name:ident($($argument:ident: $type:ty),* $(,)?) -> $output:ty $body:block)+) => {$(
         #[unsafe(no_mangle)]
         pub unsafe extern "C" fn $name($($argument: $type),*) -> $output {
-            static REAL: $crate::sys::real::Real = $crate::sys::real::Real::named(concat!(stringify!($name), "\0"));
+            static REAL: $crate::sys::real::Real =
+                $crate::sys::real::Real::named(concat!(stringify!($name), "\0"));
             #[allow(unused_variables, reason = "a body may not need it")]
             let $real = |$($argument: $type),*| {
                 // SAFETY: the C library's function of this name has this signature. The arguments are
                 // the caller's, or are made from them in the same way.
                 unsafe {
-                    let real: unsafe extern "C" fn($($type),*) -> $output = std::mem::transmute(REAL.address());
+                    let real: unsafe extern "C" fn($($type),*) -> $output =
+                        std::mem::transmute(REAL.address());
                     real($($argument),*)
                 }
             };

@@ -19,7 +19,15 @@ use crate::threads::{Reason, Waited, block, intercept, wake};
 // The C library's takes any number of arguments, which stable Rust cannot define. Linux passes
 // variadic integers as it does named ones, on both of the processors that have the stand-ins.
 stand_in! { real:
-    fn syscall(number: c_long, a: c_long, b: c_long, c: c_long, d: c_long, e: c_long, f: c_long) -> c_long {
+    fn syscall(
+        number: c_long,
+        a: c_long,
+        b: c_long,
+        c: c_long,
+        d: c_long,
+        e: c_long,
+        f: c_long,
+    ) -> c_long {
         // SAFETY: the arguments are the caller's.
         unsafe { answer(number, a, b, c, d, e, f) }
     }

@@ -82,7 +82,12 @@ fn await_round(round: usize) {
 }
 
 stand_in! { real:
-    fn pthread_create(handle: *mut pthread_t, attributes: *const pthread_attr_t, routine: Routine, argument: *mut c_void) -> c_int {
+    fn pthread_create(
+        handle: *mut pthread_t,
+        attributes: *const pthread_attr_t,
+        routine: Routine,
+        argument: *mut c_void,
+    ) -> c_int {
         let create = |entrance| {
             let start = Box::into_raw(Box::new(Start { routine, argument, entrance }));
             real(handle, attributes, start_in_run, start.cast())
@@ -123,12 +128,20 @@ stand_in! { real:
                 let thread = world.roster.handles.remove(&(handle as usize))?;
                 (thread != world.holder && !world.roster[thread].has_exited).then_some(thread)
             });
-            running?.map(|thread| block(Reason::Roster(Box::new(move |roster| roster[thread].has_exited)), None))
+            running?.map(|thread| {
+                block(Reason::Roster(Box::new(move |roster| roster[thread].has_exited)), None)
+            })
         });
         real(handle, result)
     }
 
     fn sched_yield() -> c_int {
-        if intercept(|_| stand_aside(TIME_PER_YIELD)).is_some_and(|waited| waited != Waited::Released) { 0 } else { real() }
+        if intercept(|_| stand_aside(TIME_PER_YIELD))
+            .is_some_and(|waited| waited != Waited::Released)
+        {
+            0
+        } else {
+            real()
+        }
     }
 }

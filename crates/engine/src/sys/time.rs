@@ -86,14 +86,18 @@ stand_in! { real:
     fn gettimeofday(result: *mut timeval, zone: *mut c_void) -> c_int {
         let code = real(result, zone);
         // SAFETY: the caller gives a place for the result, or null.
-        if let Some((result, time)) = unsafe { result.as_mut() }.zip(read_clock(SystemClock::Date)) {
-            *result = timeval { tv_sec: to_timespec(time).tv_sec, tv_usec: time.subsec_micros().into() };
+        if let Some((result, time)) = unsafe { result.as_mut() }.zip(read_clock(SystemClock::Date))
+        {
+            *result =
+                timeval { tv_sec: to_timespec(time).tv_sec, tv_usec: time.subsec_micros().into() };
         }
         code
     }
 
     fn time(result: *mut time_t) -> time_t {
-        let Some(time) = read_clock(SystemClock::Date).map(to_timespec) else { return real(result) };
+        let Some(time) = read_clock(SystemClock::Date).map(to_timespec) else {
+            return real(result);
+        };
         // SAFETY: the caller gives a place for the result, or null.
         unsafe { result.as_mut() }.into_iter().for_each(|result| *result = time.tv_sec);
         time.tv_sec
@@ -104,7 +108,12 @@ stand_in! { real:
         if sleep_for(|| unsafe { read_time(time) }) { 0 } else { real(time, left) }
     }
 
-    fn clock_nanosleep(id: clockid_t, flags: c_int, time: *const timespec, left: *mut timespec) -> c_int {
+    fn clock_nanosleep(
+        id: clockid_t,
+        flags: c_int,
+        time: *const timespec,
+        left: *mut timespec,
+    ) -> c_int {
         let has_slept = sleep_for(|| {
             // SAFETY: the caller gives a time to read.
             let time = clock_of(id).and(unsafe { read_time(time) })?;
@@ -121,14 +130,23 @@ stand_in! { real:
         if sleep_for(|| Some(Duration::from_secs(seconds.into()))) { 0 } else { real(seconds) }
     }
 
-    fn timerfd_settime(file: c_int, flags: c_int, new: *const itimerspec, old: *mut itimerspec) -> c_int {
+    fn timerfd_settime(
+        file: c_int,
+        flags: c_int,
+        new: *const itimerspec,
+        old: *mut itimerspec,
+    ) -> c_int {
         let code = intercept(|_| {
             // SAFETY: the caller gives a setting to read.
             let new = *unsafe { new.as_ref() }?;
             let code = real(file, 0, &itimerspec { it_interval: NO_TIME, it_value: NO_TIME }, old);
-            let earlier = (code == 0).then(|| set_alarm(file, new, flags & libc::TFD_TIMER_ABSTIME != 0));
+            let earlier =
+                (code == 0).then(|| set_alarm(file, new, flags & libc::TFD_TIMER_ABSTIME != 0));
             // SAFETY: the caller gives a place for the earlier setting, or null.
-            unsafe { old.as_mut() }.zip(earlier.flatten()).into_iter().for_each(|(old, earlier)| *old = earlier);
+            unsafe { old.as_mut() }
+                .zip(earlier.flatten())
+                .into_iter()
+                .for_each(|(old, earlier)| *old = earlier);
             Some(code)
         });
         code.flatten().unwrap_or_else(|| real(file, flags, new, old))

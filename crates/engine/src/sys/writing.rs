@@ -109,7 +109,8 @@ stand_in! { real:
             return real(file, parts, count);
         }
         // SAFETY: the caller gives this many parts, each valid for its length.
-        let joined = Mode::Engine.during(|| unsafe { joined(slice::from_raw_parts(parts, count as usize)) });
+        let joined =
+            Mode::Engine.during(|| unsafe { joined(slice::from_raw_parts(parts, count as usize)) });
         // SAFETY: it is given a buffer and its true length.
         unsafe { write(file, joined.as_ptr().cast(), joined.len()) }
     }
@@ -119,12 +120,23 @@ stand_in! { real:
         unsafe { sendto(file, buffer, length, flags, std::ptr::null(), 0) }
     }
 
-    fn sendto(file: c_int, buffer: *const c_void, length: usize, flags: c_int, to: *const sockaddr, size: socklen_t) -> isize {
-        let send_from = |done, flags| real(file, buffer.wrapping_byte_add(done), length - done, flags, to, size);
+    fn sendto(
+        file: c_int,
+        buffer: *const c_void,
+        length: usize,
+        flags: c_int,
+        to: *const sockaddr,
+        size: socklen_t,
+    ) -> isize {
+        let send_from = |done, flags| {
+            real(file, buffer.wrapping_byte_add(done), length - done, flags, to, size)
+        };
         note_socket();
         match begin_write(file, flags) {
             None => send_from(0, flags),
-            Some(_) => send_in_parts(file, length, |done| send_from(done, flags | libc::MSG_DONTWAIT)),
+            Some(_) => {
+                send_in_parts(file, length, |done| send_from(done, flags | libc::MSG_DONTWAIT))
+            }
         }
     }
 
