@@ -33,6 +33,16 @@ fn jobs_make_the_same_runs_and_shards_make_different_ones() {
 }
 
 #[test]
+fn a_seed_means_the_same_run_in_every_call_though_memory_is_reused() {
+    let seeds = || {
+        let line = format!("{TEST} --runs 40 --test runtimes in_one_runtime_after_another");
+        Project::fixtures().run(&line).fails().reports()[0]["failing_seeds"].clone()
+    };
+    let first = seeds();
+    (0..4).for_each(|_| assert_eq!(seeds(), first));
+}
+
+#[test]
 fn a_schedule_replays_and_prints_only_its_own_run() {
     let project = Project::fixtures();
     let line = format!("{TEST} --runs 100 --test policy hash_order");

@@ -78,6 +78,8 @@ fn link_engine(call: &mut Call, linkage: &Linkage) {
         let words = ["-Xlinker", "-rpath", "-Xlinker", &linkage.engine.to_string_lossy()];
         call.add(words.map(|word| format!("-Clink-arg={word}")));
     }
+    // A pilot run must know when memory is freed, and may hold another value.
+    call.add((linkage.mode == Mode::StandIns).then_some("-Clink-arg=-Wl,--wrap=free"));
 }
 
 fn link(call: &mut Call, folder: &Path, kind: &str, name: &str) {

@@ -18,6 +18,8 @@ mod exports;
 #[cfg(stand_ins)]
 mod locks;
 #[cfg(stand_ins)]
+mod memory;
+#[cfg(stand_ins)]
 mod polling;
 #[cfg(stand_ins)]
 mod processors;

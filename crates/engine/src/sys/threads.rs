@@ -10,6 +10,7 @@ use std::{
 use interleavings_core::{process::Sighting, sync::lock};
 use libc::{pthread_attr_t, pthread_key_t, pthread_t};
 
+use super::memory::forget_stack;
 use crate::{
     command::saw,
     threads::{
@@ -62,7 +63,10 @@ fn await_round(round: usize) {
     static KEY: OnceLock<pthread_key_t> = OnceLock::new();
     extern "C" fn destructor(round: *mut c_void) {
         match round.addr() {
-            DESTRUCTOR_ROUNDS => drop(enter(exit_thread)),
+            DESTRUCTOR_ROUNDS => {
+                forget_stack();
+                enter(exit_thread);
+            }
             round => await_round(round + 1),
         }
     }

@@ -4,6 +4,8 @@
 //! its kind, and the depth of its stack, which tells one chain of calls from another (Mytkowicz,
 //! Coughlin and Diwan, "Inferred Call Path Profiling", OOPSLA 2009).
 
+use std::{collections::BTreeMap, ops::Range};
+
 use interleavings_core::{
     executor::TaskId,
     model::{ContextUse, Map},
@@ -65,17 +67,21 @@ impl Address {
 #[derive(Default)]
 pub struct Survey {
     accesses: Vec<Access>,
+    /// Each address in use has a number, which takes its place below and is never given out again.
+    numbers: BTreeMap<usize, usize>,
+    numbers_given: usize,
     /// What a runtime touches by itself is its bookkeeping, in which the test's code has no race. For
-    /// each such address, this has how many accesses came before the last touch, since the memory may
-    /// be reused afterwards.
+    /// each such address, this has how many accesses came before the last touch, since an allocator
+    /// of the test's own may reuse the memory afterwards.
     runtimes_own: Map<usize, usize>,
     /// How often each task has come to each context whose visits are told apart.
     visits: Map<(TaskId, u64), u32>,
 }
 
 impl Survey {
-    pub fn add(&mut self, access: Access) {
+    pub fn add(&mut self, mut access: Access) {
         if self.accesses.len() < MAX_ACCESSES {
+            access.operation.address = self.number_of(access.operation.address);
             self.accesses.push(access);
         }
     }
@@ -87,7 +93,22 @@ impl Survey {
     }
 
     pub fn add_runtimes_own(&mut self, address: usize) {
-        self.runtimes_own.insert(address, self.accesses.len());
+        let number = self.number_of(address);
+        self.runtimes_own.insert(number, self.accesses.len());
+    }
+
+    /// What is next found at these addresses has nothing to do with what was there.
+    pub fn forget(&mut self, addresses: Range<usize>) {
+        while let Some((&address, _)) = self.numbers.range(addresses.clone()).next() {
+            self.numbers.remove(&address);
+        }
+    }
+
+    fn number_of(&mut self, address: usize) -> usize {
+        *self.numbers.entry(address).or_insert_with(|| {
+            self.numbers_given += 1;
+            self.numbers_given
+        })
     }
 
     fn is_runtimes_own(&self, index: usize) -> bool {
