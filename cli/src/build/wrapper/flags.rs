@@ -21,8 +21,12 @@ const OUR_PACKAGES: [&str; 3] = ["interleavings", "interleavings-core", "interle
 const OPTIMISE_OURS: [&str; 4] =
     ["-Copt-level=2", "-Cdebuginfo=0", "-Cdebug-assertions=off", "-Coverflow-checks=off"];
 
-/// For a tokio that would not be optimised, since a run spends much of its time there.
-const OPTIMISE_TOKIO: &str = "-Copt-level=1";
+/// A run spends much of its time in tokio. The others read debug info for a backtrace, which they do
+/// once in a process, and so anew in every run. Unoptimised, that takes seconds.
+const BUSY_PACKAGES: [&str; 7] =
+    ["tokio", "addr2line", "adler2", "backtrace", "gimli", "miniz_oxide", "object"];
+/// For a busy package that would not be optimised.
+const OPTIMISE_BUSY: &str = "-Copt-level=1";
 /// Rustc turns assertions off when it optimises, and tokio boxes fewer futures without them.
 const KEEP_ASSERTIONS: &str = "-Cdebug-assertions=on";
 
@@ -44,8 +48,9 @@ pub fn add(call: &mut Call, linkage: &Linkage, preempts: bool) {
     if call.codegen("lto").or(call.codegen("linker-plugin-lto")).is_some() {
         call.add(NO_LTO);
     }
-    if call.is_library_of("tokio") && matches!(call.codegen("opt-level"), None | Some("0")) {
-        call.add([OPTIMISE_TOKIO]);
+    let is_busy = BUSY_PACKAGES.iter().any(|package| call.is_library_of(package));
+    if is_busy && matches!(call.codegen("opt-level"), None | Some("0")) {
+        call.add([OPTIMISE_BUSY]);
         call.add(call.codegen("debug-assertions").is_none().then_some(KEEP_ASSERTIONS));
     }
     if OUR_PACKAGES.iter().any(|package| call.is_library_of(package)) {
