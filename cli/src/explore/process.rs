@@ -36,7 +36,6 @@ pub enum Capture {
 }
 
 /// What a wait for a process ends with.
-#[expect(clippy::large_enum_variant, reason = "an event is matched at once, and never stored")]
 pub enum Event {
     /// The engine has sent this.
     Said(Message),

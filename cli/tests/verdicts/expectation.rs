@@ -12,17 +12,17 @@ use crate::{
 pub fn check(fixture: &Fixture, test: &str) {
     let finding = Finding::of(fixture.outcome(), test);
     match test.split("::").next().unwrap() {
-        "explored" => finding.is_under("Explored").passed_every_run(),
-        "one_order" => finding.is_under("One order only").passed_every_run(),
-        "no_overlap" => finding.is_under("One order only").was_not_searched(),
-        "not_explored" => finding.is_under("Not explored").was_not_searched(),
-        "race" => finding.is_under("Failed").passed_some_runs().replays(),
-        "deadlock" => finding.is_under("Failed").deadlocked().replays(),
-        "broken" => finding.is_under("Failed").is_no_race(),
+        "explored" => finding.stands_under("Explored").passed_every_run(),
+        "one_order" => finding.stands_under("One order only").passed_every_run(),
+        "no_overlap" => finding.stands_under("One order only").was_not_searched(),
+        "not_explored" => finding.stands_under("Not explored").was_not_searched(),
+        "race" => finding.stands_under("Failed").passed_some_runs().replays(),
+        "deadlock" => finding.stands_under("Failed").deadlocked().replays(),
+        "broken" => finding.stands_under("Failed").names_no_race(),
         "race_with_latency" => {
-            finding.is_under("Explored").passed_every_run();
+            finding.stands_under("Explored").passed_every_run();
             let outcome = fixture.explore(&format!("--latency 1s -- --exact {test}"));
-            Finding::of(&outcome, test).is_under("Failed").passed_some_runs().replays();
+            Finding::of(&outcome, test).stands_under("Failed").passed_some_runs().replays();
         }
         other => panic!("a fixture's module cannot be named `{other}`"),
     }
@@ -47,7 +47,7 @@ impl<'a> Finding<'a> {
     }
 
     /// The summary's page has it under `heading`, and the line for Cargo's user agrees.
-    fn is_under(self, heading: &str) -> Self {
+    fn stands_under(self, heading: &str) -> Self {
         for row in &self.rows {
             assert_eq!(row.heading, heading, "{row:#?}\n{}", self.printed());
             let (start, is_red) = (format!("test {} ", row.name), heading == "Failed");
@@ -80,7 +80,7 @@ impl<'a> Finding<'a> {
         self
     }
 
-    fn is_no_race(self) {
+    fn names_no_race(self) {
         assert!(self.rows.iter().all(|row| !row.details.contains("race: ")), "{:#?}", self.rows);
     }
 

@@ -138,7 +138,7 @@ impl Host for RuntimeHost {
         let (mut job, tasks) = (Some(job), Arc::clone(&self.tasks));
         let run_job = Box::new(move |_: &mut Context<'_>| {
             Stretch::of_poll(site, None).begin();
-            job.take().into_iter().for_each(|mut job| as_user(move || job()));
+            job.take().into_iter().for_each(|mut job| as_user(move || (*job)()));
             with_world(|run, world| {
                 let mut fault = world.panics.take_last_of(world.holder)?;
                 fault.notes.push(format!("in the blocking job from {}", Place::from(site)));
