@@ -97,10 +97,10 @@ fn has_waited_for_epoll(epoll: c_int, timeout: c_int) -> bool {
 ///
 /// `files` must be valid for `count` reads.
 unsafe fn copied(files: *const pollfd, count: nfds_t) -> Vec<pollfd> {
-    // SAFETY: the same is asked of our caller.
     if count == 0 {
         Vec::new()
     } else {
+        // SAFETY: the same is asked of our caller.
         unsafe { slice::from_raw_parts(files, count as usize) }.to_vec()
     }
 }
@@ -135,8 +135,8 @@ stand_in! { real:
             let sets = [(reads, libc::POLLIN), (writes, libc::POLLOUT), (errors, libc::POLLPRI)];
             let wanted = (0..count)
                 .flat_map(|fd| sets.map(|(set, events)| (set, pollfd { fd, events, revents: 0 })));
-            // SAFETY: the caller gives sets of `count` files, or null.
             let is_set = |(set, file): &(*mut fd_set, pollfd)| {
+                // SAFETY: the caller gives sets of `count` files, or null.
                 !set.is_null() && unsafe { libc::FD_ISSET(file.fd, *set) }
             };
             wanted.filter(is_set).map(|(_, file)| file).collect()

@@ -71,8 +71,8 @@ fn is_sending(connections: &[RawFd]) -> bool {
         unsafe { libc::ioctl(file, libc::SIOCOUTQNSD as _, &raw mut count) };
         count > 0
     };
-    // SAFETY: closing a connection takes it off the list.
     let has_unread = |&file: &RawFd| {
+        // SAFETY: closing a connection takes it off the list.
         ioctl_fionread(unsafe { BorrowedFd::borrow_raw(file) }).is_ok_and(|count| count > 0)
     };
     connections.iter().any(has_unsent) && !connections.iter().any(has_unread)

@@ -73,11 +73,8 @@ fn await_round(round: usize) {
     let create = || {
         let mut key = 0;
         // SAFETY: it is given a place for the key.
-        assert_eq!(
-            unsafe { libc::pthread_key_create(&raw mut key, Some(destructor)) },
-            0,
-            "no key is left"
-        );
+        let error = unsafe { libc::pthread_key_create(&raw mut key, Some(destructor)) };
+        assert_eq!(error, 0, "no key is left");
         key
     };
     let key = *Mode::Engine.during(|| KEY.get_or_init(create));
