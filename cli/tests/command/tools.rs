@@ -8,7 +8,7 @@ use crate::support::Project;
 #[ignore = "it needs cargo-nextest"]
 fn nextest_runs_the_tests_and_its_replay_works() {
     let project = Project::fixtures();
-    let filter = "-E 'test(hash_order) | test(counts_in_a_static)'";
+    let filter = "--test policy -E 'test(hash_order) | test(counts_in_a_static)'";
     let line = format!("cargo interleavings nextest run --runs 100 --no-fail-fast {filter}");
     let outcome = project.run(&line).says("1 explored in 100 runs").says("1 failed");
     assert_eq!(outcome.code, 100, "that is nextest's code for a failed test");
