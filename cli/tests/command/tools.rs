@@ -31,7 +31,9 @@ fn a_sandbox_keeps_runs_apart_and_every_test_off_the_network() {
 #[ignore = "it needs valgrind"]
 fn stopped_polls_are_clean_under_valgrind() {
     let runner = r#"--config 'target."cfg(unix)".runner = "valgrind --error-exitcode=1"'"#;
-    let line = format!("cargo interleavings test --runs 10 {runner} --test generated one_program");
+    let line = format!(
+        "ulimit -c 0; cargo interleavings test --runs 10 {runner} --test generated one_program"
+    );
     // The summary has a count of runs only if they were really made under valgrind.
     Project::fixtures().run(&line).passes().says("2 explored in 20 runs");
 }
