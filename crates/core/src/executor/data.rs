@@ -10,7 +10,7 @@ use crate::search::{SeededRng, Stream};
 static PARENT_FOLDER: OnceLock<PathBuf> = OnceLock::new();
 
 /// Has this process's runs make their temporary folders in `folder`. Only the first call counts.
-#[cfg(all(feature = "temp-dir", feature = "process", target_os = "linux"))]
+#[cfg(feature = "temp-dir")]
 pub fn keep_temp_dirs_in(folder: &std::path::Path) {
     PARENT_FOLDER.get_or_init(|| folder.to_owned());
 }

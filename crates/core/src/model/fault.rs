@@ -14,13 +14,13 @@ pub enum FailureKind {
     Error,
     /// The body was waiting, and nothing was left that could wake it.
     Deadlock,
-    /// The run took more steps than [`Harness::max_steps`](crate::Harness::max_steps) allows.
+    /// The run took more steps than `Harness::max_steps` allows.
     StepLimit,
-    /// A [`must_call`](crate::must_call) callback was never called.
+    /// A `must_call` callback was never called.
     NeverCalled,
-    /// A [`must_call`](crate::must_call) callback was called a second time.
+    /// A `must_call` callback was called a second time.
     CalledTwice,
-    /// The run's process outlasted [`Harness::timeout`](crate::Harness::timeout).
+    /// The run's process outlasted `Harness::timeout`.
     Timeout,
     /// The run's process aborted, was killed by a signal, or exited early.
     Crash,

@@ -16,7 +16,7 @@ const HASHES: u64 = BASE * BASE * BASE;
 /// The choices that make a run depart from the plain order, as one shell-safe word.
 ///
 /// In the plain order, the current lane keeps going while it can, and otherwise the oldest ready
-/// event runs. A schedule works in `INTLVS` and in [`Harness::replay`](crate::Harness::replay).
+/// event runs. A schedule works in `INTLVS` and in `Harness::replay`.
 ///
 /// ```
 /// use interleavings::{Harness, Schedule, choose};

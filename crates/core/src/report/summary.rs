@@ -144,7 +144,7 @@ pub struct Findings {
     pub bugs: Vec<Bug>,
 }
 
-/// What a harness found. `Display` gives the text that [`test`](crate::test()) panics with.
+/// What a harness found. `Display` gives the text that `test` panics with.
 ///
 /// ```
 /// use interleavings::{FailureKind, Harness, choose};
@@ -205,7 +205,7 @@ impl Report {
         self.summary.distinct_orders
     }
 
-    /// Whether [`Search::Exhaustive`](crate::Search::Exhaustive) tried every order at awaits.
+    /// Whether `Search::Exhaustive` tried every order at awaits.
     pub fn is_exhaustive(&self) -> bool {
         self.summary.coverage == Coverage::Exhausted
     }

@@ -21,9 +21,9 @@ pub enum Search {
     /// never lets one task get far ahead of another.
     Random,
     /// Visits every order of the steps between awaits once, up to the number of runs.
-    /// [`Report::is_exhaustive`](crate::Report::is_exhaustive) says whether it finished.
+    /// `Report::is_exhaustive` says whether it finished.
     ///
-    /// Its runs have no seeds, so its failures replay by [`Schedule`](crate::Schedule).
+    /// Its runs have no seeds, so its failures replay by `Schedule`.
     Exhaustive,
 }
 
