@@ -120,6 +120,9 @@ pub const EDITS: &[Edit] = &[
     after!("runtime/local_runtime/runtime.rs", "pub fn shutdown_timeout(mut self, duration: Duration) {",
         "crate::__interleavings::Hosted::note_shutdown_timeout(&self.handle.inner, duration);"),
 
+    // A hosted runtime keeps its own driver, whose module is private before tokio 1.48.
+    replace!("runtime/mod.rs", 1 * "\nmod driver;" => "\npub(crate) mod driver;", 0 * "\nmod driver;" => ""),
+
     // A hosted runtime says that it has the workers that it was asked for.
     after!("runtime/handle.rs", "pub fn runtime_flavor(&self) -> RuntimeFlavor {",
         "if crate::__interleavings::Hosted::of(&self.inner).is_some_and(|hosted| hosted.workers().is_some()) { \
