@@ -125,6 +125,8 @@ acquire_with! {
     pthread_rwlock_wrlock(lock: pthread_rwlock_t) until NEVER => libc::pthread_rwlock_trywrlock;
     pthread_rwlock_timedrdlock(lock: pthread_rwlock_t, at: *const timespec) until at => libc::pthread_rwlock_tryrdlock;
     pthread_rwlock_timedwrlock(lock: pthread_rwlock_t, at: *const timespec) until at => libc::pthread_rwlock_trywrlock;
+    pthread_rwlock_clockrdlock(lock: pthread_rwlock_t, clock: clockid_t, at: *const timespec) until at => libc::pthread_rwlock_tryrdlock;
+    pthread_rwlock_clockwrlock(lock: pthread_rwlock_t, clock: clockid_t, at: *const timespec) until at => libc::pthread_rwlock_trywrlock;
     pthread_spin_lock(lock: pthread_spinlock_t) until NEVER => libc::pthread_spin_trylock;
 }
 
@@ -183,6 +185,11 @@ stand_in! { real:
     fn sem_timedwait(semaphore: *mut sem_t, at: *const timespec) -> c_int {
         // SAFETY: the caller gives an initialised semaphore, and a deadline to read.
         unsafe { take_from(semaphore, at) }.unwrap_or_else(|| real(semaphore, at))
+    }
+
+    fn sem_clockwait(semaphore: *mut sem_t, clock: clockid_t, at: *const timespec) -> c_int {
+        // SAFETY: the caller gives an initialised semaphore, and a deadline to read.
+        unsafe { take_from(semaphore, at) }.unwrap_or_else(|| real(semaphore, clock, at))
     }
 
     fn sem_post(semaphore: *mut sem_t) -> c_int {

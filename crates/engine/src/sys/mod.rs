@@ -13,6 +13,8 @@ mod real;
 #[cfg(stand_ins)]
 mod children;
 #[cfg(stand_ins)]
+mod copying;
+#[cfg(stand_ins)]
 mod entropy;
 mod exports;
 #[cfg(stand_ins)]

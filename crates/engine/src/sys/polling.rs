@@ -14,7 +14,7 @@ use rustix::{
 };
 
 use super::{
-    real::{errno, keeping_errno},
+    real::{errno, fail, keeping_errno},
     time::read_time,
 };
 use crate::threads::{Mode, Reason, Waited, block, count_attempt, intercept, with_world};
@@ -71,6 +71,17 @@ pub fn wait_for_file(file: c_int, events: c_short, mode: Mode) -> Waited {
         return Waited::Woken;
     }
     wait_for_any(files.into(), socket_timeout(borrowed, limit).ok().flatten(), mode)
+}
+
+/// Makes the call once it would not block on `file`. `flags` are those of `recv` and `send`.
+pub fn when_ready<T: From<i8>>(
+    file: c_int,
+    events: c_short,
+    flags: c_int,
+    call: impl FnOnce() -> T,
+) -> T {
+    let wait = |mode| (flags & libc::MSG_DONTWAIT == 0).then(|| wait_for_file(file, events, mode));
+    if intercept(wait) == Some(Some(Waited::TimedOut)) { fail(libc::EAGAIN) } else { call() }
 }
 
 /// Whether the run has done the waiting, so that the real call need only look.

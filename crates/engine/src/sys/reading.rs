@@ -4,14 +4,12 @@ use std::ffi::{c_int, c_void};
 
 use libc::{iovec, msghdr, sockaddr, socklen_t};
 
-use super::{polling::wait_for_file, real::fail};
-use crate::threads::{Waited, intercept};
+use super::polling::when_ready;
+use crate::threads::intercept;
 
-/// Makes the call once that would not block. `flags` are those of `recv`.
+/// Makes the call once it would not block. `flags` are those of `recv`.
 pub fn when_readable<T: From<i8>>(file: c_int, flags: c_int, call: impl FnOnce() -> T) -> T {
-    let wait =
-        |mode| (flags & libc::MSG_DONTWAIT == 0).then(|| wait_for_file(file, libc::POLLIN, mode));
-    if intercept(wait) == Some(Some(Waited::TimedOut)) { fail(libc::EAGAIN) } else { call() }
+    when_ready(file, libc::POLLIN, flags, call)
 }
 
 stand_in! { real:

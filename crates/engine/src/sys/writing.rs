@@ -20,13 +20,13 @@ use crate::threads::{Mode, Stretch, Waited, intercept, with_world};
 
 /// The kinds of file on which a write can wait for a thread of the run.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Channel {
+pub enum Channel {
     Socket,
     Pipe,
 }
 
 /// Notes that `file` is written to, and tells what it is if that write may block in the run.
-fn begin_write(file: c_int, flags: c_int) -> Option<Channel> {
+pub fn begin_write(file: c_int, flags: c_int) -> Option<Channel> {
     // The command reads the standard streams, so no thread of the run waits on what goes there.
     (file > libc::STDERR_FILENO).then_some(())?;
     intercept(|_| {
