@@ -50,6 +50,14 @@ fn note_nothing_there(mode: Mode) {
     }
 }
 
+/// Gives `result`. A call that has failed or moved nothing may be in a loop that waits for a thread.
+pub fn counted<T: From<i8> + Ord>(result: T) -> T {
+    if result <= T::from(0) {
+        keeping_errno(|| intercept(note_nothing_there));
+    }
+    result
+}
+
 /// Waits until a call that blocks on `file` would not. `events` is `POLLIN` or `POLLOUT`.
 ///
 /// It gives `Woken` at once for a file on which calls do not block.
@@ -67,7 +75,6 @@ pub fn wait_for_file(file: c_int, events: c_short, mode: Mode) -> Waited {
     let blocks =
         |flags: OFlags| !flags.contains(OFlags::NONBLOCK) && flags & OFlags::RWMODE != wrong_way;
     if !fcntl_getfl(borrowed).is_ok_and(blocks) {
-        note_nothing_there(mode);
         return Waited::Woken;
     }
     wait_for_any(files.into(), socket_timeout(borrowed, limit).ok().flatten(), mode)

@@ -4,12 +4,12 @@ use std::ffi::{c_int, c_void};
 
 use libc::{iovec, msghdr, sockaddr, socklen_t};
 
-use super::polling::when_ready;
+use super::polling::{counted, when_ready};
 use crate::threads::intercept;
 
 /// Makes the call once it would not block. `flags` are those of `recv`.
-pub fn when_readable<T: From<i8>>(file: c_int, flags: c_int, call: impl FnOnce() -> T) -> T {
-    when_ready(file, libc::POLLIN, flags, call)
+pub fn when_readable<T: From<i8> + Ord>(file: c_int, flags: c_int, call: impl FnOnce() -> T) -> T {
+    counted(when_ready(file, libc::POLLIN, flags, call))
 }
 
 stand_in! { real:

@@ -13,7 +13,7 @@ use libc::{iovec, msghdr, sockaddr, socklen_t};
 use rustix::fs::{FileType, OFlags, fcntl_getfl, fstat};
 
 use super::{
-    polling::wait_for_file,
+    polling::{counted, wait_for_file},
     real::{errno, fail},
 };
 use crate::threads::{Mode, Stretch, Waited, intercept, with_world};
@@ -94,7 +94,7 @@ fn send_in_parts(file: c_int, least: usize, send_from: impl Fn(usize) -> isize) 
 stand_in! { real:
     fn write(file: c_int, buffer: *const c_void, length: usize) -> isize {
         match begin_write(file, 0).filter(|_| length > 0) {
-            None => real(file, buffer, length),
+            None => counted(real(file, buffer, length)),
             // SAFETY: the arguments are the caller's, and a `send` with no flags is a `write`.
             Some(Channel::Socket) => unsafe { send(file, buffer, length, 0) },
             // A pipe that is ready has room for this much.
@@ -106,7 +106,7 @@ stand_in! { real:
 
     fn writev(file: c_int, parts: *const iovec, count: c_int) -> isize {
         if count <= 0 || begin_write(file, 0).is_none() {
-            return real(file, parts, count);
+            return counted(real(file, parts, count));
         }
         // SAFETY: the caller gives this many parts, each valid for its length.
         let joined =
@@ -133,7 +133,7 @@ stand_in! { real:
         };
         note_socket();
         match begin_write(file, flags) {
-            None => send_from(0, flags),
+            None => counted(send_from(0, flags)),
             Some(_) => {
                 send_in_parts(file, length, |done| send_from(done, flags | libc::MSG_DONTWAIT))
             }
@@ -143,7 +143,7 @@ stand_in! { real:
     fn sendmsg(file: c_int, message: *const msghdr, flags: c_int) -> isize {
         note_socket();
         match begin_write(file, flags) {
-            None => real(file, message, flags),
+            None => counted(real(file, message, flags)),
             // It ends with the first part, since what goes with a message must not be sent twice.
             Some(_) => send_in_parts(file, 0, |_| real(file, message, flags | libc::MSG_DONTWAIT)),
         }
