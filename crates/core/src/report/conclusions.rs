@@ -52,7 +52,10 @@ impl Conclusions {
             }
             let effect = need.effect().unwrap_or_default();
             conclusions.sentences.push(format!("The run passes without this choice: {effect}."));
-            conclusions.annotate(&need.focus(), "the choice takes effect here".to_owned());
+            // That choice is about a whole runtime, and so has no line.
+            if need.position.kind != ChoiceKind::SideBySide {
+                conclusions.annotate(&need.focus(), "the choice takes effect here".to_owned());
+            }
         }
         if diagnosis.pair.is_none() {
             conclusions
