@@ -63,6 +63,9 @@ pub struct Options {
     /// Gives each run a network of its own, and discards the files that it writes
     #[arg(long)]
     pub sandbox: bool,
+    /// Fails a test that only relies on its runtime's order
+    #[arg(long)]
+    pub strict: bool,
 }
 
 /// The whole command line.
@@ -94,7 +97,9 @@ impl Arguments {
             // Cargo has a `--jobs` too, so only that one has to come first.
             let takes_value = matches!(name, "--runs" | "--time" | "--latency")
                 || name == "--jobs" && theirs.is_empty();
-            if takes_value || matches!(name, "--no-preempt" | "--sandbox" | "--help" | "-h") {
+            if takes_value
+                || matches!(name, "--no-preempt" | "--sandbox" | "--strict" | "--help" | "-h")
+            {
                 ours.push(word);
                 ours.extend(words.by_ref().take(usize::from(takes_value && !has_value)));
             } else if word == "--" {
@@ -160,6 +165,13 @@ mod tests {
             .options;
         let again = parse(&format!("test {}", options.for_replay().join(" "))).unwrap().options;
         assert_eq!(again, options);
+    }
+
+    #[test]
+    fn strict_is_ours_and_no_part_of_a_replay() {
+        let Arguments { options, cargo } = parse("test name --strict").unwrap();
+        assert!(options.strict && options.for_replay().is_empty());
+        assert_eq!(cargo.passed_on(), ["name"]);
     }
 
     #[test]

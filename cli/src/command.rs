@@ -3,7 +3,6 @@
 use std::{
     env, fs,
     path::{self, PathBuf},
-    process::ExitStatus,
 };
 
 use anyhow::{Context, Result, ensure};
@@ -18,8 +17,11 @@ use crate::{
     workspace::Workspace,
 };
 
-/// Does what the user asked. The status is Cargo's.
-pub fn run(arguments: &Arguments) -> Result<ExitStatus> {
+/// Cargo's own exit code for an error.
+pub const FAILURE: i32 = 101;
+
+/// Does what the user asked, and gives the exit code.
+pub fn run(arguments: &Arguments) -> Result<i32> {
     let workspace = Workspace::read(&arguments.cargo)?;
     let skip = workspace.skipped_tests()?;
     // This path is absolute, as it must be, since each package's tests run in its own folder.
@@ -31,6 +33,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitStatus> {
     let options = Options {
         latency: arguments.options.latency,
         sandbox: arguments.options.sandbox,
+        strict: arguments.options.strict,
         run_limit: arguments.options.run_limit(),
         replay: replay_command(arguments),
         records: records.path().to_owned(),
@@ -42,10 +45,11 @@ pub fn run(arguments: &Arguments) -> Result<ExitStatus> {
     }
     set_limits(&mut cargo, &arguments.options);
     let status = cargo.run()?;
+    let code = status.code().unwrap_or(FAILURE);
 
     let summary = Summary::read(records.path())?;
     if summary.is_empty() && (!status.success() || arguments.cargo.runs_no_tests()) {
-        return Ok(status);
+        return Ok(code);
     }
     eprint!("{summary}");
     // The tests' result stands, whatever becomes of the page.
@@ -54,7 +58,8 @@ pub fn run(arguments: &Arguments) -> Result<ExitStatus> {
         Some(Err(error)) => eprintln!("warning: {error:#}"),
         None => {}
     }
-    Ok(status)
+    let hides_a_test = status.success() && summary.has_unfinished();
+    Ok(if hides_a_test { FAILURE } else { code })
 }
 
 /// Makes `interleavings/` under the target folder, where the command keeps all that it builds.

@@ -26,9 +26,7 @@ use anyhow::Result;
 
 use arguments::Arguments;
 use build::{Plan, Tool};
-
-/// Cargo's own exit code for an error.
-const FAILURE: i32 = 101;
+use command::FAILURE;
 
 fn main() {
     process::exit(run().unwrap_or_else(|error| {
@@ -47,7 +45,7 @@ fn run() -> Result<i32> {
         None => {
             // Cargo repeats a subcommand's name.
             words.next_if(|word| word == "interleavings");
-            command::run(&Arguments::parse(words)?).map(code)
+            command::run(&Arguments::parse(words)?)
         }
     }
 }

@@ -65,7 +65,7 @@ pub fn run(program: &Program) -> Result<i32> {
 
 fn run_as_usual(program: &Program) -> Result<i32> {
     let name = Subject { program, test: None }.name().to_owned();
-    record(program, &name, Verdict::failed("it did not finish"))?;
+    record(program, &name, Verdict::Unfinished)?;
     let status = program.command().args(&program.arguments).status();
     let status = status.with_context(|| format!("cannot start {:?}", program.path))?;
     let verdict = match status.success() {

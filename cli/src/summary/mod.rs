@@ -1,5 +1,6 @@
 //! What the tests found, as text and as a page.
 
+mod counts;
 mod page;
 mod record;
 mod text;

@@ -12,7 +12,8 @@ use interleavings_protocol::{Exploration, Gist, Record, Verdict};
 use super::record::Summary;
 
 const STYLE: &str = include_str!("page.css");
-const HEADINGS: [&str; 4] = ["Failed", "Not explored", "One order only", "Explored"];
+const HEADINGS: [&str; 7] =
+    ["Failed", "Listed", "Unfinished", "Replayed", "Not explored", "One order only", "Explored"];
 
 impl Summary {
     /// Writes the page into `folder`, and gives its path.
@@ -59,13 +60,17 @@ impl Summary {
             }
             Verdict::NoOverlap => "<p>nothing can overlap</p>".to_owned(),
             Verdict::NotExplored { reason } => escaped(reason).into_owned(),
-            Verdict::Failed { headline, failures, page } => {
+            Verdict::Replayed { outcome } => escaped(outcome).into_owned(),
+            Verdict::Unfinished => "it was stopped before it had a verdict".to_owned(),
+            Verdict::Failed { headline, failures, page }
+            | Verdict::Listed { headline, failures, page } => {
                 // The name of a page has only letters, digits, `-` and `_`.
                 if let Some(file) = page.as_deref().and_then(Path::file_name) {
                     name = format!("<a href=\"{}\">{name}</a>", escaped(&file.to_string_lossy()));
                 }
                 let failures: String = failures.iter().map(failure).collect();
-                format!("<p class=\"failed\">{}</p>{failures}", escaped(headline))
+                let class = if verdict.is_failed() { "failed" } else { "listed" };
+                format!("<p class=\"{class}\">{}</p>{failures}", escaped(headline))
             }
         };
         format!("<tr><th>{name}<td>{details}\n")
@@ -76,9 +81,12 @@ impl Summary {
 fn section(verdict: &Verdict) -> usize {
     match verdict {
         Verdict::Failed { .. } => 0,
-        Verdict::NotExplored { .. } => 1,
-        Verdict::OneOrder(_) | Verdict::NoOverlap => 2,
-        Verdict::Explored(_) => 3,
+        Verdict::Listed { .. } => 1,
+        Verdict::Unfinished => 2,
+        Verdict::Replayed { .. } => 3,
+        Verdict::NotExplored { .. } => 4,
+        Verdict::OneOrder(_) | Verdict::NoOverlap => 5,
+        Verdict::Explored(_) => 6,
     }
 }
 
@@ -86,9 +94,14 @@ fn paragraphs(texts: &[String]) -> String {
     texts.iter().map(|text| format!("<p>{}</p>", breakable(text))).collect()
 }
 
-fn failure(Gist { text, replay }: &Gist) -> String {
+fn failure(Gist { text, replay, race }: &Gist) -> String {
     let replay = replay.as_ref().map(|command| format!("<p><code>{}</code></p>", escaped(command)));
-    format!("<p>{}</p>{}", breakable(text), replay.unwrap_or_default())
+    format!(
+        "<p>{}</p>{}{}",
+        breakable(text),
+        replay.unwrap_or_default(),
+        paragraphs(race.as_slice())
+    )
 }
 
 /// Lets a long path break between its parts, and not inside a word.
@@ -108,5 +121,15 @@ mod tests {
         let page = summary.page();
         assert!(page.contains("<a href=\"a-1.html\">a</a>"), "{page}");
         assert!(page.contains("&lt;b&gt;") && page.contains("&lt;i&gt;"), "{page}");
+    }
+
+    #[test]
+    fn a_listed_test_is_not_under_the_failed_ones() {
+        let summary = Summary::parse(
+            r#"{"package":"p","target":"t","test":"a","verdict":{"listed":{"headline":"race","failures":[{"text":"lost","race":"<u>"}]}}}"#,
+        );
+        let page = summary.page();
+        assert!(page.contains("<h2>Listed</h2>") && !page.contains("<h2>Failed"), "{page}");
+        assert!(page.contains("<p>&lt;u&gt;</p>"), "{page}");
     }
 }

@@ -10,6 +10,8 @@ use std::{
 use anyhow::{Context, Result};
 use interleavings_protocol::{Options, Record, TestId, Verdict};
 
+use super::counts::Counts;
+
 /// Adds a test to the summary, in place of any earlier record of it.
 pub fn add_record(options: &Options, record: &Record) -> Result<()> {
     let line = serde_json::to_string(record)? + "\n";
@@ -51,6 +53,11 @@ impl Summary {
         self.records.is_empty() && self.unreadable == 0
     }
 
+    /// Whether a test has started and never got its verdict.
+    pub fn has_unfinished(&self) -> bool {
+        self.records.iter().any(|record| record.verdict == Verdict::Unfinished)
+    }
+
     /// The test's name, after as much of its package and target as tells it from the others.
     pub(super) fn name(&self, id: &TestId) -> String {
         let (first, last) = (&self.records[0].id, &self.records[self.records.len() - 1].id);
@@ -72,23 +79,6 @@ impl Summary {
         if self.records.is_empty() {
             return "no test ran, so nothing was explored".to_owned();
         }
-        let (mut explored, mut all_runs, mut one_order, mut not_explored, mut failed) =
-            (0, 0, 0, 0, 0);
-        for record in &self.records {
-            match &record.verdict {
-                Verdict::Explored(exploration) => {
-                    explored += 1;
-                    all_runs += exploration.runs;
-                }
-                Verdict::OneOrder(_) | Verdict::NoOverlap => one_order += 1,
-                Verdict::NotExplored { .. } => not_explored += 1,
-                Verdict::Failed { .. } => failed += 1,
-            }
-        }
-        let runs = if explored > 0 { format!(" in {all_runs} runs") } else { String::new() };
-        format!(
-            "{explored} explored{runs}, {one_order} with one order only, \
-             {not_explored} not explored, {failed} failed"
-        )
+        Counts::of(&self.records).to_string()
     }
 }

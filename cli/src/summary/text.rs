@@ -6,15 +6,16 @@ use std::{
 };
 
 use interleavings_core::model::counted;
-use interleavings_protocol::{Record, Verdict};
+use interleavings_protocol::{Gist, Record, Verdict};
 
 use super::record::Summary;
 
 /// How many tests a list names. Every failure is named, and the page has the rest.
-const LISTED: usize = 20;
+const NAMES_SHOWN: usize = 20;
 const NOTES_SHOWN: usize = 5;
 const MORE_ORDERS: &str =
     "New orders were still turning up when the runs ended, so a longer --time would try more.";
+const LISTED: &str = "listed, since they rely on their runtime's order (--strict fails them):";
 
 /// The names of the tests that each note is about.
 type Notes<'a> = BTreeMap<&'a str, Vec<String>>;
@@ -24,7 +25,10 @@ impl Display for Summary {
         self.write_remarks(f)?;
         self.write_one_order(f)?;
         self.write_not_explored(f)?;
-        self.write_failed(f)?;
+        self.write_replayed(f)?;
+        self.write_unfinished(f)?;
+        self.write_failures(f, LISTED, |verdict| matches!(verdict, Verdict::Listed { .. }))?;
+        self.write_failures(f, "failed:", Verdict::is_failed)?;
         if self.unreadable > 0 {
             writeln!(f, "\nwarning: {} of the tests' records could not be read", self.unreadable)?;
         }
@@ -66,7 +70,7 @@ impl Summary {
         }
         if !names.is_empty() || without_overlap > 0 {
             writeln!(f, "\none order only, since nothing in them runs at the same time:")?;
-            list(f, &names, LISTED)?;
+            list(f, &names, NAMES_SHOWN)?;
         }
         if without_overlap > 0 {
             writeln!(f, "    {} in which nothing can overlap", counted(without_overlap, "test"))?;
@@ -83,25 +87,61 @@ impl Summary {
         }
         for (reason, names) in reasons {
             writeln!(f, "\nnot explored, because {reason}")?;
-            list(f, &names, LISTED)?;
+            list(f, &names, NAMES_SHOWN)?;
         }
         Ok(())
     }
 
-    fn write_failed(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        if self.records.iter().any(|record| record.verdict.is_failed()) {
-            writeln!(f, "\nfailed:")?;
-        }
+    fn write_replayed(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let mut outcomes = Notes::new();
         for Record { id, verdict, .. } in &self.records {
-            let Verdict::Failed { headline, failures, .. } = verdict else { continue };
-            writeln!(f, "    {}: {headline}", self.name(id))?;
-            for failure in failures {
-                writeln!(f, "        {}", failure.text)?;
-                failure.replay.iter().try_for_each(|it| writeln!(f, "        replay: {it}"))?;
+            if let Verdict::Replayed { outcome } = verdict {
+                outcomes.entry(outcome).or_default().push(self.name(id));
+            }
+        }
+        for (outcome, names) in outcomes {
+            writeln!(f, "\nreplayed: {outcome}")?;
+            list(f, &names, NAMES_SHOWN)?;
+        }
+        Ok(())
+    }
+
+    fn write_unfinished(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let unfinished = self.records.iter().filter(|it| it.verdict == Verdict::Unfinished);
+        let names = Vec::from_iter(unfinished.map(|record| self.name(&record.id)));
+        if !names.is_empty() {
+            writeln!(f, "\nunfinished, since they were stopped before they had a verdict:")?;
+        }
+        list(f, &names, NAMES_SHOWN)
+    }
+
+    /// Gives each failure of the tests whose verdict `belongs` under `heading`.
+    fn write_failures(
+        &self,
+        f: &mut Formatter<'_>,
+        heading: &str,
+        belongs: fn(&Verdict) -> bool,
+    ) -> fmt::Result {
+        let records = Vec::from_iter(self.records.iter().filter(|it| belongs(&it.verdict)));
+        if !records.is_empty() {
+            writeln!(f, "\n{heading}")?;
+        }
+        for Record { id, verdict, .. } in records {
+            if let Verdict::Failed { headline, failures, .. }
+            | Verdict::Listed { headline, failures, .. } = verdict
+            {
+                writeln!(f, "    {}: {headline}", self.name(id))?;
+                failures.iter().try_for_each(|failure| gist(f, failure))?;
             }
         }
         Ok(())
     }
+}
+
+fn gist(f: &mut Formatter<'_>, Gist { text, replay, race }: &Gist) -> fmt::Result {
+    writeln!(f, "        {text}")?;
+    replay.iter().try_for_each(|command| writeln!(f, "        replay: {command}"))?;
+    race.iter().try_for_each(|sentence| writeln!(f, "        {sentence}"))
 }
 
 fn add_notes<'a>(notes: &mut Notes<'a>, texts: &'a [String], test: &str) {
@@ -146,6 +186,21 @@ mod tests {
         assert!(text.contains("would try more. (in t a)\n"), "{text}");
         let counts = "1 explored in 9 runs, 1 with one order only, 0 not explored, 0 failed\n";
         assert!(text.ends_with(counts), "{text}");
+    }
+
+    #[test]
+    fn listed_replayed_and_unfinished_tests_have_their_own_headings_and_are_not_failed() {
+        let summary = Summary::parse(
+            r#"{"package":"p","target":"t","test":"a","verdict":{"listed":{"headline":"race","failures":[{"text":"lost","replay":"again","race":"It is 1 or 2."}]}}}
+{"package":"p","target":"t","test":"b","verdict":{"replayed":{"outcome":"It passed."}}}
+{"package":"p","target":"t","test":"c","verdict":"unfinished"}"#,
+        );
+        let text = summary.to_string();
+        let gist = "        lost\n        replay: again\n        It is 1 or 2.\n";
+        assert!(text.contains(&format!("{LISTED}\n    a: race\n{gist}")), "{text}");
+        assert!(text.contains("replayed: It passed.\n    b\n"), "{text}");
+        assert!(text.contains("a verdict:\n    c\n") && !text.contains("failed:"), "{text}");
+        assert!(text.ends_with("1 not explored, 1 unfinished, 1 listed, 0 failed\n"), "{text}");
     }
 
     #[test]

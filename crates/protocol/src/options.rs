@@ -10,6 +10,8 @@ pub struct Options {
     pub latency: Option<Duration>,
     /// Whether `--sandbox` was given.
     pub sandbox: bool,
+    /// Whether `--strict` was given, so that a test that would be listed is failed.
+    pub strict: bool,
     /// The real time that one run may take.
     pub run_limit: Duration,
     /// The words that begin a replay command, up to those that select the test's target.

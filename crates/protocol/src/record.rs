@@ -47,6 +47,22 @@ pub enum Verdict {
         /// The words that follow "not explored, because".
         reason: String,
     },
+    /// `INTLVS` asked for one run, and that passed. It counts as not explored.
+    Replayed {
+        /// What the pass means, in whole sentences.
+        outcome: String,
+    },
+    /// It has started, and has no other verdict yet.
+    Unfinished,
+    /// It fails only in orders that its runtime does not have. It is not red.
+    Listed {
+        /// How it failed, in one line.
+        headline: String,
+        /// The distinct failures that a search found.
+        failures: Vec<Gist>,
+        /// The report that was written under `INTLV_OUT`.
+        page: Option<PathBuf>,
+    },
     /// It is red.
     Failed {
         /// How it failed, in one line.
@@ -84,6 +100,9 @@ pub struct Gist {
     pub text: String,
     /// The command that makes it happen again.
     pub replay: Option<String>,
+    /// One short sentence with the two lines that race.
+    #[cfg_attr(feature = "serde", serde(default))]
+    pub race: Option<String>,
 }
 
 impl Verdict {
@@ -102,12 +121,13 @@ impl Verdict {
         matches!(self, Self::Failed { .. })
     }
 
-    /// The verdict on a test with two harnesses. A failure wins, and runs add up.
+    /// The verdict on a test with two harnesses. A failure wins, then a listing, and runs add up.
     #[must_use]
     pub fn and(self, later: Self) -> Self {
-        use Verdict::{Explored, Failed, OneOrder};
+        use Verdict::{Explored, Failed, Listed, OneOrder};
         match (self, later) {
             (failed @ Failed { .. }, _) | (_, failed @ Failed { .. }) => failed,
+            (listed @ Listed { .. }, _) | (_, listed @ Listed { .. }) => listed,
             (OneOrder(first), OneOrder(second)) => OneOrder(first.and(second)),
             (Explored(first) | OneOrder(first), Explored(second) | OneOrder(second)) => {
                 Explored(first.and(second))

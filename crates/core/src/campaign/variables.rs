@@ -49,7 +49,8 @@ pub struct Variables {
     pub(super) shard: Option<Shard>,
     /// The folder of `INTLV_OUT`, which has been made.
     pub out: Option<PathBuf>,
-    pub(super) deny_warnings: Option<bool>,
+    /// The value of `INTLV_DENY_WARNINGS`.
+    pub deny_warnings: Option<bool>,
 }
 
 /// An environment variable cannot be used.

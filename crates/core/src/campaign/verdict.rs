@@ -12,6 +12,7 @@ pub fn verdict_of(report: &Report) -> Verdict {
     let failures = report.failures().iter().map(|failure| Gist {
         text: failure.in_one_line(),
         replay: report.replay_command(failure),
+        race: None,
     });
     let page = report.summary.page.as_ref().map(Into::into);
     Verdict::Failed { headline: report.headline(), failures: failures.collect(), page }
