@@ -24,7 +24,7 @@ macro_rules! edits {
 }
 
 edits! {
-    Operation if all(),
+    Operation if feature = "rt",
     Spawn if feature = "rt",
     Build if feature = "rt",
     Schedule if feature = "rt",

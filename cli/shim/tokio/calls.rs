@@ -20,10 +20,6 @@ pub(crate) fn tell(news: impl FnOnce(&dyn Runtimes)) {
     }
 }
 
-/// In these releases `trace_leaf` is given no waker, so an operation begins where it spends budget.
-pub(crate) const LEAF_IS_BLIND: bool =
-    matches!(env!("CARGO_PKG_VERSION").as_bytes(), b"1.53.0" | b"1.53.1");
-
 pub(crate) fn operation(cx: &Context<'_>) -> Poll<()> {
     match engine() {
         // `unconstrained` is how code asks never to be made to yield.
@@ -58,7 +54,7 @@ pub(crate) fn timeout_fired<T>(site: Site, error: T) -> T {
     error
 }
 
-/// Lives while a `select!` or a `join!` polls its branches.
+/// Lives while a `select!`, or one branch of a `join!`, is polled.
 pub struct Branches(());
 
 impl Branches {

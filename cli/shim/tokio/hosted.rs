@@ -32,6 +32,30 @@ pub(crate) struct Hosted {
 
 thread_local!(static BEING_BUILT: Cell<Option<Arc<Hosted>>> = const { Cell::new(None) });
 
+thread_local!(static WORKER_INDEX: Cell<Option<usize>> = const { Cell::new(None) });
+
+/// Which of a hosted runtime's workers this thread passes for, if any.
+pub(crate) fn worker_index() -> Option<usize> {
+    WORKER_INDEX.get()
+}
+
+/// Lives while this thread passes for one of a hosted runtime's workers.
+pub(crate) struct AsWorker {
+    outer: Option<usize>,
+}
+
+impl AsWorker {
+    pub(crate) fn enter(index: usize) -> Self {
+        Self { outer: WORKER_INDEX.replace(Some(index)) }
+    }
+}
+
+impl Drop for AsWorker {
+    fn drop(&mut self) {
+        WORKER_INDEX.set(self.outer);
+    }
+}
+
 impl Hosted {
     /// Has the scheduler that `build` makes take this for its own.
     pub(crate) fn during_build<T>(self: &Arc<Self>, build: impl FnOnce() -> T) -> T {
@@ -72,6 +96,7 @@ impl Hosted {
     ) -> F::Output {
         let site: Site = panic::Location::caller();
         context::enter_runtime(handle, !drives || self.workers().is_some(), |blocking| {
+            let _worker = (drives && self.workers().is_none()).then(|| AsWorker::enter(0));
             let mut ending = None;
             let has_returned = self.host.block_on(drives, site, &mut |cx| {
                 let poll =

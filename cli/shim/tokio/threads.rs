@@ -1,10 +1,17 @@
 //! What the engine asks of a hosted runtime: threads, and a look at its timers and sockets.
 
-use std::{sync::Arc, thread, time::Duration};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+    thread,
+    time::Duration,
+};
 
 use super::{
     hooks::{Foreign, Pool, Runtime, Timers},
-    hosted::Hosted,
+    hosted::{AsWorker, Hosted},
 };
 use crate::runtime::{Handle, context};
 
@@ -25,6 +32,7 @@ struct Attached {
     own: Arc<Threads>,
     /// The threads that poll tasks. Those of a current-thread runtime pass for the one that built it.
     workers: Arc<Threads>,
+    workers_started: AtomicUsize,
 }
 
 pub(crate) fn attach(hosted: Arc<Hosted>, handle: Handle, threads: Threads) {
@@ -43,6 +51,7 @@ pub(crate) fn attach(hosted: Arc<Hosted>, handle: Handle, threads: Threads) {
         hosted: Arc::clone(&hosted),
         own,
         workers,
+        workers_started: AtomicUsize::new(0),
     })));
 }
 
@@ -54,11 +63,15 @@ impl Runtime for Attached {
             builder = builder.stack_size(size);
         }
         let (handle, hosted) = (self.handle.clone(), Arc::clone(&self.hosted));
+        // A runtime whose tasks run side by side has more threads than indices.
+        let started = self.workers_started.fetch_add(usize::from(pool == Pool::Workers), Relaxed);
+        let index = started % hosted.workers().unwrap_or(1);
         let work = move || {
             let _context = handle.enter();
             threads.after_start.iter().for_each(|callback| callback());
             match pool {
                 Pool::Workers => {
+                    let _worker = AsWorker::enter(index);
                     context::enter_runtime(&handle.inner, hosted.workers().is_some(), |_| {
                         hosted.host.work()
                     })

@@ -2,12 +2,12 @@
 
 use std::{
     sync::mpsc::{Receiver, RecvTimeoutError},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use interleavings_core::{
-    campaign::{Loan, Worker as _, make_pilot_runs, plain_pilot},
-    executor::{RunRequest, RunResult},
+    campaign::{Loan, make_pilot_runs, plain_pilot},
+    executor::RunRequest,
     model::FailureKind,
     process::Rules,
 };
@@ -15,29 +15,34 @@ use rustix::process::Pid;
 
 use super::{
     groups::is_asleep,
+    judge::Outcome,
+    lessons::Lessons,
+    limits::{Limits, MOST_STEPS},
+    maker::Maker,
     subject::Subject,
-    worker::{Crew, Worker},
 };
 
 /// A test that needs more virtual time than this is not awaited on the real clock.
 const LONGEST_SLEEP: Duration = Duration::from_secs(120);
 /// A run that waits for something outside itself may only be slow, so it is given this long.
 const PATIENCE_WITH_OUTSIDERS: Duration = Duration::from_secs(60);
-/// How many seeds are tried for the deadlock that the ordinary run may be in.
+/// How many seeds are tried for the hang that the ordinary run may be in.
 const PROBES: u64 = 1_000;
+/// An ordinary run that is busy is suspected once it has lasted this many times as long as the plain one.
+const SUSPICIOUS_RATIO: u32 = 10;
 
 /// Why an ordinary run is not worth waiting for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
     /// The test waits for a long time on the real clock.
     LongSleep,
-    /// A controlled run of the test has deadlocked.
-    Deadlock,
+    /// A controlled run of the test has hung.
+    Hang,
 }
 
 /// The question of whether one ordinary run will end.
 pub struct Doubt<'a> {
-    worker: Worker<'a>,
+    maker: Maker<'a>,
     process: Pid,
     /// Its sender is dropped when the ordinary run ends.
     end: Receiver<()>,
@@ -46,44 +51,59 @@ pub struct Doubt<'a> {
 impl<'a> Doubt<'a> {
     /// `process` makes the ordinary run of `subject`, and the controlled runs will follow `rules`.
     pub fn new(subject: Subject<'a>, rules: Rules, process: Pid, end: Receiver<()>) -> Self {
-        Self { worker: Crew::new(subject, rules).worker(), process, end }
+        let limits = Limits::unmeasured(MOST_STEPS, subject.program.options.run_limit);
+        Self { maker: Maker::new(subject, rules, Lessons::new(limits)), process, end }
     }
 
     /// `None` if the ordinary run has ended, or nothing shows that it will not.
     pub fn settle(mut self) -> Option<Cause> {
-        let plain = self.worker.try_run(plain_pilot()).ok()?;
-        if plain.time > LONGEST_SLEEP {
+        let plain = self.maker.make(plain_pilot()).ok()?;
+        let sleeps = plain.result.time;
+        if sleeps > LONGEST_SLEEP {
             return Some(Cause::LongSleep);
         }
-        let sleeps = plain.time;
-        let deadlock = if is_deadlock(&plain) { plain } else { self.find_deadlock(sleeps)? };
-        let is_certain = self.worker.sees_every_thread && !deadlock.notices.foreign_wake;
-        let patience = if is_certain { deadlock.time } else { PATIENCE_WITH_OUTSIDERS };
-        self.goes_on_for(patience).then_some(Cause::Deadlock)
+        let hang = if self.has_hung(&plain) { plain } else { self.find_hang(&plain)? };
+        let is_certain = self.maker.sees_every_thread && !hang.result.notices.foreign_wake;
+        // The clock of a run that hangs beside a heartbeat goes on for ever.
+        let waits = if hang.limit_met().is_some() { sleeps } else { hang.result.time };
+        let patience = if is_certain { waits } else { PATIENCE_WITH_OUTSIDERS };
+        self.goes_on_for(patience).then_some(Cause::Hang)
     }
 
-    /// Tries seeds for as long as the ordinary run does nothing, once it has had time for `sleeps`.
-    fn find_deadlock(&mut self, sleeps: Duration) -> Option<RunResult> {
-        (self.goes_on_for(sleeps) && is_asleep(self.process)).then_some(())?;
-        let pilots = Loan::during(&mut self.worker, None, |runner| {
+    /// Tries seeds for as long as the ordinary run does nothing, or has lasted far too long.
+    fn find_hang(&mut self, plain: &Outcome) -> Option<Outcome> {
+        if plain.result.has_passed() {
+            self.maker.lessons().yardstick.add_pass(plain.length);
+        }
+        let usual = plain.result.time + plain.length.real_time;
+        let overdue = Instant::now() + SUSPICIOUS_RATIO * usual;
+        let left = || overdue.saturating_duration_since(Instant::now());
+        self.goes_on_for(plain.result.time).then_some(())?;
+        (is_asleep(self.process) || plain.result.has_passed() && self.goes_on_for(left()))
+            .then_some(())?;
+        let pilots = Loan::during(&mut self.maker, None, |runner| {
             make_pilot_runs(&mut |request| runner.run(request))
         });
-        self.worker.crew.briefing = Some(pilots.ok()?.briefing);
+        self.maker.lessons().briefing = pilots.ok()?.briefing;
         for seed in 0..PROBES {
-            (self.goes_on_for(Duration::ZERO) && is_asleep(self.process)).then_some(())?;
-            let result = self.worker.try_run(RunRequest::seeded(seed)).ok()?;
-            if is_deadlock(&result) {
-                return Some(result);
+            let wait = if is_asleep(self.process) { Duration::ZERO } else { left() };
+            self.goes_on_for(wait).then_some(())?;
+            let outcome = self.maker.make(RunRequest::seeded(seed)).ok()?;
+            if self.has_hung(&outcome) {
+                return Some(outcome);
             }
         }
         None
     }
 
+    fn has_hung(&self, run: &Outcome) -> bool {
+        run.fault().is_some_and(|fault| {
+            fault.key.kind == FailureKind::Deadlock
+                || fault.is_unfinished() && self.maker.lessons().yardstick.is_measured()
+        })
+    }
+
     fn goes_on_for(&self, time: Duration) -> bool {
         self.end.recv_timeout(time) == Err(RecvTimeoutError::Timeout)
     }
-}
-
-fn is_deadlock(result: &RunResult) -> bool {
-    result.fault.as_ref().is_some_and(|fault| fault.key.kind == FailureKind::Deadlock)
 }

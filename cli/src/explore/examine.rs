@@ -1,25 +1,30 @@
 //! What happens to one test: its ordinary run, its search, and its record.
 
 use anyhow::{Result, bail};
-use interleavings_core::{model::excerpt, process::Sighting};
+use interleavings_core::{
+    model::{Schedule, excerpt},
+    process::Sighting,
+};
 use interleavings_protocol::Verdict;
 
 use super::{
     libtest::Shown,
+    opening::Prior,
     ordinary::{End, OrdinaryRun},
     record::record,
+    replay::{PASSED_IN_ANY_BUILD, Replay},
     room::{Room, Visit},
     ruling::Ruling,
-    search::{Conclusion, LONGEST_REASON, Prior, Search, describe},
+    search::{Conclusion, Search},
     server::Obstacle,
     settings::Settings,
     subject::Subject,
+    wording::{LONGEST_REASON, describe},
 };
 
 const SKIPPED: &str = "`skip` in [package.metadata.interleavings] names it";
 const CALLS_A_HARNESS: &str = "it calls a `Harness`, which makes its own runs";
 const NO_ENGINE: &str = "the engine did not start in its process";
-const WAITS_UNSEEN: &str = "it waits in a system call that the engine cannot see";
 
 /// The examination of one test.
 pub struct Examination<'a> {
@@ -36,7 +41,7 @@ impl Examination<'_> {
     pub fn conduct(&self) -> Result<Shown> {
         let (program, name) = (self.subject.program, self.subject.name());
         // This record stands if the runner is killed.
-        record(program, name, Verdict::failed("it did not finish"))?;
+        record(program, name, Verdict::Unfinished)?;
         let ruling = self.rule().unwrap_or_else(|error| Ruling::failed(format!("{error:#}")));
         record(program, name, ruling.verdict)?;
         Ok(ruling.shown)
@@ -47,7 +52,7 @@ impl Examination<'_> {
         if subject.program.options.skips(&subject.program.package, subject.name()) {
             return self.rule_as_usual(SKIPPED);
         } else if settings.campaign.is_single {
-            return self.rule_by_search(None);
+            return self.rule_by_replay();
         }
         let run = self.ordinary(|| OrdinaryRun::before_search(subject, Some(settings.rules)))?;
         if run.saw(Sighting::Harness) {
@@ -55,7 +60,7 @@ impl Examination<'_> {
         } else if !run.saw(Sighting::Engine) {
             Ok(Ruling::of_ordinary(run, Verdict::not_explored(NO_ENGINE)))
         } else if self.needs_search(&run) {
-            self.rule_by_search(Some(run))
+            self.rule_by_search(run)
         } else {
             Ok(Ruling::of_ordinary(run, Verdict::NoOverlap))
         }
@@ -66,7 +71,7 @@ impl Examination<'_> {
         run.saw(Sighting::Overlap)
             || run.saw(Sighting::Runtime) && insists
             || run.is_void()
-            || matches!(run.end, End::NotAwaited | End::Deadlocked)
+            || matches!(run.end, End::NotAwaited | End::Stuck)
     }
 
     fn rule_as_usual(&self, reason: &str) -> Result<Ruling> {
@@ -74,53 +79,76 @@ impl Examination<'_> {
         Ok(Ruling::of_ordinary(run, Verdict::not_explored(reason)))
     }
 
-    /// A replay has no `ordinary` run.
-    fn rule_by_search(&self, ordinary: Option<OrdinaryRun>) -> Result<Ruling> {
+    /// A replay has no ordinary run. A schedule needs no other run either, and a seed needs the pilots.
+    fn rule_by_replay(&self) -> Result<Ruling> {
+        let Self { subject, settings, room } = *self;
+        let campaign = &settings.campaign;
+        let ruling = room.alone(|| {
+            if let Some(Schedule(choices)) = &campaign.replay {
+                let replay = Replay::make(subject, settings.rules, choices)?;
+                return Ok(Ruling::of_replay(subject, campaign, choices, replay));
+            }
+            let mut search = Search::new(subject, settings, Prior::NotPassed);
+            Ok(match search.conclude()? {
+                Conclusion::Explored(findings) => {
+                    Ruling::of_seed(subject, campaign, *findings, search.last_printed().to_owned())
+                }
+                Conclusion::NotExplored(reason) => Ruling::failed(reason),
+            })
+        });
+        match ruling {
+            Ok(ruling) => Ok(ruling),
+            Err(Obstacle::Harness) => {
+                Ok(self.rule_as_usual(CALLS_A_HARNESS)?.as_replay(PASSED_IN_ANY_BUILD))
+            }
+            Err(obstacle) => bail!("it cannot be replayed, because {}", self.explain(obstacle)?),
+        }
+    }
+
+    fn rule_by_search(&self, ordinary: OrdinaryRun) -> Result<Ruling> {
         let Self { subject, settings, .. } = *self;
         let prior = match &ordinary {
-            Some(run) if !matches!(run.end, End::Exited(_)) => Prior::Stuck,
-            Some(run) if run.has_passed() && !run.is_void() => Prior::Passed,
+            run if !matches!(run.end, End::Exited(_)) => Prior::Stuck,
+            run if run.has_passed() && !run.is_void() => Prior::Passed(run.time),
             _ => Prior::NotPassed,
         };
-        let mut search = Search::new(subject, settings, prior);
-        let reason = match self.conclude(&mut search) {
-            Ok(Conclusion::Explored(mut findings)) if ordinary.is_none() => {
-                // A replay prints its output, so its report need not.
-                findings.bugs.iter_mut().for_each(|bug| bug.fault.output.clear());
-                let mut ruling = Ruling::of_search(subject, &settings.campaign, *findings, None);
-                ruling.shown.printed = search.last_printed().to_owned();
-                return Ok(ruling);
-            }
+        let reason = match self.conclude(Search::new(subject, settings, prior)) {
             Ok(Conclusion::Explored(findings)) => {
-                return Ok(Ruling::of_search(subject, &settings.campaign, *findings, ordinary));
+                return Ok(Ruling::of_search(
+                    subject,
+                    &settings.campaign,
+                    *findings,
+                    Some(ordinary),
+                ));
             }
             Ok(Conclusion::NotExplored(reason)) => reason,
             Err(Obstacle::Harness) => return self.rule_as_usual(CALLS_A_HARNESS),
-            Err(Obstacle::Asleep) => WAITS_UNSEEN.to_owned(),
-            Err(Obstacle::Refused(reason)) if subject.program.options.sandbox => {
-                bail!("cannot use --sandbox: {reason}")
-            }
-            Err(Obstacle::Refused(reason) | Obstacle::Broken(reason)) => {
-                format!("its runs cannot be made: {}", excerpt(&reason, LONGEST_REASON))
-            }
-            Err(Obstacle::System(error)) => bail!("its runs cannot be made: {error}"),
+            Err(obstacle) => self.explain(obstacle)?,
         };
-        drop(search);
         self.rule_unexplored(ordinary, reason)
     }
 
+    /// Why the test cannot be explored. It is an error if the cause is not the test's.
+    fn explain(&self, obstacle: Obstacle) -> Result<String> {
+        match obstacle {
+            Obstacle::Harness => Ok(CALLS_A_HARNESS.to_owned()),
+            Obstacle::Refused(reason) if self.subject.program.options.sandbox => {
+                bail!("cannot use --sandbox: {reason}")
+            }
+            Obstacle::Refused(reason) | Obstacle::Broken(reason) => {
+                Ok(format!("its runs cannot be made: {}", excerpt(&reason, LONGEST_REASON)))
+            }
+            Obstacle::System(error) => bail!("its runs cannot be made: {error}"),
+        }
+    }
+
     /// With no controlled run to go by, the test needs an ordinary run that has come to its end.
-    fn rule_unexplored(&self, ordinary: Option<OrdinaryRun>, reason: String) -> Result<Ruling> {
-        let run = match ordinary {
-            None => bail!("it cannot be replayed, because {reason}"),
-            Some(run) if run.is_void() => {
-                bail!("it works only in a controlled run, and was not explored, because {reason}")
-            }
-            Some(run) if matches!(run.end, End::NotAwaited | End::Deadlocked) => {
-                self.ordinary(|| OrdinaryRun::before_search(self.subject, None))?
-            }
-            Some(run) => run,
-        };
+    fn rule_unexplored(&self, mut run: OrdinaryRun, reason: String) -> Result<Ruling> {
+        if run.is_void() {
+            bail!("it works only in a controlled run, and was not explored, because {reason}");
+        } else if matches!(run.end, End::NotAwaited | End::Stuck) {
+            run = self.ordinary(|| OrdinaryRun::before_search(self.subject, None))?;
+        }
         Ok(Ruling::of_ordinary(run, Verdict::NotExplored { reason }))
     }
 
@@ -128,9 +156,9 @@ impl Examination<'_> {
     fn ordinary(&self, make: impl Fn() -> Result<OrdinaryRun>) -> Result<OrdinaryRun> {
         let Visit { value, was_shared } = self.room.among_others(&make);
         let run = value?;
-        // A harness confirms its own failure, and a deadlock has happened in two runs.
+        // A harness confirms its own failure, and a hang has happened in two runs.
         let is_confirmed =
-            run.verdict.as_ref().is_some_and(Verdict::is_failed) || run.end == End::Deadlocked;
+            run.verdict.as_ref().is_some_and(Verdict::is_failed) || run.end == End::Stuck;
         if !was_shared || !run.has_failed() || is_confirmed {
             return Ok(run);
         }
@@ -138,34 +166,36 @@ impl Examination<'_> {
         if again.has_passed() {
             self.warn_of_sharing(&excerpt(run.transcript.printed.trim(), LONGEST_REASON));
         }
-        Ok(again)
+        Ok(run.repeated_as(again))
     }
 
-    /// Searches the test, and does so again alone if it fails only beside other tests.
-    fn conclude(&self, search: &mut Search<'_>) -> Result<Conclusion, Obstacle> {
-        if self.settings.campaign.is_single {
-            return self.room.alone(|| search.conclude());
-        }
+    /// Searches the test and tries its replays. If it fails only beside other tests, it is searched
+    /// again alone.
+    fn conclude(&self, mut search: Search<'_>) -> Result<Conclusion, Obstacle> {
         let Visit { value, was_shared } = self.room.among_others(|| search.conclude());
-        match value {
-            Ok(Conclusion::Explored(findings)) if was_shared && !findings.bugs.is_empty() => {
-                self.room.alone(|| {
-                    if search.all_repeat(&findings.bugs)? {
-                        return Ok(Conclusion::Explored(findings));
-                    }
-                    let again = search.conclude()?;
-                    if matches!(&again, Conclusion::Explored(alone) if alone.bugs.is_empty()) {
-                        self.warn_of_sharing(&describe(&findings.bugs[0].fault));
-                    }
-                    Ok(again)
-                })
-            }
-            Ok(Conclusion::NotExplored(reason)) if was_shared => self.room.alone(|| {
-                let passes_alone = search.passes_in_the_plain_order()?;
-                if passes_alone { search.conclude() } else { Ok(Conclusion::NotExplored(reason)) }
-            }),
-            conclusion => conclusion,
+        let mut first = value?;
+        if matches!(&first, Conclusion::Explored(findings) if findings.bugs.is_empty()) {
+            return Ok(first);
         }
+        self.room.alone(|| {
+            let is_sure = match &mut first {
+                Conclusion::Explored(findings) => search.try_replays(&mut findings.bugs)?,
+                Conclusion::NotExplored(_) => false,
+            };
+            // A test that cannot pass alone either has nothing more to show.
+            if is_sure || !was_shared || !search.passes_in_the_plain_order()? {
+                return Ok(first);
+            }
+            search.restart();
+            let mut again = search.conclude()?;
+            if let Conclusion::Explored(alone) = &mut again {
+                search.try_replays(&mut alone.bugs)?;
+                if let (Conclusion::Explored(shared), []) = (&first, &*alone.bugs) {
+                    self.warn_of_sharing(&describe(&shared.bugs[0].fault));
+                }
+            }
+            Ok(again)
+        })
     }
 
     fn warn_of_sharing(&self, failure: &str) {

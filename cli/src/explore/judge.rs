@@ -4,27 +4,24 @@ use std::{process::ExitStatus, time::Duration};
 
 use interleavings_core::{
     executor::RunResult,
-    model::{FailureKind, Fault, Notices, Trace},
-    process::Ended,
+    model::{Choices, FailureKind, Fault, Notices, Schedule, Trace},
+    process::{Account, Ended},
 };
 
-use super::libtest::Transcript;
-
-/// What tells a run that waited in a system call from other timeouts, in the key of its fault.
-const ASLEEP: &str = "asleep";
+use super::{
+    libtest::Transcript,
+    limits::{Length, Limit},
+};
 
 /// How a run's process came to its end.
 #[derive(Clone, Copy)]
 pub enum Exit {
     /// It ended by itself.
     Status(ExitStatus),
-    /// It was killed at its time limit.
-    Overdue {
-        /// The limit.
-        limit: Duration,
-        /// Whether all of its threads were waiting in system calls.
-        was_asleep: bool,
-    },
+    /// It was killed after it had been busy for this long.
+    Busy(Duration),
+    /// It was killed at its limit, while all of its threads were waiting in system calls.
+    Asleep,
 }
 
 /// All that is known of a run whose process is gone.
@@ -37,33 +34,84 @@ pub struct Evidence {
     pub is_always_hosted: bool,
     /// How the process ended.
     pub exit: Exit,
+    /// The real time that the run took.
+    pub time: Duration,
+}
+
+/// A run, as the command has judged it.
+pub struct Outcome {
+    /// Whether it passed, and how it failed.
+    pub result: RunResult,
+    /// What else the engine said of it.
+    pub account: Account,
+    /// How long it was.
+    pub length: Length,
 }
 
 impl Evidence {
     /// The result has the engine's fault if there is one, and otherwise follows the exit status.
-    pub fn judge(self, transcript: &Transcript) -> RunResult {
-        let Self { ended, trace, is_always_hosted, exit } = self;
+    pub fn judge(self, transcript: &Transcript) -> Outcome {
+        let Self { ended, trace, is_always_hosted, exit, time } = self;
         let is_cut_short = ended.is_none() && is_always_hosted;
-        let Ended { mut result, last_panic } = match ended {
+        let Ended { mut result, last_panic, account } = match ended {
             Some(ended) => *ended,
-            None => Ended { result: without_an_end(trace, is_always_hosted), last_panic: None },
+            None => {
+                let account = Account { processor_time: time, ..Account::default() };
+                Ended { result: without_an_end(trace, is_always_hosted), last_panic: None, account }
+            }
         };
         let found = result.fault.take().map(|fault| *fault);
         let fault = found.or_else(|| match exit {
-            Exit::Overdue { limit, was_asleep } => Some(timeout(limit, was_asleep)),
+            Exit::Busy(limit) => Some(timeout(limit)),
+            Exit::Asleep => None,
             Exit::Status(status) if status.success() => None,
             Exit::Status(status) if is_cut_short || status.code().is_none() => Some(crash(status)),
             Exit::Status(status) => Some(failure(status, transcript, last_panic)),
         });
-        let fault = fault.filter(|_| !result.is_discarded);
         let with_output = |fault| Box::new(Fault { output: transcript.printed.clone(), ..fault });
-        RunResult { fault: fault.map(with_output), ..result }
+        if !result.is_discarded {
+            result.is_undecided = fault.is_none() && matches!(exit, Exit::Asleep);
+            result.fault = fault.map(with_output);
+        }
+        let length =
+            Length { steps: result.steps, processor_time: account.processor_time, real_time: time };
+        Outcome { result, account, length }
     }
 }
 
-/// Whether the run met its time limit in a system call that the engine cannot see.
-pub fn was_asleep(fault: &Fault) -> bool {
-    fault.key.kind == FailureKind::Timeout && fault.key.text == ASLEEP
+impl Outcome {
+    /// Why the run failed, if it did.
+    pub fn fault(&self) -> Option<&Fault> {
+        self.result.fault.as_deref()
+    }
+
+    /// Whether both runs have failed, and in one way.
+    pub fn fails_like(&self, other: &Self) -> bool {
+        self.fault().zip(other.fault()).is_some_and(|(ours, theirs)| ours.key == theirs.key)
+    }
+
+    /// The limit of ours without which the run might have passed.
+    pub fn limit_met(&self) -> Option<Limit> {
+        match self.fault().map(|fault| fault.key.kind) {
+            None => self.result.is_undecided.then_some(Limit::RealTime),
+            Some(FailureKind::StepLimit) => Some(Limit::Steps),
+            Some(FailureKind::Timeout) => Some(Limit::ProcessorTime),
+            Some(_) => self.account.has_outrun.then_some(Limit::Patience),
+        }
+    }
+
+    /// The run's schedule. One that was killed or has crashed has that only if it was recorded.
+    pub fn choices(&self, seed: u64) -> Option<Choices> {
+        let sent = self.account.schedule.as_ref().and_then(|word| word.parse().ok());
+        let choices = sent.map(|Schedule(choices)| choices).or_else(|| self.result.choices(seed));
+        choices.filter(Choices::is_printable)
+    }
+
+    /// The run counts as neither a pass nor a failure.
+    pub fn undecided(mut self) -> Self {
+        (self.result.fault, self.result.is_undecided) = (None, true);
+        self
+    }
 }
 
 fn without_an_end(mut trace: Option<Trace>, is_always_hosted: bool) -> RunResult {
@@ -95,11 +143,10 @@ fn crash(status: ExitStatus) -> Fault {
     Fault::known_by(FailureKind::Crash, status.to_string(), message)
 }
 
-fn timeout(limit: Duration, was_asleep: bool) -> Fault {
-    let limit = humantime::format_duration(limit);
-    let message = format!("the run was stopped after {limit}, a limit that a longer --time raises");
-    let text = if was_asleep { ASLEEP } else { "" };
-    Fault::known_by(FailureKind::Timeout, text.to_owned(), message)
+fn timeout(limit: Duration) -> Fault {
+    let message =
+        format!("the run was still busy after {limit:.1?}, so a loop in it may never end");
+    Fault::known_by(FailureKind::Timeout, String::new(), message)
 }
 
 #[cfg(test)]
@@ -118,12 +165,14 @@ mod tests {
 
     /// The end of a run in which something has panicked.
     fn ended(result: RunResult) -> Option<Box<Ended>> {
-        Some(Box::new(Ended { result, last_panic: Some(fault(FailureKind::Panic)) }))
+        let last_panic = Some(fault(FailureKind::Panic));
+        Some(Box::new(Ended { result, last_panic, account: Account::default() }))
     }
 
     fn kind(ended: Option<Box<Ended>>, exit: Exit, printed: &str) -> Option<FailureKind> {
-        let evidence = Evidence { ended, trace: None, is_always_hosted: true, exit };
-        let fault = evidence.judge(&Transcript::parse(printed, "t")).fault?;
+        let time = Duration::ZERO;
+        let evidence = Evidence { ended, trace: None, is_always_hosted: true, exit, time };
+        let fault = evidence.judge(&Transcript::parse(printed, "t")).result.fault?;
         assert_eq!(fault.output, printed);
         Some(fault.key.kind)
     }

@@ -18,14 +18,13 @@ use super::{
     doubt::{Cause, Doubt},
     groups,
     libtest::Transcript,
+    limits::LONGEST_RUN,
     process::{Capture, Event, Process},
     subject::{Subject, new_folder},
 };
 
 /// After this long, controlled runs are made beside the ordinary one, to see whether that will end.
 const TIME_UNTIL_DOUBT: Duration = Duration::from_secs(3);
-/// An ordinary run that lasts longer has hung.
-pub const TIME_LIMIT: Duration = Duration::from_secs(600);
 const MOST_OUTPUT: usize = 16 << 20;
 
 /// How an ordinary run ended.
@@ -35,8 +34,8 @@ pub enum End {
     Exited(ExitStatus),
     /// It was killed at its time limit.
     Hung,
-    /// It was killed, since it had stopped and a controlled run has deadlocked.
-    Deadlocked,
+    /// It was killed, since it did not end and a controlled run has hung.
+    Stuck,
     /// It was killed, since it would sleep for a long time, or must be made again.
     NotAwaited,
 }
@@ -45,6 +44,8 @@ pub enum End {
 pub struct OrdinaryRun {
     /// How it ended.
     pub end: End,
+    /// How long it took.
+    pub time: Duration,
     /// What the engine saw the test do.
     pub sightings: BTreeSet<Sighting>,
     /// What the test's harnesses said of their own runs.
@@ -80,10 +81,16 @@ impl OrdinaryRun {
             Self::as_usual(subject)
         } else if rules.is_some() && run.has_failed() && matches!(end, End::Exited(_)) {
             // A controlled run may have taken a port or a file from it.
-            Self::before_search(subject, None)
+            Ok(run.repeated_as(Self::before_search(subject, None)?))
         } else {
             Ok(run)
         }
+    }
+
+    /// What stands of this failure, now that it has been repeated as `again`. If that has failed
+    /// too, it may only have met what this run left behind, so this run is the one to show.
+    pub fn repeated_as(self, again: Self) -> Self {
+        if again.has_failed() { self } else { again }
     }
 
     /// Whether the engine saw the test do this.
@@ -148,19 +155,19 @@ impl<'a> Watch<'a> {
 
     fn until_found_stuck(&mut self, rules: Option<Rules>) -> Result<End> {
         let (subject, leader) = (self.subject, self.process.group.leader);
-        let Some(rules) = rules else { return self.until(Some(TIME_LIMIT)) };
+        let Some(rules) = rules else { return self.until(Some(LONGEST_RUN)) };
         let (goes_on, end) = mpsc::channel();
         thread::scope(|scope| {
             let doubt = thread::Builder::new().spawn_scoped(scope, move || {
                 Doubt::new(subject, rules, leader, end).settle().inspect(|_| groups::kill(leader))
             })?;
-            let end = self.until(Some(TIME_LIMIT));
+            let end = self.until(Some(LONGEST_RUN));
             drop(goes_on);
             let (end, cause) = (end?, doubt.join().unwrap_or_default());
             let was_killed = end == End::Exited(ExitStatus::from_raw(Signal::KILL.as_raw()));
             Ok(match cause.filter(|_| was_killed) {
                 Some(Cause::LongSleep) => End::NotAwaited,
-                Some(Cause::Deadlock) => End::Deadlocked,
+                Some(Cause::Hang) => End::Stuck,
                 None => end,
             })
         })
@@ -178,6 +185,7 @@ impl<'a> Watch<'a> {
     fn finish(mut self, end: End) -> Result<OrdinaryRun> {
         groups::kill(self.process.group.leader);
         let transcript = self.subject.transcript(self.process.take_output()?);
-        Ok(OrdinaryRun { end, sightings: self.sightings, verdict: self.verdict, transcript })
+        let Self { started, sightings, verdict, .. } = self;
+        Ok(OrdinaryRun { end, time: started.elapsed(), sightings, verdict, transcript })
     }
 }

@@ -2,19 +2,22 @@
 
 use interleavings_core::{
     campaign::{Campaign, verdict_of, write_files},
+    model::{Choices, Coverage},
     process::Sighting,
-    report::{Findings, Report},
+    report::{Bug, Findings, Report, Summary},
 };
 use interleavings_protocol::Verdict;
 
 use super::{
     libtest::Shown,
-    ordinary::{End, OrdinaryRun, TIME_LIMIT},
+    limits::LONGEST_RUN,
+    ordinary::{End, OrdinaryRun},
+    replay::{PASSED_IN_ANY_BUILD, Replay},
     subject::Subject,
 };
 
 const FAILS_ORDINARILY: &str = "it fails in its ordinary run, as it would under plain Cargo";
-const DEADLOCKS: &str = "its ordinary run did not end, and a controlled run deadlocks";
+const HANGS: &str = "its ordinary run did not end, and a controlled run hangs";
 const NOT_AWAITED: &str = "The ordinary run was not awaited, since the test waits for a long time \
     on the real clock. Only its controlled runs have passed.";
 
@@ -46,6 +49,66 @@ impl Ruling {
         Self { verdict, shown: Shown { has_passed, should_panic, printed, explanation } }
     }
 
+    /// The one run that followed the schedule `choices` decides.
+    pub fn of_replay(
+        subject: Subject<'_>,
+        campaign: &Campaign,
+        choices: &Choices,
+        replay: Replay,
+    ) -> Self {
+        let meaning = replay.meaning_of_a_pass();
+        let Replay { result, printed, fit, is_same_build } = replay;
+        if result.is_undecided {
+            return Self::failed("its replay waited for something that never came".to_owned());
+        }
+        let bug = |fault| Bug { count: 1, choices: Some(choices.clone()), ..Bug::new(fault) };
+        let bugs = Vec::from_iter(result.fault.map(|fault| bug(*fault)));
+        // A fix is likely to change the choices, so a pass that does not fit its schedule is explained.
+        let is_explained = bugs.is_empty() && is_same_build.is_some();
+        let summary = Summary {
+            runs: 1,
+            failed: bugs.len() as u64,
+            distinct_orders: 1,
+            last_new_order: 1,
+            coverage: if is_explained { Coverage::Replayed } else { fit },
+            notices: result.notices,
+            ..Summary::default()
+        };
+        Self::of_one_run(subject, campaign, Findings { summary, bugs }, printed, meaning)
+    }
+
+    /// The one run that followed a seed decides.
+    pub fn of_seed(
+        subject: Subject<'_>,
+        campaign: &Campaign,
+        findings: Findings,
+        printed: String,
+    ) -> Self {
+        Self::of_one_run(subject, campaign, findings, printed, PASSED_IN_ANY_BUILD)
+    }
+
+    fn of_one_run(
+        subject: Subject<'_>,
+        campaign: &Campaign,
+        mut findings: Findings,
+        printed: String,
+        meaning_of_a_pass: &str,
+    ) -> Self {
+        // A replay prints its output, so its report need not.
+        findings.bugs.iter_mut().for_each(|bug| bug.fault.output.clear());
+        let mut ruling = Self::of_search(subject, campaign, findings, None);
+        ruling.shown.printed = printed;
+        ruling.as_replay(meaning_of_a_pass)
+    }
+
+    /// The same ruling, for a test that has had only the run that `INTLVS` asked for.
+    pub fn as_replay(mut self, meaning_of_a_pass: &str) -> Self {
+        if self.shown.has_passed {
+            self.verdict = Verdict::Replayed { outcome: meaning_of_a_pass.to_owned() };
+        }
+        self
+    }
+
     /// The controlled runs decide, unless the ordinary run has failed. A replay has no such run.
     pub fn of_search(
         subject: Subject<'_>,
@@ -75,7 +138,8 @@ impl Ruling {
         if let Err(missed) = campaign.check_pass(&report.summary) {
             return Self::failed(missed.to_string());
         }
-        let (has_passed, warnings) = (report.failed() == 0, report.summary.warnings().join(" "));
+        let has_passed = report.failed() == 0 || report.summary.is_listed;
+        let warnings = report.summary.warnings().join(" ");
         if has_passed && denies_warnings && !warnings.is_empty() {
             let problem = format!("warnings are denied, and this pass proves little: {warnings}");
             return Self::failed(problem);
@@ -105,11 +169,11 @@ fn headline(run: &OrdinaryRun) -> String {
     match run.end {
         End::Exited(status) if status.code().is_none() => format!("{FAILS_ORDINARILY} ({status})"),
         End::Exited(_) | End::NotAwaited => FAILS_ORDINARILY.to_owned(),
-        End::Deadlocked => DEADLOCKS.to_owned(),
+        End::Stuck => HANGS.to_owned(),
         End::Hung => {
             format!(
                 "its ordinary run had not ended after {}",
-                humantime::format_duration(TIME_LIMIT)
+                humantime::format_duration(LONGEST_RUN)
             )
         }
     }

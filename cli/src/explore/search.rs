@@ -1,47 +1,33 @@
-//! Decides how far to search one test, and which of its failures to believe.
-
-use std::time::{Duration, Instant};
+//! Decides how far to search one test, and what its failures come to.
 
 use interleavings_core::{
-    campaign::{Campaign, Loan, Pilots, Worker as _, make_pilot_runs},
+    campaign::{Campaign, Pilots, Worker as _, plain_pilot},
     executor::RunRequest,
-    model::{FailureKind, Fault, excerpt},
-    report::{Bug, Findings},
+    model::{Choices, Schedule},
+    report::{Bug, Findings, Summary},
 };
 
 use super::{
-    judge::was_asleep,
+    lessons::{Lessons, Witness},
+    limits::{FEWEST_STEPS, Limit, Limits, MOST_STEPS},
+    maker::Maker,
+    opening::{Opening, Prior, open},
+    own_order::TestFunction,
+    replay::{give_replay, with_terms},
     server::Obstacle,
     settings::Settings,
     subject::Subject,
+    wording::describe,
     worker::{Crew, Worker},
 };
 
 /// A test gets this many runs if they all have one order, or if every order fails.
 const FEW_RUNS: u64 = 10;
-/// How many seeds are tried, and for how long, on a test that fails in the plain order.
-const PROBES: u64 = 48;
-const TIME_FOR_PROBES: Duration = Duration::from_secs(3);
-/// A run that meets a limit has hung only if that is so many times what the plain run took.
-const HANG_RATIO: u32 = 50;
-/// How many of a test's failures are repeated with no other test running.
-const FAILURES_REPEATED: usize = 5;
-/// How much of a message goes into a reason.
-pub const LONGEST_REASON: usize = 200;
-
-const PASSES_ONLY_ONCE: &str =
-    "it soon stops passing, so it may leave a file or other state behind";
-
-/// What the ordinary run has shown, which decides what a failure in every order means.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Prior {
-    /// It passed, so such a failure is the engine's doing.
-    Passed,
-    /// It failed, or proved nothing, so such a failure is the test's own.
-    NotPassed,
-    /// It seemed to be stuck, so even a run that only meets the limit on steps has hung.
-    Stuck,
-}
+/// How many of a test's failures have their replays tried. The others are given none.
+const REPLAYS_TRIED: usize = 10;
+/// One assertion can fail for two reasons, so this many more runs of a failure must be explained
+/// by the runtime's order too.
+const OTHER_RUNS_EXPLAINED: usize = 4;
 
 /// What a search comes to.
 pub enum Conclusion {
@@ -55,100 +41,94 @@ pub enum Conclusion {
 pub struct Search<'a> {
     settings: &'a Settings,
     prior: Prior,
-    run_limit: Duration,
     worker: Worker<'a>,
 }
 
 impl<'a> Search<'a> {
     /// Starts no process yet.
     pub fn new(subject: Subject<'a>, settings: &'a Settings, prior: Prior) -> Self {
-        let worker = Crew::new(subject, settings.rules).worker();
-        Self { settings, prior, run_limit: subject.program.options.run_limit, worker }
+        let limits = Limits::unmeasured(FEWEST_STEPS, subject.program.options.run_limit);
+        let maker = Maker::new(subject, settings.rules, Lessons::new(limits));
+        Self { settings, prior, worker: Worker::new(maker) }
     }
 
-    /// Makes the pilot runs, and then the runs that count.
+    /// Forgets all that its runs have shown.
+    pub fn restart(&mut self) {
+        *self = Self::new(self.worker.maker.subject, self.settings, self.prior);
+    }
+
+    /// Makes the opening runs, and then the runs that count.
     pub fn conclude(&mut self) -> Result<Conclusion, Obstacle> {
-        let pilots = self.make_pilots()?;
-        // A replay is made whatever the plain order does.
-        if self.settings.campaign.is_single {
-            return Ok(Conclusion::Explored(self.run(&self.settings.campaign)?.into()));
-        }
-        if let Some(fault) = &pilots.plain.fault {
-            let is_hang = self.prior == Prior::Stuck && fault.is_hang();
-            if fault.is_unfinished() && !is_hang {
-                return Ok(Conclusion::NotExplored(self.too_long(fault)));
+        let opening = open(&mut self.worker, self.prior)?;
+        let Settings { campaign, is_exact, .. } = self.settings;
+        let has_passed = matches!(self.prior, Prior::Passed(_));
+        let not_explored = |reason| Ok(Conclusion::NotExplored(reason));
+        let findings = match opening {
+            // A seed is replayed whatever the plain order does.
+            _ if campaign.is_single => self.run(campaign)?,
+            Opening::Endless(limit) => return not_explored(self.describe_endless(limit)),
+            Opening::WearsOut(fault) => {
+                let fault = describe(&fault);
+                return not_explored(format!(
+                    "it soon stops passing in one and the same order: {fault}"
+                ));
             }
-            if !self.passes_in_another_order()? {
-                return self.conclude_broken(fault);
+            Opening::Broken(fault) if has_passed => {
+                return not_explored(format!(
+                    "it fails in every order tried: {}",
+                    describe(&fault)
+                ));
             }
-        }
-        let mut findings = self.search(&pilots)?;
-        if let Some(unfinished) = self.leave_out_slow_runs(&mut findings, &pilots)
-            && findings.summary.runs == 0
-        {
-            return Ok(Conclusion::NotExplored(self.too_long(&unfinished)));
-        }
-        let Findings { summary, bugs } = &findings;
-        let none_passed = !bugs.is_empty() && summary.failed == summary.runs;
-        let has_passed = self.prior == Prior::Passed && pilots.plain.fault.is_none();
-        if none_passed && has_passed && !self.passes_in_the_plain_order()? {
-            return Ok(Conclusion::NotExplored(PASSES_ONLY_ONCE.to_owned()));
-        }
-        Ok(Conclusion::Explored(findings.into()))
+            Opening::Broken(_) if *is_exact => self.run(campaign)?,
+            Opening::Broken(_) => self.run(&Campaign {
+                runs: Some(FEW_RUNS * campaign.shard.count),
+                ..campaign.clone()
+            })?,
+            Opening::Searchable(pilots) => {
+                let mut findings = self.search(&pilots)?;
+                findings.summary.is_listed = self.only_relies_on_order(&mut findings, &pilots)?;
+                findings
+            }
+        };
+        Ok(Conclusion::Explored(self.with_lessons(findings).into()))
     }
 
-    /// Whether the first run of each of the first few `bugs` fails in the same way again.
-    pub fn all_repeat(&mut self, bugs: &[Bug]) -> Result<bool, Obstacle> {
-        for bug in bugs.iter().take(FAILURES_REPEATED) {
-            let Some(&seed) = bug.seeds.first() else { continue };
-            let again = self.worker.try_run(RunRequest::seeded(seed))?.fault;
-            if again.is_none_or(|fault| fault.key != bug.fault.key) {
-                return Ok(false);
-            }
+    /// Tries the replay of each failure in fresh processes, and says whether they all fail.
+    pub fn try_replays(&mut self, bugs: &mut [Bug]) -> Result<bool, Obstacle> {
+        let (maker, rules) = (&self.worker.maker, self.settings.rules);
+        if maker.lessons().is_spoilt {
+            return Ok(false);
         }
-        Ok(true)
+        let (tried, others) = bugs.split_at_mut(bugs.len().min(REPLAYS_TRIED));
+        others.iter_mut().for_each(|bug| bug.has_no_replay = true);
+        let mut are_sure = true;
+        for bug in tried {
+            // The whole of the first run's schedule may fail where the shrunk one does not.
+            let whole =
+                self.first_schedule(bug).filter(|whole| Some(whole) != bug.choices.as_ref());
+            are_sure &= give_replay(
+                bug,
+                [bug.choices.clone(), whole].into_iter().flatten(),
+                maker.subject,
+                rules,
+            )?;
+        }
+        Ok(are_sure)
     }
 
     /// Whether the test passes in the plain order now.
     pub fn passes_in_the_plain_order(&mut self) -> Result<bool, Obstacle> {
-        Ok(self.make_pilots()?.plain.fault.is_none())
+        Ok(self.worker.maker.make(plain_pilot())?.result.has_passed())
+    }
+
+    /// Whether a failing run has left the test unable to pass.
+    fn is_spoilt(&self) -> bool {
+        self.worker.maker.lessons().is_spoilt
     }
 
     /// What the test printed in the last run.
     pub fn last_printed(&self) -> &str {
-        &self.worker.last_printed
-    }
-
-    fn make_pilots(&mut self) -> Result<Pilots, Obstacle> {
-        let pilots = Loan::during(&mut self.worker, None, |runner| {
-            make_pilot_runs(&mut |request| runner.run(request))
-        })?;
-        self.worker.crew.briefing = Some(pilots.briefing.clone());
-        Ok(pilots)
-    }
-
-    /// Whether one of the first few seeds passes. If so, failing in the plain order is a race.
-    fn passes_in_another_order(&mut self) -> Result<bool, Obstacle> {
-        let started = Instant::now();
-        for seed in (0..PROBES).take_while(|_| started.elapsed() < TIME_FOR_PROBES) {
-            if self.worker.try_run(RunRequest::seeded(seed))?.fault.is_none() {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-
-    /// Concludes on a test that has failed in every order so far, first of all with `fault`.
-    fn conclude_broken(&mut self, fault: &Fault) -> Result<Conclusion, Obstacle> {
-        if self.prior == Prior::Passed {
-            let reason = format!("it fails in every order tried: {}", describe(fault));
-            return Ok(Conclusion::NotExplored(reason));
-        }
-        let mut campaign = self.settings.campaign.clone();
-        if !self.settings.is_exact {
-            campaign.runs = Some(FEW_RUNS * campaign.shard.count);
-        }
-        Ok(Conclusion::Explored(self.run(&campaign)?.into()))
+        &self.worker.maker.last_printed
     }
 
     fn search(&mut self, pilots: &Pilots) -> Result<Findings, Obstacle> {
@@ -164,41 +144,125 @@ impl<'a> Search<'a> {
         self.run(campaign)
     }
 
+    /// Makes the runs of `campaign`. A failure of an opening run is added if they find none.
     fn run(&mut self, campaign: &Campaign) -> Result<Findings, Obstacle> {
-        campaign.run(campaign.start_budget(), &self.worker.crew.clone(), &mut self.worker)
-    }
-
-    /// Uncounts the runs that met a limit without having hung, and gives the fault of one.
-    fn leave_out_slow_runs(&self, findings: &mut Findings, pilots: &Pilots) -> Option<Fault> {
-        let few_steps = self.settings.rules.max_steps / u64::from(HANG_RATIO);
-        let is_only_slow = |bug: &mut Bug| match bug.fault.key.kind {
-            FailureKind::Timeout => {
-                was_asleep(&bug.fault) || pilots.time > self.run_limit / HANG_RATIO
+        let mut findings = Findings::default();
+        while !self.is_spoilt() {
+            if self.worker.maker.lessons().excuses_too_much() {
+                self.worker.maker.lessons().stop_excusing();
+                // The plain order has that panic, and is now a failure.
+                self.worker.try_run(RunRequest { briefing: None, ..plain_pilot() })?;
+                continue;
             }
-            FailureKind::StepLimit => self.prior != Prior::Stuck && pilots.plain.steps > few_steps,
-            _ => false,
+            findings = self.run_once(campaign)?;
+            if !self.worker.maker.lessons().excuses_too_much() {
+                break;
+            }
+        }
+        let witness = self.worker.maker.lessons().witnesses.last().cloned();
+        if let Some(witness) = witness.filter(|_| {
+            findings.bugs.is_empty() && !campaign.is_single
+                || findings.summary.runs == 0 && self.is_spoilt()
+        }) {
+            findings.bugs.push(self.diagnose(witness)?);
+            let Summary { runs, failed, distinct_orders, notices, .. } = &mut findings.summary;
+            (*runs, *failed, *distinct_orders) = (*runs + 1, 1, (*distinct_orders).max(1));
+            notices.has_engine = true;
+        }
+        Ok(findings)
+    }
+
+    fn run_once(&mut self, campaign: &Campaign) -> Result<Findings, Obstacle> {
+        let crew = Crew(self.worker.maker.another());
+        let findings = campaign.run(campaign.start_budget(), &crew, &mut self.worker);
+        self.worker.is_diagnosing = false;
+        findings
+    }
+
+    /// The bug that `witness` has, with a diagnosis if its schedule still fails.
+    fn diagnose(&mut self, Witness { fault, choices }: Witness) -> Result<Bug, Obstacle> {
+        let diagnosed = match choices.clone().filter(|_| !self.is_spoilt()) {
+            Some(choices) => self.diagnose_schedule(choices)?,
+            None => None,
         };
-        let (summary, mut last) = (&mut findings.summary, None);
-        for bug in findings.bugs.extract_if(.., is_only_slow) {
-            summary.runs -= bug.count;
-            summary.failed -= bug.count;
-            summary.failing_seeds.retain(|seed| !bug.seeds.contains(seed));
-            last = Some(bug.fault);
-        }
-        summary.distinct_orders = summary.distinct_orders.min(summary.runs);
-        last
+        Ok(diagnosed.unwrap_or(Bug { count: 1, choices, ..Bug::new(fault) }))
     }
 
-    fn too_long(&self, fault: &Fault) -> String {
-        if fault.key.kind == FailureKind::StepLimit {
-            return format!("one run takes more than {} steps", self.settings.rules.max_steps);
-        }
-        let limit = humantime::format_duration(self.run_limit);
-        format!("one run takes more than {limit}, a limit that a longer --time raises")
+    fn diagnose_schedule(&mut self, choices: Choices) -> Result<Option<Bug>, Obstacle> {
+        let campaign =
+            Campaign { replay: Some(Schedule(choices)), ..self.settings.campaign.clone() };
+        self.worker.is_diagnosing = true;
+        Ok(self.run_once(&campaign)?.bugs.pop())
     }
-}
 
-/// The fault in one short line.
-pub fn describe(fault: &Fault) -> String {
-    excerpt(&format!("{}: {}", fault.title(), fault.message), LONGEST_REASON)
+    /// Whether the test is to be listed. If not, a failure that makes it red comes first.
+    fn only_relies_on_order(
+        &mut self,
+        findings: &mut Findings,
+        pilots: &Pilots,
+    ) -> Result<bool, Obstacle> {
+        let subject = self.worker.maker.subject;
+        let has_passed = matches!(self.prior, Prior::Passed(_)) && pilots.plain.has_passed();
+        let observed = pilots.plain.observed.as_deref();
+        let test = observed.filter(|_| has_passed && !findings.bugs.is_empty());
+        let Some(test) = test.and_then(|observed| TestFunction::at(subject.place(), observed))
+        else {
+            return Ok(false);
+        };
+        findings.bugs.sort_by_cached_key(|bug| test.relies_on_order(bug));
+        if subject.program.options.strict || !test.relies_on_order(&findings.bugs[0]) {
+            return Ok(false);
+        }
+        for index in 0..findings.bugs.len() {
+            for seed in
+                findings.bugs[index].seeds.clone().into_iter().skip(1).take(OTHER_RUNS_EXPLAINED)
+            {
+                let choices = self.worker.maker.lessons().schedules.get(&seed).cloned();
+                let other = choices.map(|it| self.diagnose_schedule(it)).transpose()?.flatten();
+                if let Some(other) = other.filter(|other| !test.relies_on_order(other)) {
+                    let Bug { count, seeds, .. } = findings.bugs.remove(index);
+                    findings.bugs.insert(0, Bug { count, seeds, ..other });
+                    return Ok(false);
+                }
+            }
+        }
+        Ok(true)
+    }
+
+    /// Gives each schedule its terms, and has the report say how the runs were changed.
+    fn with_lessons(&self, mut findings: Findings) -> Findings {
+        let subject = self.worker.maker.subject;
+        for bug in &mut findings.bugs {
+            let first = self.first_schedule(bug);
+            let lessons = self.worker.maker.lessons();
+            let complete = |choices| with_terms(choices, &bug.fault, subject, &lessons);
+            for &seed in &bug.seeds {
+                let choices = lessons.schedules.get(&seed).cloned().map(complete);
+                findings.summary.schedules.extend(choices.map(|it| (seed, it.to_string())));
+            }
+            bug.choices = bug.choices.take().map(complete).or(first);
+        }
+        findings.summary.allowances = self.worker.maker.lessons().allowances.sentences();
+        findings
+    }
+
+    /// The schedule of the first run that had `bug`, with its terms.
+    fn first_schedule(&self, bug: &Bug) -> Option<Choices> {
+        let lessons = self.worker.maker.lessons();
+        let vetted = lessons.witness(&bug.fault.key).and_then(|witness| witness.choices.as_ref());
+        let choices = vetted.or_else(|| lessons.schedules.get(bug.seeds.first()?))?;
+        Some(with_terms(choices.clone(), &bug.fault, self.worker.maker.subject, &lessons))
+    }
+
+    fn describe_endless(&self, limit: Limit) -> String {
+        let time = humantime::format_duration(self.worker.maker.subject.program.options.run_limit);
+        let limit = match limit {
+            Limit::Steps => format!("{MOST_STEPS} steps"),
+            _ => format!(
+                "{time}, a limit that a longer --time raises. It may be slow, or wait in a system \
+                 call that the engine cannot see"
+            ),
+        };
+        format!("its runs are undecided: none ended within {limit}")
+    }
 }

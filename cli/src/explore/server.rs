@@ -20,12 +20,15 @@ use tempfile::TempDir;
 use super::{
     groups::{Group, is_asleep},
     judge::{Evidence, Exit},
+    limits::Limits,
     process::{Capture, Event, Process},
     subject::{Subject, new_folder},
 };
 
 /// How long a process may take to come to its test.
 const TIME_TO_START: Duration = Duration::from_secs(60);
+/// How often a run is held against its limits on time.
+const LOOK_EVERY: Duration = Duration::from_millis(50);
 /// How long a run may tidy up once the engine has decided it.
 const TIME_TO_TIDY: Duration = Duration::from_millis(200);
 /// How long the engine may take to notice that a run has been killed.
@@ -41,8 +44,6 @@ pub enum Obstacle {
     Harness,
     /// The engine has refused, for this reason.
     Refused(String),
-    /// The run waited in a system call that the engine cannot see.
-    Asleep,
     /// The process that serves runs has failed, as this says.
     Broken(String),
     /// The system would not do what the runner needs.
@@ -63,7 +64,6 @@ pub struct Server {
     pub is_ready: bool,
     /// The last briefing that was sent. It is long, so the engine keeps it for later requests.
     briefing: Option<Arc<Briefing>>,
-    run_limit: Duration,
     scratch: PathBuf,
     _folder: TempDir,
 }
@@ -82,27 +82,20 @@ impl Server {
         let forks = await_ready(&mut process)?;
         // What was printed before the test began belongs to no run.
         process.take_output()?;
-        let run_limit = subject.program.options.run_limit;
-        Ok(Self {
-            process,
-            forks,
-            is_ready: true,
-            briefing: None,
-            run_limit,
-            scratch,
-            _folder: folder,
-        })
+        Ok(Self { process, forks, is_ready: true, briefing: None, scratch, _folder: folder })
     }
 
     /// Makes one run. What it printed is left for [`take_output`](Self::take_output).
-    pub fn run(&mut self, mut request: RunRequest) -> Result<Evidence, Obstacle> {
+    pub fn run(&mut self, mut request: RunRequest, limits: Limits) -> Result<Evidence, Obstacle> {
+        request.max_steps.get_or_insert(limits.steps);
+        request.patience = limits.patience;
         let is_known = |new: &mut _| self.briefing.as_ref().is_some_and(|it| Arc::ptr_eq(it, new));
         if request.briefing.take_if(is_known).is_none() {
             self.briefing.clone_from(&request.briefing);
         }
         self.is_ready = false;
         self.process.send(&request)?;
-        let evidence = self.follow(&request)?;
+        let evidence = self.follow(&request, limits)?;
         if fs::read_dir(&self.scratch).is_ok_and(|mut files| files.next().is_some()) {
             let _ = fs::remove_dir_all(&self.scratch);
             fs::create_dir_all(&self.scratch)?;
@@ -115,19 +108,23 @@ impl Server {
         self.process.take_output()
     }
 
-    fn follow(&mut self, request: &RunRequest) -> Result<Evidence, Obstacle> {
-        let extra = request.traced_polls.as_ref().map(|_| Heartbeat::TIME_FOR_BACKTRACES);
-        let limit = self.run_limit.saturating_add(extra.unwrap_or_default());
-        let mut deadline = Instant::now().checked_add(limit);
+    fn follow(&mut self, request: &RunRequest, mut limits: Limits) -> Result<Evidence, Obstacle> {
+        if request.traced_polls.is_some() {
+            let longer = |limit: Duration| limit.saturating_add(Heartbeat::TIME_FOR_BACKTRACES);
+            limits.processor_time = limits.processor_time.map(longer);
+            limits.real_time = longer(limits.real_time);
+        }
+        let (started, mut is_decided) = (Instant::now(), false);
+        let mut next_look = started + LOOK_EVERY;
         let (mut ended, mut forked) = (None, None);
         let mut trace = request.recorded.as_ref().map(|_| Trace::default());
         let exit = loop {
-            match self.process.wait(deadline)? {
+            match self.process.wait(Some(next_look))? {
                 Event::Said(Message::Forked(pid)) => forked = Pid::from_raw(pid).map(Group::led_by),
                 Event::Said(Message::Entry(entry)) => trace.get_or_insert_default().push(*entry),
                 Event::Said(Message::Ended(end)) => {
                     if end.result.fault.is_some() || end.result.is_discarded {
-                        deadline = Some(Instant::now() + TIME_TO_TIDY);
+                        (next_look, is_decided) = (Instant::now() + TIME_TO_TIDY, true);
                     }
                     ended = Some(end);
                 }
@@ -144,16 +141,20 @@ impl Server {
                     return Err(broken(&mut self.process, &problem));
                 }
                 Event::Overdue => {
-                    let was_asleep =
-                        is_asleep(forked.as_ref().unwrap_or(&self.process.group).leader);
+                    let leader = forked.as_ref().unwrap_or(&self.process.group).leader;
+                    let overdue = overdue(leader, started.elapsed(), limits);
+                    let Some(exit) = overdue.or(is_decided.then_some(Exit::Asleep)) else {
+                        next_look = Instant::now() + LOOK_EVERY;
+                        continue;
+                    };
                     if let Some(group) = forked.take() {
                         self.is_ready = self.kill_run(group)?;
                     }
-                    break Exit::Overdue { limit, was_asleep };
+                    break exit;
                 }
             }
         };
-        Ok(Evidence { ended, trace, is_always_hosted: self.forks, exit })
+        Ok(Evidence { ended, trace, is_always_hosted: self.forks, exit, time: started.elapsed() })
     }
 
     /// Says whether the engine has seen the run end, and so can make another.
@@ -168,6 +169,28 @@ impl Server {
             }
         }
     }
+}
+
+/// Says why the run in `process` must be killed now that it has lasted for `time`, if it must.
+fn overdue(process: Pid, time: Duration, limits: Limits) -> Option<Exit> {
+    let busy = limits.processor_time.map(|limit| (limit, processor_time(process)));
+    match busy {
+        Some((limit, Some(busy))) if busy >= limit => Some(Exit::Busy(limit)),
+        _ if time < limits.real_time => None,
+        _ if is_asleep(process) => Some(Exit::Asleep),
+        // It may only be waiting for a processor.
+        Some((_, Some(_))) => None,
+        _ => Some(Exit::Busy(limits.real_time)),
+    }
+}
+
+/// How long the threads of `process` have been on a processor. Only Linux can tell.
+fn processor_time(process: Pid) -> Option<Duration> {
+    /// The kernel counts in hundredths of a second, in the 14th and 15th fields.
+    const TICK: Duration = Duration::from_millis(10);
+    let status = fs::read_to_string(format!("/proc/{}/stat", process.as_raw_nonzero())).ok()?;
+    let times = status.rsplit_once(") ")?.1.split(' ').skip(11).take(2);
+    Some(TICK * times.map(|ticks| ticks.parse::<u32>().ok()).sum::<Option<u32>>()?)
 }
 
 /// Says whether the engine forks.

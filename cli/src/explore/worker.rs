@@ -1,57 +1,129 @@
-//! Makes a campaign's runs in a test's processes.
+//! Makes the runs of a search, learns from each, and has each new failure vetted.
 
-use std::{
-    io,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering::Relaxed},
-    },
-    thread,
-};
+use std::{io, thread};
 
 use interleavings_core::{
-    campaign::{self, WakeTimeout},
+    campaign,
     executor::{RunRequest, RunResult},
-    model::Briefing,
-    process::Rules,
+    model::Pilot,
 };
+use interleavings_protocol::{Gist, Verdict};
 
 use super::{
-    judge::was_asleep,
-    server::{Obstacle, Server},
-    subject::Subject,
+    judge::Outcome,
+    lessons::Witness,
+    maker::Maker,
+    record::record,
+    replay::with_terms,
+    server::Obstacle,
+    vetting::{Vetted, Vetting},
+    wording::describe,
 };
 
-/// What all the workers of one test have in common.
-#[derive(Clone)]
-pub struct Crew<'a> {
-    subject: Subject<'a>,
-    /// The settings of every run.
-    pub rules: Rules,
-    /// What the pilot runs have learned, which goes with each request that has no briefing.
-    pub briefing: Option<Arc<Briefing>>,
-    wake_timeout: WakeTimeout,
-    /// Whether a run that the report counts has failed.
-    has_failure: Arc<AtomicBool>,
+/// Failures whose texts vary can have any number of keys, and only this many are vetted.
+const MOST_WITNESSES: usize = 20;
+/// As many as a report has seeds.
+const MOST_SCHEDULES: usize = 10_000;
+
+/// Makes the runs of one job.
+pub struct Worker<'a> {
+    /// What it makes them with.
+    pub maker: Maker<'a>,
+    /// Whether its runs are experiments, which fail on purpose and teach nothing.
+    pub is_diagnosing: bool,
 }
 
-impl<'a> Crew<'a> {
-    /// A crew that has learned nothing yet.
-    pub fn new(subject: Subject<'a>, rules: Rules) -> Self {
-        let wake_timeout = WakeTimeout::default();
-        Self { subject, rules, briefing: None, wake_timeout, has_failure: Arc::default() }
+impl<'a> Worker<'a> {
+    /// A worker for the runs of a search.
+    pub fn new(maker: Maker<'a>) -> Self {
+        Self { maker, is_diagnosing: false }
     }
 
-    /// A worker whose process starts with its first run.
-    pub fn worker(&self) -> Worker<'a> {
-        Worker {
-            crew: self.clone(),
-            server: None,
-            last_printed: String::new(),
-            sees_every_thread: false,
+    fn vetted(&mut self, request: RunRequest, outcome: Outcome) -> Result<Outcome, Obstacle> {
+        let is_known = outcome.fault().is_some_and(|fault| {
+            let lessons = self.maker.lessons();
+            lessons.witness(&fault.key).is_some() || lessons.witnesses.len() >= MOST_WITNESSES
+        });
+        if outcome.result.has_passed() || is_known {
+            return Ok(outcome);
+        }
+        // This pilot fails if the test shares thread-locals with its tasks, as it may.
+        let may_fail = pilot_of(&request) == Some(Pilot::SideBySide);
+        let Vetted { outcome, witness } =
+            Vetting { maker: &mut self.maker, request }.vet(outcome)?;
+        let counts = !may_fail || self.maker.lessons().is_spoilt;
+        if let Some(witness) = witness.filter(|_| counts) {
+            self.record_for_now(&witness);
+            self.maker.lessons().witnesses.push(witness);
+        }
+        Ok(outcome)
+    }
+
+    /// Keeps the first failure for the summary, in case the search is interrupted.
+    fn record_for_now(&self, Witness { fault, choices }: &Witness) {
+        let (subject, lessons) = (self.maker.subject, self.maker.lessons());
+        if lessons.witnesses.is_empty() {
+            let choices =
+                choices.clone().map(|choices| with_terms(choices, fault, subject, &lessons));
+            let replay =
+                choices.map(|choices| subject.invocation().replaying(&choices.to_string()));
+            let failures = vec![Gist { text: describe(fault), replay, race: None }];
+            let headline = "a run had failed when its search was cut short".to_owned();
+            let verdict = Verdict::Failed { headline, failures, page: None };
+            // The test's last record meets the same error, and reports it.
+            let _ = record(subject.program, subject.name(), verdict);
+        }
+    }
+
+    fn learn_from(&self, request: &RunRequest, outcome: &Outcome) {
+        let lessons = &mut *self.maker.lessons();
+        let ends = &outcome.account.task_ends;
+        if outcome.result.has_passed() && !outcome.result.is_discarded {
+            lessons.yardstick.add_pass(outcome.length);
+            if pilot_of(request) == Some(Pilot::Plain) {
+                lessons.plain_pass.get_or_insert_with(|| ends.clone());
+            }
+            let avoided = lessons.plain_pass.iter().flat_map(|plain| plain.avoided_in(ends));
+            lessons.avoidable_panics.extend(avoided);
+        }
+        let is_counted = request.briefing.is_none() && request.recorded.is_none();
+        if is_counted && outcome.fault().is_some() && lessons.schedules.len() < MOST_SCHEDULES {
+            lessons.schedules.extend(outcome.choices(request.seed).map(|it| (request.seed, it)));
         }
     }
 }
+
+fn pilot_of(request: &RunRequest) -> Option<Pilot> {
+    request.briefing.as_ref()?.pilot
+}
+
+impl campaign::Worker for Worker<'_> {
+    type Error = Obstacle;
+
+    fn try_run(&mut self, request: RunRequest) -> Result<RunResult, Obstacle> {
+        if self.maker.lessons().is_spoilt {
+            return Ok(RunResult { is_undecided: true, ..RunResult::empty() });
+        }
+        let mut outcome = self.maker.make(request.clone())?;
+        if !self.is_diagnosing {
+            outcome = self.vetted(request.clone(), outcome)?;
+            self.learn_from(&request, &outcome);
+        }
+        Ok(outcome.result)
+    }
+
+    fn begin_diagnosis(&mut self) {
+        self.is_diagnosing = true;
+    }
+
+    fn is_called_off(&self) -> bool {
+        let lessons = self.maker.lessons();
+        lessons.is_spoilt || lessons.excuses_too_much()
+    }
+}
+
+/// Gives each further job a worker, which shares the lessons of the first.
+pub struct Crew<'a>(pub Maker<'a>);
 
 impl<'a> campaign::Workers for Crew<'a> {
     type Error = Obstacle;
@@ -66,47 +138,6 @@ impl<'a> campaign::Workers for Crew<'a> {
     }
 
     fn hire(&self, _job: usize) -> Result<Worker<'a>, Obstacle> {
-        Ok(self.worker())
-    }
-}
-
-/// Makes runs one after another, and starts a process whenever it needs one.
-pub struct Worker<'a> {
-    /// What it knows, which more workers can start from.
-    pub crew: Crew<'a>,
-    server: Option<Server>,
-    /// What the test printed in the last run.
-    pub last_printed: String,
-    /// Whether the last run had every thread in it, as it does not on the portable path.
-    pub sees_every_thread: bool,
-}
-
-impl campaign::Worker for Worker<'_> {
-    type Error = Obstacle;
-
-    fn try_run(&mut self, mut request: RunRequest) -> Result<RunResult, Obstacle> {
-        let crew = &mut self.crew;
-        request.briefing = request.briefing.or_else(|| crew.briefing.clone());
-        request.thread_wait = crew.wake_timeout.get();
-        let mut server = match self.server.take() {
-            Some(server) => server,
-            None => Server::start(crew.subject, crew.rules)?,
-        };
-        let evidence = server.run(request)?;
-        let transcript = crew.subject.transcript(server.take_output()?);
-        self.server = Some(server).filter(|server| server.is_ready);
-        self.sees_every_thread = evidence.is_always_hosted;
-        let result = evidence.judge(&transcript);
-        self.last_printed = transcript.printed;
-        // Such a run ends the search, unless that would lose a failure that has been found.
-        if result.fault.as_deref().is_some_and(was_asleep) && !crew.has_failure.load(Relaxed) {
-            return Err(Obstacle::Asleep);
-        }
-        crew.wake_timeout.learn_from(&result);
-        Ok(result)
-    }
-
-    fn count(&self, result: &RunResult) {
-        self.crew.has_failure.fetch_or(result.fault.is_some(), Relaxed);
+        Ok(Worker::new(self.0.another()))
     }
 }

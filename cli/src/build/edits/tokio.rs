@@ -4,7 +4,7 @@ use super::edit::{Change, Edit, Replacement};
 
 /// The releases that the edits are tested on.
 pub const OLDEST: &str = "1.47.0";
-pub const NEWEST: &str = "1.55.0";
+pub const NEWEST: &str = "1.55.1";
 
 /// A new file of the module that the edits call.
 macro_rules! create {
@@ -129,6 +129,9 @@ pub const EDITS: &[Edit] = &[
          return RuntimeFlavor::MultiThread; }"),
     replace!("runtime/scheduler/mod.rs",
         1 * "Handle::CurrentThread(_) => 1," => "Handle::CurrentThread(handle) => handle.hosted_workers().unwrap_or(1),"),
+    replace!("runtime/context.rs",
+        1 * "ctx.and_then(|c| c.worker_index()))" => "ctx.and_then(|c| c.worker_index())).or_else(crate::__interleavings::worker_index)",
+        0 * "worker_index" => ""),
     replace_all!("runtime/scheduler/current_thread/mod.rs",
         "assert_eq!(0, worker);" => "assert!(worker < self.hosted_workers().unwrap_or(1));"),
 
@@ -143,24 +146,10 @@ pub const EDITS: &[Edit] = &[
     replace_all!("time/instant.rs", "std::time::Instant::now()" => "crate::__interleavings::now()"),
     append!("time/clock.rs", "clock.rs"),
 
-    // An operation may be made to yield, and a yield may last longer. The second `trace_leaf` is
-    // under the `taskdump` feature.
+    // An operation may be made to yield just where tokio's own budget could, and a yield may last longer.
     append!("task/coop/mod.rs", "coop.rs"),
-    replace!("lib.rs",
-        1 * "fn trace_leaf(_: &mut std::task::Context<'_>) -> std::task::Poll<()> {"
-        => "fn trace_leaf(cx: &mut std::task::Context<'_>) -> std::task::Poll<()> { \
-            crate::__interleavings::applied!(Operation); std::task::ready!(crate::__interleavings::operation(cx));",
-        1 * "fn trace_leaf() -> std::task::Poll<()> {"
-        => "fn trace_leaf() -> std::task::Poll<()> { crate::__interleavings::applied!(Operation); \
-            const _: () = assert!(crate::__interleavings::LEAF_IS_BLIND);"),
-    replace!("runtime/task/trace/mod.rs",
-        1 * "fn trace_leaf(cx: &mut task::Context<'_>) -> Poll<()> {"
-        => "fn trace_leaf(cx: &mut task::Context<'_>) -> Poll<()> { \
-            crate::__interleavings::applied!(Operation); std::task::ready!(crate::__interleavings::operation(cx));",
-        1 * "fn trace_leaf() -> Poll<()> {"
-        => "fn trace_leaf() -> Poll<()> { crate::__interleavings::applied!(Operation);"),
     after!("task/coop/mod.rs", "fn poll_proceed(cx: &mut Context<'_>) -> Poll<RestoreOnPending> {",
-        "if crate::__interleavings::LEAF_IS_BLIND { std::task::ready!(crate::__interleavings::operation(cx)); }"),
+        "crate::__interleavings::applied!(Operation); std::task::ready!(crate::__interleavings::operation(cx));"),
     after!("task/yield_now.rs", "pub async fn yield_now() {",
         "crate::__interleavings::applied!(YieldNow); if crate::__interleavings::yield_now().await { return; }"),
 
@@ -182,8 +171,8 @@ pub const EDITS: &[Edit] = &[
     replace!("macros/select.rs",
         1 * "// The select is complete, return the value"
         => "$crate::__interleavings::Branch::new(texts, branch).wins();"),
-    after!("macros/join.rs", "poll_fn(move |cx| {", "let _branches = $crate::__interleavings::Branches::enter();"),
-    after!("macros/try_join.rs", "poll_fn(move |cx| {", "let _branches = $crate::__interleavings::Branches::enter();"),
+    replace!("future/maybe_done.rs",
+        1 * "ready!(future.poll(cx))" => "ready!({ let _branch = crate::__interleavings::Branches::enter(); future.poll(cx) })"),
 
     // A timeout knows its line.
     after!("time/timeout.rs", "pub struct Timeout<T> {", "site: crate::__interleavings::Site,"),

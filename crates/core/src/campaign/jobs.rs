@@ -92,6 +92,9 @@ impl<W: Workers> Jobs<'_, W> {
         mut add: impl FnMut(u64, RunResult),
     ) -> Result<(), W::Error> {
         for run in runs.take_while(|&run| run == 0 || !self.budget.is_out_of_time()) {
+            if worker.is_called_off() {
+                break;
+            }
             let seed = (self.seed_of)(run);
             match worker.try_run(RunRequest::seeded(seed)) {
                 Ok(result) => {

@@ -17,6 +17,7 @@ mod workers;
 #[cfg(feature = "files")]
 pub use files::write_files;
 pub use pilots::{Pilots, make_pilot_runs, plain_pilot};
+pub use regression::{Relapse, search_near};
 pub use settings::{Budget, Campaign, MissedAim};
 pub use variables::{BadVariable, MAX_JOBS, Shard, Single, Variables};
 pub use verdict::{verdict_of, verdict_of_pass};

@@ -1,11 +1,8 @@
 //! The uncounted runs from which every later run learns what is usual for its test.
 //!
-//! No seed of the user's affects them, so a seed still replays alone.
+//! No seed of the user's affects them, so a seed means the same run in every call.
 
-use std::{
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::sync::Arc;
 
 use crate::{
     executor::{RunRequest, RunResult},
@@ -29,8 +26,6 @@ pub struct Pilots {
     pub briefing: Arc<Briefing>,
     /// The run in the plain order.
     pub plain: RunResult,
-    /// The real time that the plain run took.
-    pub time: Duration,
 }
 
 /// Asks for the first pilot run, in which every choice has its plain answer.
@@ -46,18 +41,14 @@ pub fn make_pilot_runs(run: &mut dyn FnMut(RunRequest) -> RunResult) -> Pilots {
         run(RunRequest { briefing: Some(Arc::new(briefing.clone())), ..request })
     };
 
-    let started = Instant::now();
     let plain = run(plain_pilot(), &briefing);
-    let time = started.elapsed();
-
     let mut observed = plain.observed.as_deref().cloned().unwrap_or_default();
     briefing.task_panics = observed.task_panics.clone();
-    let is_long = plain.fault.as_ref().is_some_and(|fault| fault.is_unfinished());
-    if observed.could_go_side_by_side && !is_long {
+    if observed.could_go_side_by_side {
         briefing.pilot = Some(Pilot::SideBySide);
         let second = run(plain_pilot(), &briefing);
         // The test's tasks may need the thread-locals of the thread that drives them.
-        briefing.keeps_tasks_at_home = second.fault.is_some() && plain.fault.is_none();
+        briefing.keeps_tasks_at_home = !second.has_passed() && plain.has_passed();
         if let Some(second) = second.observed.filter(|_| !briefing.keeps_tasks_at_home) {
             briefing.task_panics.extend(second.task_panics);
             observed.contexts = second.contexts;
@@ -77,7 +68,7 @@ pub fn make_pilot_runs(run: &mut dyn FnMut(RunRequest) -> RunResult) -> Pilots {
             merge(&mut uses, observed.into_iter().flat_map(|observed| observed.contexts));
         }
     }
-    Pilots { briefing: Arc::new(Briefing { pilot: None, ..briefing }), plain, time }
+    Pilots { briefing: Arc::new(Briefing { pilot: None, ..briefing }), plain }
 }
 
 fn merge(uses: &mut Map<u64, ContextUse>, more: impl IntoIterator<Item = ContextUse>) {
@@ -96,7 +87,7 @@ fn stop_points(uses: &Map<u64, ContextUse>, pilots: u64) -> Map<u64, StopPoint> 
         let is_mostly_private = used.visits > 8 * used.contested;
         let visits = used.stoppable.div_ceil(pilots).max(1);
         let point = StopPoint {
-            rarity: (shares * rarer(used) * visits).div_ceil(RARER).max(1),
+            rarity: Some((shares * rarer(used) * visits).div_ceil(RARER).max(1)),
             is_in_lock: is_in_lock(used),
             only_visits: is_mostly_private.then(|| used.contested_visits.clone()),
         };

@@ -23,15 +23,18 @@ const MOST_GUESSES: usize = 20 * MOST_NEIGHBOURS;
 const SURE_SHIFT: i64 = 8;
 
 /// A failing run, and what repeats it.
-pub(super) struct Relapse {
+pub struct Relapse {
+    /// The seed of its data.
     pub seed: u64,
+    /// Its own schedule.
     pub plan: Plan,
+    /// What came of it.
     pub result: RunResult,
 }
 
 /// Tries `schedule` and its neighbours, up to the first failure. The schedule itself is tried even
 /// if `is_out_of_time`.
-pub(super) fn search<W: Worker>(
+pub fn search_near<W: Worker>(
     schedule: &Choices,
     worker: &mut W,
     is_out_of_time: impl Fn() -> bool,

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use super::{
     jobs::Jobs,
-    regression::{self, Relapse},
+    regression::{Relapse, search_near},
     seeds::SeedSource,
     settings::{Budget, Campaign},
     tally::Tally,
@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     executor::{RunRequest, RunResult},
-    model::{Choices, Coverage, Schedule, Trace},
+    model::{Choices, Schedule, Trace},
     report::Findings,
     search::{Frontier, Plan, Search},
 };
@@ -42,8 +42,9 @@ impl Campaign {
         for Relapse { seed, plan, result } in relapses {
             tally.add_scripted(seed, plan, result);
         }
-        if self.diagnose {
+        if self.diagnose && !worker.is_called_off() {
             let deadline = self.time_for_diagnosis.map(|time| Instant::now() + time);
+            worker.begin_diagnosis();
             Loan::during(worker, deadline, |runner| tally.diagnose(runner))?;
         }
         Ok(tally.finish())
@@ -60,7 +61,7 @@ impl Campaign {
         // The seeded runs keep half of the time.
         let budget = Budget { time: budget.time.map(|time| time / 2), ..budget };
         let search = |Schedule(choices): &Schedule| {
-            regression::search(choices, worker, || budget.is_out_of_time()).transpose()
+            search_near(choices, worker, || budget.is_out_of_time()).transpose()
         };
         self.regressions.iter().filter_map(search).collect()
     }
@@ -76,7 +77,9 @@ impl Campaign {
         let mut source = SeedSource::new(self.seed, self.search);
         while let Some(batch) = source.next_batch().filter(|_| budget.runs > 0) {
             for run in batch.take_while(|&run| self.runs.is_none_or(|runs| run < runs)) {
-                if tally.runs() >= self.least_runs && budget.is_out_of_time() {
+                if tally.runs() >= self.least_runs && budget.is_out_of_time()
+                    || worker.is_called_off()
+                {
                     return Ok(());
                 }
                 let seed = source.seed(run);
@@ -121,14 +124,7 @@ impl Campaign {
 fn replay<W: Worker>(choices: &Choices, worker: &mut W, tally: &mut Tally) -> Result<(), W::Error> {
     let (seed, plan) = (choices.data_seed.unwrap_or(0), Plan::Replay(choices.clone()));
     let result = worker.try_run(RunRequest::recorded(seed, plan.clone()))?;
-    let trace = trace_of(&result);
-    tally.summary.coverage = if !trace.follows(choices) {
-        Coverage::Misfit
-    } else if trace.is_on_course || choices.last_choice.is_none() {
-        Coverage::Replayed
-    } else {
-        Coverage::Drifted
-    };
+    tally.summary.coverage = trace_of(&result).fit_to(choices);
     tally.add_scripted(seed, plan, result);
     Ok(())
 }

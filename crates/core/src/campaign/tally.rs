@@ -61,7 +61,10 @@ impl Tally {
         }
         let origin = || Origin { seed, plan, order: result.order, steps: result.steps };
         let Some(fault) = result.fault else {
-            self.first_pass.get_or_insert_with(origin);
+            match result.is_undecided {
+                true => self.summary.undecided += 1,
+                false => _ = self.first_pass.get_or_insert_with(origin),
+            }
             return None;
         };
         self.summary.failed += 1;

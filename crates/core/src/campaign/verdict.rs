@@ -12,10 +12,14 @@ pub fn verdict_of(report: &Report) -> Verdict {
     let failures = report.failures().iter().map(|failure| Gist {
         text: failure.in_one_line(),
         replay: report.replay_command(failure),
-        race: None,
+        race: failure.race_in_one_line(),
     });
     let page = report.summary.page.as_ref().map(Into::into);
-    Verdict::Failed { headline: report.headline(), failures: failures.collect(), page }
+    let (headline, failures) = (report.headline(), failures.collect());
+    match report.summary.is_listed {
+        true => Verdict::Listed { headline, failures, page },
+        false => Verdict::Failed { headline, failures, page },
+    }
 }
 
 /// The verdict on a test that only asks for the report, and so may well expect failures in it.
@@ -25,13 +29,16 @@ pub fn verdict_of_pass(report: &Report) -> Verdict {
         runs: summary.runs,
         orders: summary.distinct_orders,
         is_finding_orders: summary.is_finding_orders() == Some(true),
-        remarks: Vec::new(),
+        remarks: summary.allowances.clone(),
         untried: summary.exits.sentences(false),
         tried: summary.exits.sentences(true),
     };
     match (summary.runs, summary.distinct_orders) {
         (0, _) => Verdict::not_explored("no runs fell to this shard"),
         (2.., 1) => Verdict::OneOrder(exploration),
-        _ => Verdict::Explored(Exploration { remarks: summary.warnings(), ..exploration }),
+        _ => {
+            let remarks = [summary.warnings(), exploration.remarks].concat();
+            Verdict::Explored(Exploration { remarks, ..exploration })
+        }
     }
 }

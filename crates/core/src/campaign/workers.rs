@@ -13,7 +13,16 @@ pub trait Worker {
     fn try_run(&mut self, request: RunRequest) -> Result<RunResult, Self::Error>;
 
     /// Takes note of each of this worker's runs that the report counts.
-    fn count(&self, result: &RunResult);
+    fn count(&self, _result: &RunResult) {}
+
+    /// The runs that follow are experiments on the failures that have been found.
+    fn begin_diagnosis(&mut self) {}
+
+    /// Whether a run has shown that later ones would prove nothing. The campaign then ends with
+    /// what it has, and diagnoses none of it.
+    fn is_called_off(&self) -> bool {
+        false
+    }
 }
 
 /// Gives each of a campaign's jobs a thread and a worker.
@@ -64,5 +73,9 @@ impl<W: Worker> Runner for Loan<'_, W> {
 
     fn is_out_of_time(&self) -> bool {
         self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+    }
+
+    fn has_deadline(&self) -> bool {
+        self.deadline.is_some()
     }
 }

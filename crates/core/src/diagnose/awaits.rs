@@ -6,7 +6,7 @@
 use super::{Experimenter, RecordedRun};
 use crate::{
     executor::RunRequest,
-    model::{Fault, Map, Trace},
+    model::{FailureKind, Fault, Map, Trace},
     report::Pair,
     search::Plan,
 };
@@ -24,7 +24,9 @@ pub(super) fn find(
     pair: Option<&Pair>,
 ) -> RecordedRun {
     let is_hang = run.fault().is_some_and(Fault::is_hang);
-    if !is_hang && run.trace.steps.len() < 2 && run.trace.departures.is_empty() {
+    let is_trivial = !is_hang && run.trace.steps.len() < 2 && run.trace.departures.is_empty();
+    // A run that is killed loses its backtraces.
+    if is_trivial || run.fault().is_some_and(|fault| fault.key.kind == FailureKind::Timeout) {
         return run;
     }
     let mut polls = polls_to_watch(&run.trace, pair);

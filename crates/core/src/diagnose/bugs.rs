@@ -50,7 +50,7 @@ impl Bugs {
     pub fn add(&mut self, fault: Fault, origin: Origin) -> Option<&mut Bug> {
         let index = self.group_of(&fault).unwrap_or(self.0.len());
         if index == self.0.len() && index < MAX_BUGS {
-            let bug = Bug { fault, count: 0, seeds: Vec::new(), choices: None, diagnosis: None };
+            let bug = Bug::new(fault);
             self.0.push(Group { bug, origin, has_many_texts: false });
         }
         let bug = &mut self.0.get_mut(index)?.bug;
@@ -63,8 +63,10 @@ impl Bugs {
         let (mut budget, mut index) = (BUDGET, 0);
         for _ in 0..MAX_DIAGNOSED {
             // Each repeat of a timeout would take the whole time again.
-            let is_timeout = |group: &&Group| group.bug.fault.key.kind == FailureKind::Timeout;
-            index += self.0.iter().skip(index).take_while(is_timeout).count();
+            let is_too_slow = |group: &&Group| {
+                group.bug.fault.key.kind == FailureKind::Timeout && !runner.has_deadline()
+            };
+            index += self.0.iter().skip(index).take_while(is_too_slow).count();
             if index >= self.0.len() || runner.is_out_of_time() {
                 return;
             }

@@ -45,7 +45,7 @@ impl RecordedRun {
     }
 
     pub fn passes(&self) -> bool {
-        self.fault().is_none()
+        self.result.has_passed()
     }
 
     /// Whether both pass, or both fail in one way.
@@ -147,7 +147,8 @@ impl<'a> Experimenter<'a> {
         let run =
             self.run(RunRequest { max_steps: self.max_steps, ..RunRequest::recorded(seed, plan) });
         let timed_out = run.fault().is_some_and(|fault| fault.key.kind == FailureKind::Timeout);
-        let cost = if timed_out { u64::MAX } else { COST_OF_A_RUN + run.result.steps };
+        let is_too_slow = timed_out && !self.runner.has_deadline();
+        let cost = if is_too_slow { u64::MAX } else { COST_OF_A_RUN + run.result.steps };
         self.steps_left = self.steps_left.saturating_sub(cost);
         Some(run)
     }

@@ -6,10 +6,8 @@
 use crate::{
     model::{Access, Call, Chain, End, Step, Touch, Trace},
     report::Pair,
+    source::is_named_for_tests,
 };
-
-/// A file or a function with one of these in its path is taken for the test's, and not the program's.
-const TEST_WORDS: [&str; 4] = ["test", "mock", "fake", "stub"];
 
 /// Takes the pair's steps from the traced runs, and picks the lead of every chain. A lead is the
 /// call that the user would edit.
@@ -121,21 +119,12 @@ fn past_the_mock(chain: &Chain, candidates: &[usize]) -> usize {
 }
 
 fn is_test_code(call: &Call) -> bool {
-    has_word(&call.place.file, &TEST_WORDS) || has_word(&call.function, &TEST_WORDS)
+    is_named_for_tests(&call.place.file) || is_named_for_tests(&call.function)
 }
 
 fn is_named_as_a_mock(call: &Call) -> bool {
     let owner = call.short_function().split_once("::").unwrap_or_default().0;
-    has_word(owner, &TEST_WORDS)
-}
-
-/// Finds `test` in `tests/a.rs`, `test_util` and `MyTestDb`, but not in `latest`.
-fn has_word(path: &str, words: &[&str]) -> bool {
-    let lower = path.to_ascii_lowercase();
-    let mut found = words.iter().flat_map(|word| lower.match_indices(word));
-    found.any(|(at, _)| {
-        path[at..].starts_with(char::is_uppercase) || !path[..at].ends_with(char::is_alphabetic)
-    })
+    is_named_for_tests(owner)
 }
 
 #[cfg(test)]
@@ -179,11 +168,5 @@ mod tests {
         let mut pair = Pair { first, second };
         choose(&mut failing, Some(&mut passing), Some(&mut pair));
         assert_eq!(pair.steps().map(|step| step.focus().lead().place.line), [18, 21]);
-    }
-
-    #[test]
-    fn test_code_is_known_by_whole_words() {
-        let paths = ["tests/common.rs", "db::MyTestDb::get", "src/test_util.rs", "src/latest.rs"];
-        assert_eq!(paths.map(|path| has_word(path, &TEST_WORDS)), [true, true, true, false]);
     }
 }

@@ -21,8 +21,10 @@ pub(super) fn name(
     failing: &RecordedRun,
     passing_seed: Option<u64>,
 ) -> Option<Proof> {
-    // A run that crashed has not recorded its last choice.
-    if failing.trace.last_choice.is_none() && failing.fault()?.key.kind != FailureKind::Crash {
+    // A run that crashed or was killed has not recorded its last choice.
+    let is_cut_short =
+        matches!(failing.fault()?.key.kind, FailureKind::Crash | FailureKind::Timeout);
+    if failing.trace.last_choice.is_none() && !is_cut_short {
         return None;
     }
     let mut search = RaceSearch { experimenter, failing, in_other_runs: Vec::new() };

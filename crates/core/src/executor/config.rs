@@ -87,6 +87,12 @@ pub struct RunRequest {
     /// Whether the host leaves its I/O driver out, which is quicker. A run that then needs I/O must
     /// be made again.
     pub skips_io: bool,
+    /// What is mixed into the seed of the random bytes that the engine gives out.
+    pub salt: u64,
+    /// Whether the engine's clock keeps pace with real time, even if it sees nothing to wait for.
+    pub keeps_pace: bool,
+    /// The real time that the engine may spend on keeping pace, if there is a limit.
+    pub patience: Option<Duration>,
 }
 
 impl RunRequest {
@@ -130,12 +136,19 @@ pub struct RunResult {
     pub observed: Option<Box<Observed>>,
     /// Whether the search led the run astray, so that it passes however it ended.
     pub is_discarded: bool,
+    /// Whether the run neither passed nor failed, since our own clock or limits ended it.
+    pub is_undecided: bool,
 }
 
 impl RunResult {
     /// A pass with no steps, which can stand for a recorded run too.
     pub fn empty() -> Self {
         Self { trace: Some(Box::default()), ..Self::default() }
+    }
+
+    /// Whether the run came to its end with no fault.
+    pub fn has_passed(&self) -> bool {
+        self.fault.is_none() && !self.is_undecided
     }
 
     /// The schedule of a recorded run that had `seed`.
@@ -151,6 +164,11 @@ pub trait Runner {
 
     /// Whether runs that are not needed should now be left unmade.
     fn is_out_of_time(&self) -> bool {
+        false
+    }
+
+    /// Whether the runs have a deadline, and so can afford to repeat one that meets a time limit.
+    fn has_deadline(&self) -> bool {
         false
     }
 }

@@ -268,22 +268,24 @@ impl Run {
         rarity: Option<u64>,
         context: u64,
     ) -> u64 {
-        let task = self.stepping.task();
-        let (lane, site) = (self.lanes.last_of(task), self.tasks[task].site);
-        let key = self.lanes[lane].key;
-        let answer = self.lanes.chooser().answer(&Choice {
-            kind,
-            options,
-            rarity,
-            context,
-            lane,
-            key,
-            site,
-        });
+        let choice = Choice { rarity, context, ..self.choice_in_this_step(kind, options) };
+        let answer = self.lanes.chooser().answer(&choice);
         if answer != 0 {
             self.note_calls(Here::Choice);
         }
         answer
+    }
+
+    /// Has a choice between two ways go the one that is not plain, whatever the strategy.
+    pub fn impose(&mut self, kind: ChoiceKind) {
+        let choice = self.choice_in_this_step(kind, 2);
+        self.lanes.chooser().impose(&choice, 1);
+    }
+
+    fn choice_in_this_step(&self, kind: ChoiceKind, options: u64) -> Choice {
+        let task = self.stepping.task();
+        let (lane, site) = (self.lanes.last_of(task), self.tasks[task].site);
+        Choice { kind, options, rarity: None, context: 0, lane, key: self.lanes[lane].key, site }
     }
 
     /// Adds a child of the caller's, which is ready to start.

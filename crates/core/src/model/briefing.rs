@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Map, Place};
+use super::Map;
 
 /// The kinds of pilot run. A pilot is an uncounted run that learns what is usual for a test.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,8 +22,8 @@ pub enum Pilot {
 pub struct Briefing {
     /// Which pilot this run is, if it is one.
     pub pilot: Option<Pilot>,
-    /// Where tasks panic in the plain order.
-    pub task_panics: Vec<Place>,
+    /// The digests of the lines at which tasks panic in every order so far.
+    pub task_panics: Vec<u64>,
     /// The test fails if its runtimes have more threads than they asked for, so they never do.
     pub keeps_tasks_at_home: bool,
     /// The places at which a lane may be stopped, keyed by their contexts.
@@ -32,11 +32,11 @@ pub struct Briefing {
 
 /// The atomic operations that one chain of calls (a context) leads to. A poll may be stopped at
 /// them.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct StopPoint {
-    /// What a run's odds of a stop are divided by.
-    pub rarity: u64,
+    /// What a run's odds of a stop are divided by. With `None`, only a schedule stops here.
+    pub rarity: Option<u64>,
     /// Whether a poll mostly holds a lock when it comes here.
     pub is_in_lock: bool,
     /// Which of a task's visits may be stopped, from 0, if most visits touch nothing that is
@@ -48,8 +48,12 @@ pub struct StopPoint {
 #[derive(Clone, Debug, Default)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Observed {
-    /// Where tasks panicked.
-    pub task_panics: Vec<Place>,
+    /// The digests of the lines at which tasks panicked.
+    pub task_panics: Vec<u64>,
+    /// Whether the test built a current-thread runtime.
+    pub has_current_thread_runtime: bool,
+    /// Whether the test built a multi-thread runtime.
+    pub has_multi_thread_runtime: bool,
     /// Whether the test has a runtime whose tasks could run on more threads than it asked for.
     pub could_go_side_by_side: bool,
     /// Another seed could have made another run.

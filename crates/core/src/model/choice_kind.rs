@@ -89,13 +89,15 @@ pub struct Properties {
     /// A seeded run picks one of these as its chance, in thousandths, of an answer other than the
     /// plain one. With none, all answers are as likely. The released kinds have frozen odds instead.
     pub chances: &'static [u64],
+    /// Whether the choice takes effect at a line, as one about a whole runtime does not.
+    pub has_line: bool,
 }
 
 impl ChoiceKind {
     #[rustfmt::skip]
     pub(crate) fn properties(self) -> Properties {
         use Role::{Abandon, AtOnce, Branch, Delay, Neutral, Split, Stall};
-        let row = |role, effects| Properties { role, effects, located: None, chances: &[] };
+        let row = |role, effects| Properties { role, effects, located: None, chances: &[], has_line: true };
         match self {
             Self::Next | Self::Settler => row(Neutral, &[]),
             Self::RequestAtOnce => row(AtOnce, &["the request at {place} goes ahead at once"]),
@@ -136,6 +138,7 @@ impl ChoiceKind {
             },
             Self::SideBySide => Properties {
                 chances: &[750],
+                has_line: false,
                 ..row(Neutral, &["the runtime's tasks run side by side, as they would on more threads"])
             },
             #[cfg(test)]

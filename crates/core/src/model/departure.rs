@@ -1,6 +1,6 @@
 //! Choices, and the answers that depart from the plain order.
 
-use super::{Chain, ChoiceKind, LaneKey, Mark, Place, StepKey};
+use super::{Chain, ChoiceKind, Forced, LaneKey, Mark, Place, StepKey};
 
 /// Names a choice so that it is the same choice in a run with another order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -28,6 +28,8 @@ pub struct Departure {
     pub answer: u64,
     /// The lane that was chosen, or that the choice was about.
     pub lane: LaneKey,
+    /// For a switch of lanes, the lane that the plain order would have taken.
+    pub passed_over: Option<LaneKey>,
     /// The line at which the choice was made.
     pub place: Place,
     /// Where in the program the choice took effect.
@@ -39,6 +41,17 @@ pub struct Departure {
 impl Departure {
     pub(crate) fn is_switch(&self) -> bool {
         self.position.kind == ChoiceKind::Next
+    }
+
+    /// The departure as a schedule has it.
+    pub(crate) fn forced(&self) -> Forced {
+        let answer = match self.position {
+            Position { kind: ChoiceKind::Preempt, context, nth, .. } => {
+                Forced::stop_at(context, nth)
+            }
+            _ => self.answer,
+        };
+        Forced { index: self.mark.index, answer }
     }
 
     /// The calls that led to the choice, or else the choice's own line.

@@ -11,6 +11,13 @@ pub fn mix(hash: u64, word: u64) -> u64 {
     spread ^ (spread >> 29)
 }
 
+/// A hash of `bytes` that has 32 bits, and so is short in a schedule.
+pub fn digest(bytes: &[u8]) -> u64 {
+    let (words, rest) = bytes.as_chunks();
+    let hash = words.iter().fold(0, |hash, &word| mix(hash, u64::from_le_bytes(word)));
+    rest.iter().fold(hash, |hash, &byte| mix(hash, byte.into())) >> 32
+}
+
 /// The map for code that shares a thread with a run. Making one of std's maps moves the keys of the
 /// thread's later ones, so the test's own would differ between a run and its recorded repeat.
 pub type Map<K, V> = HashMap<K, V, BuildHasherDefault<Mixer>>;

@@ -9,6 +9,8 @@ use std::{
     sync::OnceLock,
 };
 
+use super::digest;
+
 /// A call site, as `#[track_caller]` gives it.
 pub type Site = &'static Location<'static>;
 
@@ -28,6 +30,11 @@ impl Place {
     pub fn workspace(&self) -> Option<PathBuf> {
         let here = env::current_dir().ok()?;
         here.ancestors().find(|folder| folder.join(&*self.file).exists()).map(Path::to_owned)
+    }
+
+    /// A number that stands for this line in a schedule.
+    pub fn digest(&self) -> u64 {
+        digest(self.to_string().as_bytes())
     }
 }
 

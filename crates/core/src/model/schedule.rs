@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use super::mix;
+use super::{Terms, mix};
 
 const PREFIX: &str = "s1-";
 const MAX_LENGTH: usize = 100_000;
@@ -85,6 +85,24 @@ pub struct Forced {
     pub answer: u64,
 }
 
+impl Forced {
+    /// How many bits the context of a stop may have.
+    pub const CONTEXT_BITS: u32 = 32;
+
+    /// The answer that stops a step at its `nth` visit to `context`, from 0.
+    ///
+    /// Which places a search considers depends on its earlier runs. So a stop that is not made has
+    /// no number among the choices, and one that is made says where it is.
+    pub(crate) fn stop_at(context: u64, nth: u32) -> u64 {
+        (u64::from(nth) + 1) << Self::CONTEXT_BITS | context
+    }
+
+    /// The context of the stop that this makes, if it can be one.
+    pub fn stop_context(self) -> Option<u64> {
+        (self.answer >> Self::CONTEXT_BITS > 0).then_some(self.answer % (1 << Self::CONTEXT_BITS))
+    }
+}
+
 /// What a [`Schedule`] holds.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -94,6 +112,8 @@ pub struct Choices {
     pub harness: Option<u64>,
     /// The seed of `rng()` and of other seeded data, if the run used any.
     pub data_seed: Option<u64>,
+    /// What the run was made under, if the command made it. Such a run has a `data_seed`.
+    pub terms: Option<Box<Terms>>,
     /// The forced choices, in order of index.
     pub forced: Vec<Forced>,
     /// The [`Mark::shape`] of the last forced choice.
@@ -103,13 +123,20 @@ pub struct Choices {
 }
 
 impl Choices {
-    pub(crate) fn is_printable(&self) -> bool {
+    /// Whether its word is short enough to be read back.
+    pub fn is_printable(&self) -> bool {
         self.to_string().len() <= MAX_LENGTH
     }
 
     fn numbers(&self) -> Vec<u64> {
-        let mut numbers = vec![self.harness.unwrap_or(0), self.data_seed.is_some().into()];
-        numbers.extend(self.data_seed);
+        let mut numbers = vec![self.harness.unwrap_or(0)];
+        match (self.data_seed, &self.terms) {
+            (None, None) => numbers.push(0),
+            (Some(seed), None) => numbers.extend([1, seed]),
+            (seed, Some(terms)) => {
+                numbers.extend([2, seed.unwrap_or(0)].into_iter().chain(terms.numbers()));
+            }
+        }
         match self.last_choice {
             Some(mark) => numbers.extend([mark.index + 1, mark.shape]),
             None => numbers.push(0),
@@ -126,9 +153,10 @@ impl Choices {
     fn from_numbers(numbers: &[u64]) -> Option<Self> {
         let mut numbers = numbers.iter().copied();
         let harness = Some(numbers.next()?).filter(|&harness| harness != 0);
-        let data_seed = match numbers.next()? {
-            0 => None,
-            1 => Some(numbers.next()?),
+        let (data_seed, terms) = match numbers.next()? {
+            0 => (None, None),
+            1 => (Some(numbers.next()?), None),
+            2 => (Some(numbers.next()?), Some(Terms::from_numbers(&mut numbers)?.into())),
             _ => return None,
         };
         let last_choice = match numbers.next()?.checked_sub(1) {
@@ -143,7 +171,7 @@ impl Choices {
             forced.push(Forced { index, answer: numbers.next()? });
             next_index = index.checked_add(1)?;
         }
-        Some(Self { harness, data_seed, forced, shape, last_choice })
+        Some(Self { harness, data_seed, terms, forced, shape, last_choice })
     }
 }
 

@@ -1,6 +1,6 @@
 //! The record of one run. Only runs that are repeated or scripted have one.
 
-use super::{Action, Choices, Departure, Forced, LaneId, Map, Mark, Set, Step, StepKey};
+use super::{Action, Choices, Coverage, Departure, Forced, LaneId, Map, Mark, Set, Step, StepKey};
 
 /// An answer that the exhaustive search has yet to try.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,13 +65,13 @@ impl Trace {
         }
     }
 
-    pub(crate) fn is_whole(&self) -> bool {
+    /// Whether it has every step and every departure of its run.
+    pub fn is_whole(&self) -> bool {
         self.lost_steps == 0 && self.lost_departures == 0
     }
 
     pub(crate) fn forced(&self) -> impl Iterator<Item = Forced> {
-        let departures = self.departures.iter();
-        departures.map(|departure| Forced { index: departure.mark.index, answer: departure.answer })
+        self.departures.iter().map(Departure::forced)
     }
 
     /// The schedule that repeats this run, if the trace holds all of it.
@@ -79,10 +79,22 @@ impl Trace {
         (self.lost_departures == 0).then(|| Choices {
             harness: None,
             data_seed,
+            terms: None,
             forced: self.forced().collect(),
             shape: self.departures.last().map_or(0, |departure| departure.mark.shape),
             last_choice: self.last_choice,
         })
+    }
+
+    /// How closely this replay has kept to `choices`.
+    pub fn fit_to(&self, choices: &Choices) -> Coverage {
+        if !self.follows(choices) {
+            Coverage::Misfit
+        } else if self.is_on_course || choices.last_choice.is_none() {
+            Coverage::Replayed
+        } else {
+            Coverage::Drifted
+        }
     }
 
     /// Whether the run made the forced choices, and came to them as the recorded run did.

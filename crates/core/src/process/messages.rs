@@ -9,6 +9,7 @@ use std::{path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
+use super::account::Account;
 use crate::{
     executor::{RunConfig, RunKind, RunResult},
     model::{Entry, Fault, Place, Site},
@@ -147,11 +148,13 @@ pub enum Sighting {
 }
 
 /// What the engine knows of a run that is over.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Ended {
     /// The run's result. It has a fault only if the engine found one, such as a deadlock or a
     /// task's panic.
     pub result: RunResult,
     /// The run's last panic, which explains the failure if libtest judges that the test has failed.
     pub last_panic: Option<Fault>,
+    /// What else the command judges the run by.
+    pub account: Account,
 }

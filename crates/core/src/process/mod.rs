@@ -1,5 +1,6 @@
 //! What the library, the engine and the command share for runs that have processes of their own.
 
+mod account;
 mod messages;
 #[cfg(target_os = "linux")]
 pub mod os;
@@ -8,4 +9,5 @@ pub mod output;
 pub mod sandbox;
 pub mod wire;
 
+pub use account::{Account, Footprint, TaskEnds};
 pub use messages::{Ended, Message, Role, Rules, Serving, Sighting, Start};

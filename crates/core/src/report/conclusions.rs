@@ -52,8 +52,7 @@ impl Conclusions {
             }
             let effect = need.effect().unwrap_or_default();
             conclusions.sentences.push(format!("The run passes without this choice: {effect}."));
-            // That choice is about a whole runtime, and so has no line.
-            if need.position.kind != ChoiceKind::SideBySide {
+            if need.position.kind.properties().has_line {
                 conclusions.annotate(&need.focus(), "the choice takes effect here".to_owned());
             }
         }

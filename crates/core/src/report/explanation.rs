@@ -54,6 +54,13 @@ impl Failure {
         format!("{}: {}", self.bug.fault.title(), self.gist())
     }
 
+    /// The two lines that raced in one short sentence, for the command's summary.
+    #[doc(hidden)]
+    pub fn race_in_one_line(&self) -> Option<String> {
+        let race = self.race()?;
+        Some(format!("it fails when {} runs before {}", race.first(), race.second()))
+    }
+
     /// How the run that diagnosis shows ends.
     pub(super) fn ending(&self) -> String {
         let title = self.bug.fault.title();
@@ -88,9 +95,10 @@ impl Failure {
         write!(f, "\n\n{table}\n     end  {}", self.ending())
     }
 
-    /// Writes the first seed, which the replay command has, and the shortest of the others.
+    /// Writes the first seed, and the shortest of the others.
     fn write_seeds(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let Some((first, others)) = self.seeds().split_first() else { return Ok(()) };
+        let seeds = self.seeds().split_first().filter(|_| !self.has_terms());
+        let Some((first, others)) = seeds else { return Ok(()) };
         let mut others = others.to_vec();
         others.sort_by_key(|seed| seed.checked_ilog10());
         others.truncate(SEEDS_SHOWN - 1);

@@ -64,13 +64,15 @@ pub struct Bug {
     pub choices: Option<Choices>,
     /// What diagnosis learned, if the bug was diagnosed.
     pub diagnosis: Option<Diagnosis>,
+    /// Whether the command has tried to replay the bug, and it never came again.
+    pub has_no_replay: bool,
 }
 
 impl Bug {
-    /// The value of `INTLVS` that replays the bug.
-    pub fn replay_word(&self) -> Option<String> {
-        let seed = self.seeds.first().map(u64::to_string);
-        seed.or_else(|| self.choices.as_ref().map(Choices::to_string))
+    /// A bug that no run has been counted for yet.
+    pub fn new(fault: Fault) -> Self {
+        let seeds = Vec::new();
+        Self { fault, count: 0, seeds, choices: None, diagnosis: None, has_no_replay: false }
     }
 }
 
@@ -94,6 +96,20 @@ impl Failure {
         let schedule = bug.choices.clone().map(Schedule);
         let race = bug.diagnosis.as_ref().and_then(|diagnosis| diagnosis.pair.clone()).map(Race);
         Self { bug, has_engine, schedule, race }
+    }
+
+    /// The value of `INTLVS` that replays the failure. Under the engine, a seed needs the pilot
+    /// runs to come out the same, so a schedule is surer.
+    pub(super) fn replay_word(&self) -> Option<String> {
+        let seed = self.seeds().first().map(u64::to_string);
+        let schedule = self.schedule().map(ToString::to_string);
+        let word = if self.has_engine { schedule.or(seed) } else { seed.or(schedule) };
+        word.filter(|_| !self.bug.has_no_replay)
+    }
+
+    /// Whether the command made its runs, and its schedule is all that a replay needs.
+    pub(super) fn has_terms(&self) -> bool {
+        self.bug.choices.as_ref().is_some_and(|choices| choices.terms.is_some())
     }
 
     /// The way in which these runs failed.

@@ -9,26 +9,37 @@ const VERSION: u32 = 1;
 
 pub(crate) fn render(report: &Report) -> String {
     let failures: Vec<_> = report.failures().iter().map(|one| failure(report, one)).collect();
+    let (failed, summary) = (report.failed(), &report.summary);
+    let (failures, listed) =
+        if summary.is_listed { (vec![], failures) } else { (failures, vec![]) };
+    let (failed, listed_runs) = if summary.is_listed { (0, failed) } else { (failed, 0) };
+    let failing_seeds = if summary.is_listed { &[] } else { report.failing_seeds() };
     let document = json!({
         "version": VERSION,
         "test": report.summary.invocation.test,
         "runs": report.runs(),
         "passed": report.passed(),
-        "failed": report.failed(),
+        "failed": failed,
+        "undecided": summary.undecided,
+        "listed_runs": listed_runs,
         "distinct_orders": report.distinct_orders(),
         "last_new_order": report.summary.last_new_order,
         "never_tried": report.summary.exits.sentences(false),
         "exhaustive": report.is_exhaustive(),
         "remarks": report.remarks(),
-        "failing_seeds": seeds(report.failing_seeds()),
+        "failing_seeds": seeds(report, failing_seeds),
         "failures": failures,
+        "listed": listed,
     });
     format!("{document:#}\n")
 }
 
 /// Gives seeds as strings, since many readers would round a number past 2^53.
-fn seeds(seeds: &[u64]) -> Vec<String> {
-    seeds.iter().map(u64::to_string).collect()
+///
+/// A seed of the command's would need earlier runs, so its run's schedule stands in for it.
+fn seeds(report: &Report, seeds: &[u64]) -> Vec<String> {
+    let word = |seed: &u64| report.summary.schedules.get(seed).cloned().unwrap_or(seed.to_string());
+    seeds.iter().map(word).collect()
 }
 
 fn failure(report: &Report, failure: &Failure) -> Value {
@@ -43,7 +54,7 @@ fn failure(report: &Report, failure: &Failure) -> Value {
         "notes": fault.notes,
         "output": fault.output,
         "count": failure.count(),
-        "seeds": seeds(failure.seeds()),
+        "seeds": seeds(report, failure.seeds()),
         "replay": report.replay_command(failure),
         "schedule": failure.schedule().map(ToString::to_string),
         "reproducible": failure.is_reproducible(),

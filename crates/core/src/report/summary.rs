@@ -1,6 +1,6 @@
 //! The result of a whole campaign.
 
-use std::fmt;
+use std::{collections::BTreeMap, fmt};
 
 use super::{Bug, Failure};
 use crate::model::{Conditions, Coverage, Exits, Notices, counted, shell_quoted};
@@ -44,8 +44,16 @@ pub struct Summary {
     pub runs: u64,
     /// How many of the counted runs failed.
     pub failed: u64,
+    /// How many of the counted runs neither passed nor failed.
+    pub undecided: u64,
+    /// Whether each failure only shows that the test relies on its runtime's order.
+    pub is_listed: bool,
     /// The seeds of the first failing runs, in run order.
     pub failing_seeds: Vec<u64>,
+    /// Under the command, the schedule of the run that each of those seeds made, as its word.
+    pub schedules: BTreeMap<u64, String>,
+    /// A sentence for each way in which the command has changed its runs to suit the test.
+    pub allowances: Vec<String>,
     /// How many different orders the runs took, up to [`Self::MAX_ORDERS`].
     pub distinct_orders: u64,
     /// The number, from 1, of the last run whose order was new.
@@ -85,6 +93,14 @@ impl Summary {
             warnings.push(format!(
                 "{runs}, 1 order: nothing here was interleaved. Spawn or join concurrent work, \
                  and put `async_wrap` around the calls that would wait."
+            ));
+        }
+        if self.undecided > 0 {
+            warnings.push(format!(
+                "{} of {} were undecided. They waited in a system call that the engine cannot \
+                 see, or were ended by its own clock or limits in a way that did not repeat.",
+                self.undecided,
+                counted(self.runs, "run"),
             ));
         }
         let mut warn_if = |applies: bool, warning: &str| {
@@ -176,7 +192,7 @@ impl Report {
 
     /// How many runs passed.
     pub fn passed(&self) -> u64 {
-        self.runs() - self.failed()
+        self.runs() - self.failed() - self.summary.undecided
     }
 
     /// How many runs failed.

@@ -17,12 +17,20 @@ impl Report {
 
     #[doc(hidden)]
     pub fn headline(&self) -> String {
-        let Summary { runs, failed, distinct_orders, .. } = self.summary;
+        let Summary { runs, failed, undecided, distinct_orders, .. } = self.summary;
         let at_least = if distinct_orders == Summary::MAX_ORDERS { "at least " } else { "" };
         let orders = format!("{at_least}{}", counted(distinct_orders, "distinct order"));
         match (runs, failed) {
             (0, _) => "no runs fell to this shard".to_owned(),
+            (_, 0) if undecided > 0 => {
+                format!("undecided: {} of {runs} runs passed ({orders})", self.passed())
+            }
             (1, 0) => "passed: 1 of 1 run passed".to_owned(),
+            _ if self.summary.is_listed => {
+                format!(
+                    "relies on its runtime's order: {failed} of {runs} runs in other orders failed"
+                )
+            }
             (1, _) => "failed: 1 of 1 run failed".to_owned(),
             (_, 0) => format!("passed: all {runs} runs passed ({orders})"),
             _ if failed == runs => {
@@ -80,6 +88,7 @@ impl Report {
             .chain(self.may_need_real_time().then(|| VIRTUAL_TIME.to_owned()))
             .chain(outlook)
             .chain(never_true)
+            .chain(summary.allowances.iter().cloned())
             .chain(base)
             .chain(warnings)
             .collect()
@@ -97,14 +106,14 @@ impl Report {
 
     #[doc(hidden)]
     pub fn replay_command(&self, failure: &Failure) -> Option<String> {
-        Some(self.summary.invocation.replaying(&failure.bug.replay_word()?))
+        Some(self.summary.invocation.replaying(&failure.replay_word()?))
     }
 
     fn write_overview(&self, f: &mut Formatter<'_>) -> fmt::Result {
         write!(f, "\n\n{}:", counted(self.failures().len() as u64, "distinct failure"))?;
         for (number, failure) in (1..).zip(self.failures()) {
             let (title, runs) = (failure.bug.fault.title(), counted(failure.count(), "run"));
-            let replay = failure.bug.replay_word().map(|word| format!(", INTLVS={word}"));
+            let replay = failure.replay_word().map(|word| format!(", INTLVS={word}"));
             let replay = replay.filter(|_| number > Self::FAILURES_IN_FULL).unwrap_or_default();
             write!(f, "\n{number:>4}. {title} ({runs}{replay}): {}", failure.gist())?;
         }

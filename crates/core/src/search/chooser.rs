@@ -104,6 +104,13 @@ impl Chooser {
         answer
     }
 
+    /// Notes an answer that is no strategy's to give, so that a replay gives it too.
+    pub(crate) fn impose(&mut self, choice: &Choice, answer: u64) {
+        if let Some(recorder) = &mut self.recorder {
+            recorder.impose(choice, answer);
+        }
+    }
+
     pub(crate) fn is_in_overtime(&self) -> bool {
         self.is_in_overtime
     }

@@ -6,7 +6,7 @@ use super::{
     fairness::random_answer,
     replay::{Replay, as_lane},
 };
-use crate::model::{Branch, Choices, Coverage, Entry, Forced, LaneId, Role, Trace};
+use crate::model::{Branch, ChoiceKind, Choices, Coverage, Entry, Forced, LaneId, Role, Trace};
 
 /// The most choices that may put progress off in one run.
 const MAX_STALLS: u32 = 3;
@@ -56,6 +56,8 @@ impl Strategy for Exhaustive {
     }
 
     fn answer(&mut self, mut question: Question<'_>, choice: &Choice) -> Option<u64> {
+        // This search covers the orders at awaits, and none between them.
+        (choice.kind != ChoiceKind::Preempt).then_some(())?;
         let forced = self.prefix.forced_answer(&mut question);
         let role = choice.kind.role();
         let is_too_deep = self.depth == MAX_DEPTH || question.plain.is_late();

@@ -131,6 +131,11 @@ impl PlainOrder {
         iter::successors(self.oldest, |lane| self.slots[lane.index()].newer)
     }
 
+    /// The key of a lane that is ready.
+    pub fn key_of(&self, lane: LaneId) -> Option<LaneKey> {
+        Some(self.slots.get(lane.index())?.event?.key.lane)
+    }
+
     pub fn lane_of(&self, key: LaneKey) -> Option<LaneId> {
         self.lanes.get(&key).copied()
     }

@@ -6,7 +6,8 @@ use super::{
     plain::PlainOrder,
 };
 use crate::model::{
-    ChoiceKind, Departure, Entry, LaneId, LaneKey, Mark, Position, Site, Step, StepKey, Trace, mix,
+    ChoiceKind, Departure, Entry, LaneId, LaneKey, Map, Mark, Position, Site, Step, StepKey, Trace,
+    mix,
 };
 
 /// Sees each entry of a trace as it is made.
@@ -21,8 +22,8 @@ pub(super) struct Recorder {
     entries: Vec<Entry>,
     /// The last step of the current lane.
     key: StepKey,
-    /// For each lane, the last choice of each kind and context that has come up in it.
-    asked: Vec<Vec<Position>>,
+    /// The last choice that has come up, for each lane, kind and context.
+    asked: Map<(LaneId, ChoiceKind, u64), Position>,
     choices: u64,
     history: u64,
 }
@@ -37,7 +38,7 @@ impl Recorder {
             sink,
             entries: Vec::new(),
             key: StepKey::default(),
-            asked: Vec::new(),
+            asked: Map::default(),
             choices: 0,
             history: 0,
         }
@@ -66,7 +67,9 @@ impl Recorder {
         let lane = wanted.filter(|&lane| self.plain.is_ready(lane)).unwrap_or(plain_lane);
         let event = self.plain.take(lane)?;
         if lane != plain_lane {
-            self.depart(mark, position, lane.0.into(), event.key.lane, event.site);
+            let passed_over = self.plain.key_of(plain_lane);
+            let departure = self.departure(mark, position, event.key.lane, event.site);
+            self.depart(Departure { answer: lane.0.into(), passed_over, ..departure });
         }
         if options > 1 {
             self.conclude(mark, position, options, lane.0.into());
@@ -84,11 +87,25 @@ impl Recorder {
         let wanted = self.strategy.answer(question, choice);
         let answer = wanted.filter(|&answer| answer < choice.options).unwrap_or(0);
         self.fairness.note(choice, answer != 0 && !is_due);
-        if answer != 0 {
-            self.depart(mark, position, answer, choice.key.lane, choice.site);
-        }
-        self.conclude(mark, position, choice.options, answer);
+        self.note_answer(choice, mark, position, answer);
         answer
+    }
+
+    /// Records `answer` as if the strategy had given it.
+    pub fn impose(&mut self, choice: &Choice, answer: u64) {
+        let position = self.position_of(choice);
+        self.note_answer(choice, self.mark(position, choice.options), position, answer);
+    }
+
+    fn note_answer(&mut self, choice: &Choice, mark: Mark, position: Position, answer: u64) {
+        if answer != 0 {
+            let departure = self.departure(mark, position, choice.key.lane, choice.site);
+            self.depart(Departure { answer, ..departure });
+        }
+        // See `Forced::stop_at` for why a stop that is not made leaves no mark.
+        if answer != 0 || choice.kind != ChoiceKind::Preempt {
+            self.conclude(mark, position, choice.options, answer);
+        }
     }
 
     /// Notes that a step begins. `describe` is not called once the trace is full.
@@ -113,22 +130,15 @@ impl Recorder {
     }
 
     fn position_of(&mut self, choice: &Choice) -> Position {
-        let Choice { key, kind, context, .. } = *choice;
-        let mut position = Position { key, kind, context, nth: 0 };
-        if self.asked.len() <= choice.lane.index() {
-            self.asked.resize_with(choice.lane.index() + 1, Vec::new);
-        }
-        let asked = &mut self.asked[choice.lane.index()];
-        match asked.iter_mut().find(|last| (last.kind, last.context) == (kind, context)) {
-            Some(last) => {
-                if last.key == choice.key {
-                    position.nth = last.nth.wrapping_add(1);
-                }
-                *last = position;
-            }
-            None => asked.push(position),
-        }
-        position
+        let Choice { lane, key, kind, context, .. } = *choice;
+        let first = Position { key, kind, context, nth: 0 };
+        let next = |last: &mut Position| {
+            *last = Position {
+                nth: if last.key == key { last.nth.wrapping_add(1) } else { 0 },
+                ..first
+            };
+        };
+        *self.asked.entry((lane, kind, context)).and_modify(next).or_insert(first)
     }
 
     fn history_with(&self, position: Position, options: u64) -> u64 {
@@ -148,21 +158,26 @@ impl Recorder {
         }
     }
 
-    fn depart(&mut self, mark: Mark, position: Position, answer: u64, lane: LaneKey, site: Site) {
-        if self.trace.departures.len() == Trace::LIMIT {
-            self.trace.lost_departures += 1;
-            return;
-        }
-        let (place, steps_before) = (site.into(), self.trace.steps.len());
-        self.log(Entry::Departure(Departure {
+    /// A departure here and now, which has yet to be given its answer.
+    fn departure(&self, mark: Mark, position: Position, lane: LaneKey, site: Site) -> Departure {
+        Departure {
             mark,
             position,
-            answer,
+            answer: 0,
             lane,
-            place,
+            passed_over: None,
+            place: site.into(),
             chain: None,
-            steps_before,
-        }));
+            steps_before: self.trace.steps.len(),
+        }
+    }
+
+    fn depart(&mut self, departure: Departure) {
+        if self.trace.departures.len() < Trace::LIMIT {
+            self.log(Entry::Departure(departure));
+        } else {
+            self.trace.lost_departures += 1;
+        }
     }
 
     fn log(&mut self, entry: Entry) {

@@ -1,7 +1,7 @@
 //! Replays a schedule.
 
 use super::{Choice, Question, Strategy};
-use crate::model::{Choices, Entry, Forced, LaneId, Mark};
+use crate::model::{ChoiceKind, Choices, Entry, Forced, LaneId, Mark, Position};
 
 /// How far past its last forced choice a schedule is taken to reach, if it does not say.
 const ASSUMED_REACH: u64 = 100_000;
@@ -50,6 +50,11 @@ impl Strategy for Replay {
     }
 
     fn answer(&mut self, mut question: Question<'_>, _: &Choice) -> Option<u64> {
+        if let Position { kind: ChoiceKind::Preempt, context, nth, .. } = question.position {
+            let here = Forced { index: question.mark.index, answer: Forced::stop_at(context, nth) };
+            (self.forced.last() == Some(&here)).then_some(())?;
+            return self.forced_answer(&mut question).and(Some(1));
+        }
         let fair_answer = question.fair_answer.filter(|_| question.mark.index > self.reach);
         self.forced_answer(&mut question).or(fair_answer)
     }

@@ -4,9 +4,12 @@ mod branches;
 mod function_names;
 mod owner;
 mod stack;
+mod test_code;
 mod user_frames;
 
 pub use branches::lines_of_branches;
+pub use function_names::function_at;
 pub use owner::is_users;
 pub use stack::{Stack, cut_stacks_at, stack_position};
+pub use test_code::{is_in_test_file, is_named_for_tests};
 pub(crate) use user_frames::UserFrames;

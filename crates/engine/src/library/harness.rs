@@ -10,8 +10,7 @@ use interleavings_core::{
 };
 use interleavings_protocol::hooks::{BodyEnd, Foreign, HarnessRun, RunEnd, Sink};
 
-use super::tasks::discard_if_yield_was_lost;
-use crate::threads::{Launch, Outcome, World, enter, with_world};
+use crate::threads::{Launch, Outcome, World, discard_if_yield_was_lost, enter, with_world};
 
 /// The table's name changes with any JSON that passes through it, so both sides agree on that.
 const SAME_FORMAT: &str = "the library and the engine have one format";
@@ -52,7 +51,7 @@ impl HarnessRun for LaunchedRun {
 
     fn end_body(&self, end: BodyEnd<'_>) {
         in_run(|run, world| {
-            discard_if_yield_was_lost(run);
+            discard_if_yield_was_lost(run, world);
             match end {
                 BodyEnd::Returned => run.begin_draining(),
                 BodyEnd::Failed(text) => run.fail(Fault::error(text.to_owned())),

@@ -8,7 +8,7 @@ use interleavings_core::{
 };
 use interleavings_protocol::hooks::{Polled, Spawn, TaskPoll};
 
-use crate::threads::{Stretch, World, as_user, spawn_here, with_world};
+use crate::threads::{Stretch, World, as_user, discard_if_yield_was_lost, spawn_here, with_world};
 
 /// Adds a task for this thread to poll. False if this thread polls none.
 pub fn spawn(spawn: Spawn, site: Site, mut poll: TaskPoll) -> bool {
@@ -32,20 +32,12 @@ fn step(spawn: Spawn, site: Site, cx: &mut Context<'_>, poll: &mut TaskPoll) -> 
         return Poll::Pending;
     }
     with_world(|run, world| {
-        discard_if_yield_was_lost(run);
+        discard_if_yield_was_lost(run, world);
         if polled == Polled::Panicked {
             fail_with_panic(spawn, site, run, world);
         }
     });
     Poll::Ready(())
-}
-
-/// A future that ends in the poll in which we made it yield has not passed our yield on, as
-/// `now_or_never` does not. What follows from that is not the test's fault.
-pub fn discard_if_yield_was_lost(run: &mut Run) {
-    if Stretch::get().forced_to_yield.is_some() {
-        run.discard();
-    }
 }
 
 fn fail_with_panic(spawn: Spawn, site: Site, run: &mut Run, world: &mut World) {

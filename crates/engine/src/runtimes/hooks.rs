@@ -62,7 +62,8 @@ impl Runtimes for RuntimeHooks {
         saw(Sighting::Overlap);
         let change = if is_entering { 1 } else { -1 };
         Stretch::update(|stretch| {
-            stretch.branchings = stretch.branchings.saturating_add_signed(change)
+            stretch.branchings = stretch.branchings.saturating_add_signed(change);
+            stretch.holds_yield &= !is_entering;
         });
     }
 

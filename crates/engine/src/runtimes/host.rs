@@ -14,7 +14,7 @@ use interleavings_protocol::hooks::{
     self, Foreign, Host, Pause, PollFn, Runnable, Runtime, Shape, Task,
 };
 
-use super::{task_panics::judge_task_panic, tasks::Tasks, yields};
+use super::{task_panics::TaskEnd, tasks::Tasks, yields};
 use crate::threads::{
     self, Home, Mailbox, Mode, Pool, PoolId, Reason, Stretch, World, as_user, block, enter,
     keep_a_spare_thread, spawn_task, with_world,
@@ -42,6 +42,11 @@ pub struct RuntimeHost {
 impl RuntimeHost {
     pub fn new(run: &mut Run, world: &mut World, shape: Shape) -> Self {
         let asked_for = if let Shape::MultiThread(count) = shape { count } else { 0 };
+        if world.is_pilot() {
+            let observed = run.observed();
+            observed.has_current_thread_runtime |= asked_for == 0;
+            observed.has_multi_thread_runtime |= asked_for > 0;
+        }
         let could_have_more =
             cfg!(stand_ins) && shape != Shape::Local && asked_for < THREADS_SIDE_BY_SIDE;
         let is_side_by_side = could_have_more && chooses_side_by_side(run, world);
@@ -91,11 +96,13 @@ fn chooses_side_by_side(run: &mut Run, world: &World) -> bool {
     if world.is_pilot() {
         run.observed().could_go_side_by_side = true;
     }
-    match world.briefing.pilot {
-        _ if world.briefing.keeps_tasks_at_home => false,
-        Some(pilot) => pilot != Pilot::Plain,
-        None => run.choose_rarely(ChoiceKind::SideBySide, 2, Some(1), 0) == 1,
+    let is_allowed = !world.briefing.keeps_tasks_at_home;
+    if is_allowed && matches!(world.briefing.pilot, Some(Pilot::SideBySide | Pilot::Seeded)) {
+        run.impose(ChoiceKind::SideBySide);
+        return true;
     }
+    // It is asked even if the answer can only be no, so that a schedule needs no briefing.
+    run.choose_rarely(ChoiceKind::SideBySide, 2, is_allowed.then_some(1), 0) == 1
 }
 
 impl Host for RuntimeHost {
@@ -140,10 +147,12 @@ impl Host for RuntimeHost {
             Stretch::of_poll(site, None).begin();
             job.take().into_iter().for_each(|mut job| as_user(move || (*job)()));
             with_world(|run, world| {
-                let mut fault = world.panics.take_last_of(world.holder)?;
-                fault.notes.push(format!("in the blocking job from {}", Place::from(site)));
-                let counts = !tasks.is_winding_down.load(Relaxed) || world.is_pilot();
-                counts.then(|| judge_task_panic(run, world, fault))
+                let panic = world.panics.take_last_of(world.holder).map(|mut fault| {
+                    fault.notes.push(format!("in the blocking job from {}", Place::from(site)));
+                    fault
+                });
+                let is_late = tasks.is_winding_down.load(Relaxed);
+                TaskEnd { origin: site, panic, is_late }.judge(run, world);
             });
             Poll::Ready(())
         });

@@ -8,10 +8,18 @@ use interleavings_core::{
 };
 use interleavings_protocol::hooks::Polled;
 
-use crate::threads::{Stretch, World, as_user, enter, with_world};
+use crate::threads::{World, as_user, discard_if_yield_was_lost, enter, with_world};
 
-/// Polls the future of the task from `origin`. While its runtime `is_winding_down`, the test has had
-/// what it wanted of the task, and a panic is no failure.
+/// How a task or a blocking job has ended.
+pub struct TaskEnd {
+    /// Where it was spawned.
+    pub origin: Site,
+    pub panic: Option<Fault>,
+    /// Its runtime's last `block_on` had returned, so the test has had what it wanted of the task.
+    pub is_late: bool,
+}
+
+/// Polls the future of the task from `origin`, and judges its end.
 pub fn poll_watched(
     origin: Site,
     cx: &mut Context<'_>,
@@ -19,36 +27,47 @@ pub fn poll_watched(
     is_winding_down: impl FnOnce() -> bool,
 ) -> Polled {
     let polled = as_user(|| poll(cx));
-    if polled == Polled::Panicked {
-        let judge = |run: &mut Run, world: &mut World| {
-            if Stretch::get().forced_to_yield.is_some() {
-                return run.discard();
-            }
+    let judge = |run: &mut Run, world: &mut World| {
+        let has_panicked = polled == Polled::Panicked;
+        if has_panicked && discard_if_yield_was_lost(run, world) {
+            return;
+        }
+        let panic = has_panicked.then(|| {
             let unseen =
                 || Fault::at(FailureKind::Panic, [origin.into()], "a task has panicked".to_owned());
             let mut fault = world.panics.take_last_of(world.holder).unwrap_or_else(unseen);
             fault.notes.push(format!("in the task spawned at {}", Place::from(origin)));
-            if !is_winding_down() || world.is_pilot() {
-                judge_task_panic(run, world, fault);
-            }
-        };
+            fault
+        });
+        TaskEnd { origin, panic, is_late: is_winding_down() }.judge(run, world);
+    };
+    if polled != Polled::Pending {
         enter(|| with_world(judge));
     }
     polled
 }
 
-/// A panic that the plain order has too is the test's own business.
-pub fn judge_task_panic(run: &mut Run, world: &World, mut fault: Fault) {
-    let places = &fault.key.places;
-    let is_usual = places.iter().all(|place| world.briefing.task_panics.contains(place));
-    let is_expected =
-        run.config.allow_task_panics || (is_usual && run.config.kind == RunKind::Process);
-    if matches!(world.briefing.pilot, Some(Pilot::Plain | Pilot::SideBySide)) {
-        run.observed().task_panics.extend(places.iter().cloned());
-    } else if !is_expected && !run.is_over() {
-        fault
-            .notes
-            .extend((!is_usual).then(|| "it has no such panic in the plain order".to_owned()));
-        run.fail(fault);
+impl TaskEnd {
+    /// A panic that every order has is the test's own business. The first pilots say which those
+    /// may be, and the command strikes one out when a run's account shows an order without it.
+    pub fn judge(self, run: &mut Run, world: &mut World) {
+        let line =
+            self.panic.as_ref().and_then(|fault| fault.key.places.first().map(Place::digest));
+        let (pilot, expected) = (world.briefing.pilot, &world.briefing.task_panics);
+        let is_plain = pilot == Some(Pilot::Plain);
+        if !self.is_late && (is_plain || !expected.is_empty()) {
+            let (ends, origin) = (&mut world.account.task_ends, Place::from(self.origin).digest());
+            *ends.counts.entry(origin).or_default() += 1;
+            ends.panics.extend(line.map(|line| (line, origin)));
+        }
+        let Some((mut fault, line)) = self.panic.zip(line) else { return };
+        let is_usual = expected.contains(&line) && run.config.kind == RunKind::Process;
+        if is_plain || (self.is_late && pilot == Some(Pilot::SideBySide)) {
+            run.observed().task_panics.push(line);
+        } else if !(self.is_late || is_usual || run.config.allow_task_panics || run.is_over()) {
+            let note = "not every order has this panic";
+            fault.notes.extend((!expected.contains(&line)).then(|| note.to_owned()));
+            run.fail(fault);
+        }
     }
 }

@@ -18,7 +18,7 @@ const YIELDS_A_HALVING: u64 = 8;
 /// A poll's first operation is mostly the one that it was woken for.
 const RARER_WHEN_WOKEN: u64 = 3;
 
-/// Whether the operation that is about to begin must yield first.
+/// Whether an operation must yield where it spends tokio's budget.
 ///
 /// As when tokio's budget is spent, the poll's later operations then yield too.
 pub fn is_forced(run: &mut Run, world: &mut World, waker: &Waker) -> bool {
@@ -27,7 +27,10 @@ pub fn is_forced(run: &mut Run, world: &mut World, waker: &Waker) -> bool {
         return false;
     }
     if let Some(held) = stretch.forced_to_yield {
-        Stretch::update(|stretch| stretch.forced_to_yield = Some(held + 1));
+        Stretch::update(|stretch| {
+            stretch.forced_to_yield = Some(held + 1);
+            stretch.holds_yield |= stretch.is_yielding();
+        });
         return stretch.is_yielding();
     }
     let (task, is_first) = (run.stepping.task(), stretch.operations == 0);
@@ -47,7 +50,7 @@ pub fn is_forced(run: &mut Run, world: &mut World, waker: &Waker) -> bool {
     }
     Stretch::update(|stretch| {
         (stretch.operations, stretch.has_acted) = (stretch.operations + 1, true);
-        stretch.forced_to_yield = is_forced.then_some(0);
+        (stretch.forced_to_yield, stretch.holds_yield) = (is_forced.then_some(0), is_forced);
     });
     is_forced
 }

@@ -20,10 +20,13 @@ fn wait_for_child(kind: idtype_t, id: id_t, options: c_int) {
                 || info.si_pid() != 0
         }
     };
-    intercept(|_| match has_news() {
-        true => {}
-        false if options & libc::WNOHANG != 0 => count_attempt(),
-        false => drop(block(Reason::System(Box::new(has_news)), None)),
+    intercept(|_| {
+        with_world(|_, world| world.peers.has_had_child = true);
+        match has_news() {
+            true => {}
+            false if options & libc::WNOHANG != 0 => count_attempt(),
+            false => drop(block(Reason::System(Box::new(has_news)), None)),
+        }
     });
 }
 

@@ -18,6 +18,8 @@ mod copying;
 mod entropy;
 mod exports;
 #[cfg(stand_ins)]
+mod files;
+#[cfg(stand_ins)]
 mod locks;
 #[cfg(stand_ins)]
 mod memory;

@@ -1,12 +1,12 @@
 //! Makes the runs that the command asks for, each in a process of its own.
 
-use std::{io, os::unix::net::UnixStream, sync::Arc};
+use std::{io, mem, os::unix::net::UnixStream, sync::Arc};
 
 use interleavings_core::{
     executor::{RunKind, RunRequest, keep_temp_dirs_in},
     model::site_of_the_test,
-    process::{Ended, Message, Serving, wire::Wire},
-    search::TraceSink,
+    process::{Message, Serving, wire::Wire},
+    search::{Plan, TraceSink},
 };
 
 use crate::{
@@ -43,7 +43,7 @@ impl Server {
 
     /// Returns only in the process that is to make a run, and gives that run.
     pub fn serve(mut self) -> Arc<Launch> {
-        let request = self.next_request_to_make().unwrap_or_else(|error| match error.kind() {
+        let mut request = self.next_request_to_make().unwrap_or_else(|error| match error.kind() {
             io::ErrorKind::UnexpectedEof => exit_at_once(0),
             _ => refuse(error.to_string()),
         });
@@ -51,14 +51,21 @@ impl Server {
         if let Some(Err(reason)) = self.sandbox.as_ref().map(|sandbox| sandbox.enter()) {
             refuse(reason);
         }
+        // What a child process leaves running is then a child too, and the clock waits for it.
+        #[cfg(target_os = "linux")]
+        let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
         #[cfg(stand_ins)]
         super::processors::stay_on_this_processor();
         let config =
             self.serving.rules.config(site_of_the_test(self.serving.place), RunKind::Process);
         let send_entry = |entry: &_| command::send(&Message::Entry(Box::new(Clone::clone(entry))));
         let sink = request.recorded.is_some().then(|| Box::new(send_entry) as TraceSink);
+        // A run that fails may leave the test unable to fail in that way again. So every run is
+        // recorded, and its account has its schedule.
+        let listener = if sink.is_some() { report } else { report_without_trace };
+        request.recorded.get_or_insert(Plan::Seeded);
         let launch = Launch::new(config, request, sink);
-        launch.deliver_to(report);
+        launch.deliver_to(listener);
         Arc::new(launch)
     }
 
@@ -111,12 +118,13 @@ impl Server {
     }
 }
 
-fn report(Outcome { ended, is_frozen }: &Outcome) {
-    let Ended { result, last_panic } = ended;
-    command::send(&Message::Ended(Box::new(Ended {
-        result: result.clone(),
-        last_panic: last_panic.clone(),
-    })));
+fn report_without_trace(outcome: &mut Outcome) {
+    mem::forget(outcome.ended.result.trace.take());
+    report(outcome);
+}
+
+fn report(Outcome { ended, is_frozen }: &mut Outcome) {
+    command::send(&Message::Ended(Box::new(ended.clone())));
     if *is_frozen {
         exit_at_once(FAILED);
     }

@@ -9,7 +9,7 @@ use std::{
 use libc::{sockaddr, socklen_t};
 use rustix::{
     io::ioctl_fionread,
-    net::{AddressFamily, SocketType, getpeername, getsockname, sockopt},
+    net::{AddressFamily, SocketAddrAny, SocketType, getpeername, getsockname, sockopt},
     process::getpid,
 };
 
@@ -39,19 +39,39 @@ fn noted(file: RawFd, code: c_int) -> c_int {
     code
 }
 
+/// Tells the run of a datagram that `file` has sent to the address at `to`.
+///
+/// # Safety
+///
+/// `to` must be null, or valid for reads of `size` bytes.
+pub unsafe fn note_destination(file: RawFd, to: *const sockaddr, size: socklen_t) {
+    let fits = (size_of::<sockaddr>()..=size_of::<libc::sockaddr_storage>()).contains(&(size as _));
+    let note = |_| {
+        // SAFETY: the caller is using the file, and gives an address whose size has been checked.
+        let (socket, to) =
+            unsafe { (BorrowedFd::borrow_raw(file), SocketAddrAny::read(to.cast(), size)) };
+        let port = SocketAddr::try_from(getsockname(socket).ok()?).ok()?.port();
+        let peer = Peer::Datagrams { port, to: to.try_into().ok() };
+        with_world(|_, world| world.peers.add(file, peer))
+    };
+    if file >= 0 && !to.is_null() && fits {
+        keeping_errno(|| intercept(note));
+    }
+}
+
 /// Also turns Nagle's algorithm off, under which a second small write waits 40 ms of real time.
 fn peer_of(socket: BorrowedFd<'_>) -> Option<Peer> {
     if sockopt::socket_domain(socket).ok()? == AddressFamily::UNIX {
         let is_foreign = sockopt::socket_peercred(socket).is_ok_and(|peer| peer.pid != getpid());
         return Some(if is_foreign { Peer::Foreign } else { Peer::Own });
     }
-    if sockopt::socket_type(socket).ok()? != SocketType::STREAM {
-        return Some(Peer::Own);
-    }
-    let _ = sockopt::set_tcp_nodelay(socket, true);
     let is_loopback = |address: SocketAddr| address.ip().to_canonical().is_loopback();
     let own = SocketAddr::try_from(getsockname(socket).ok()?).ok()?;
     let peer = getpeername(socket).ok().flatten().and_then(|peer| SocketAddr::try_from(peer).ok());
+    if sockopt::socket_type(socket).ok()? != SocketType::STREAM {
+        return Some(Peer::Datagrams { port: own.port(), to: peer });
+    }
+    let _ = sockopt::set_tcp_nodelay(socket, true);
     Some(match peer {
         _ if sockopt::socket_acceptconn(socket) == Ok(true) => Peer::Listener { port: own.port() },
         Some(peer) => {
@@ -79,6 +99,12 @@ fn is_sending(connections: &[RawFd]) -> bool {
 }
 
 stand_in! { real:
+    fn bind(file: c_int, address: *const sockaddr, size: socklen_t) -> c_int {
+        let code = real(file, address, size);
+        // A stream has no peer until it listens or connects.
+        if keeping_errno(|| intercept(|_| is_stream(file))) == Some(false) { noted(file, code) } else { code }
+    }
+
     fn listen(file: c_int, backlog: c_int) -> c_int {
         noted(file, real(file, backlog))
     }

@@ -13,8 +13,10 @@ use libc::{iovec, msghdr, sockaddr, socklen_t};
 use rustix::fs::{FileType, OFlags, fcntl_getfl, fstat};
 
 use super::{
+    files::note_change,
     polling::{counted, wait_for_file},
     real::{errno, fail},
+    sockets::note_destination,
 };
 use crate::threads::{Mode, Stretch, Waited, intercept, with_world};
 
@@ -36,11 +38,14 @@ pub fn begin_write(file: c_int, flags: c_int) -> Option<Channel> {
         let file = unsafe { BorrowedFd::borrow_raw(file) };
         let blocks =
             flags & libc::MSG_DONTWAIT == 0 && !fcntl_getfl(file).ok()?.contains(OFlags::NONBLOCK);
-        match FileType::from_raw_mode(blocks.then(|| fstat(file))?.ok()?.st_mode) {
-            FileType::Socket => Some(Channel::Socket),
-            FileType::Fifo => Some(Channel::Pipe),
-            _ => None,
+        let status = blocks.then(|| fstat(file))?.ok()?;
+        match FileType::from_raw_mode(status.st_mode) {
+            FileType::Socket => return Some(Channel::Socket),
+            FileType::Fifo => return Some(Channel::Pipe),
+            FileType::RegularFile => note_change(&status),
+            _ => {}
         }
+        None
     })?
 }
 
@@ -93,15 +98,15 @@ fn send_in_parts(file: c_int, least: usize, send_from: impl Fn(usize) -> isize) 
 
 stand_in! { real:
     fn write(file: c_int, buffer: *const c_void, length: usize) -> isize {
-        match begin_write(file, 0).filter(|_| length > 0) {
-            None => counted(real(file, buffer, length)),
+        counted(match begin_write(file, 0).filter(|_| length > 0) {
+            None => real(file, buffer, length),
             // SAFETY: the arguments are the caller's, and a `send` with no flags is a `write`.
-            Some(Channel::Socket) => unsafe { send(file, buffer, length, 0) },
+            Some(Channel::Socket) => return unsafe { send(file, buffer, length, 0) },
             // A pipe that is ready has room for this much.
             Some(Channel::Pipe) => write_in_parts(file, length, |done| {
                 real(file, buffer.wrapping_byte_add(done), (length - done).min(libc::PIPE_BUF))
             }),
-        }
+        })
     }
 
     fn writev(file: c_int, parts: *const iovec, count: c_int) -> isize {
@@ -132,21 +137,29 @@ stand_in! { real:
             real(file, buffer.wrapping_byte_add(done), length - done, flags, to, size)
         };
         note_socket();
-        match begin_write(file, flags) {
-            None => counted(send_from(0, flags)),
+        let count = match begin_write(file, flags) {
+            None => send_from(0, flags),
             Some(_) => {
                 send_in_parts(file, length, |done| send_from(done, flags | libc::MSG_DONTWAIT))
             }
-        }
+        };
+        // SAFETY: the caller gives an address of this size, or null.
+        unsafe { note_destination(file, to, size) };
+        counted(count)
     }
 
     fn sendmsg(file: c_int, message: *const msghdr, flags: c_int) -> isize {
         note_socket();
-        match begin_write(file, flags) {
-            None => counted(real(file, message, flags)),
+        let count = match begin_write(file, flags) {
+            None => real(file, message, flags),
             // It ends with the first part, since what goes with a message must not be sent twice.
             Some(_) => send_in_parts(file, 0, |_| real(file, message, flags | libc::MSG_DONTWAIT)),
+        };
+        // SAFETY: the caller gives a message, which has an address of the size that it says, or null.
+        unsafe {
+            message.as_ref().inspect(|it| note_destination(file, it.msg_name.cast(), it.msg_namelen));
         }
+        counted(count)
     }
 }
 

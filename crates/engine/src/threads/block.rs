@@ -91,9 +91,7 @@ fn suspend(reason: Reason<'_>, timeout: Option<Duration>) -> Option<Waited> {
         suspension.end(run);
         has_condition && !world.conditions.remove(world.holder)
     })?;
-    Stretch::update(|stretch| {
-        (stretch.has_acted, stretch.spins, stretch.contested_spins) = (false, 0, 0)
-    });
+    Stretch::update(Stretch::begin_step);
     let is_woken = was_met || ticket.is_some_and(|ticket| ticket.was_called());
     Some(if is_woken { Waited::Woken } else { Waited::TimedOut })
 }

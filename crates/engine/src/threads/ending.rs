@@ -3,9 +3,10 @@
 use std::{mem, thread, time::Duration};
 
 use interleavings_core::{
-    executor::{Run, RunKind},
-    process::Ended,
+    executor::{Run, RunKind, RunResult},
+    process::{Account, Ended},
 };
+use rustix::time::{ClockId, clock_gettime};
 
 use super::{
     outcome::Outcome,
@@ -35,7 +36,8 @@ pub fn end_run() {
     };
     let Turn { run, mut world } = Turn::take();
     let kind = world.kind;
-    let ended = Ended { result: run.finish(&world.request), last_panic: world.panics.take_cause() };
+    let (result, last_panic) = (run.finish(&world.request), world.panics.take_cause());
+    let ended = Ended { account: close_account(&mut world, &result), result, last_panic };
     let undelivered = world.mailbox.close();
     world.outlet.deliver(Outcome { ended, is_frozen });
     if is_frozen {
@@ -49,6 +51,17 @@ pub fn end_run() {
         // The process is about to end, and nothing here is worth the time to free it.
         mem::forget((world, undelivered));
     }
+}
+
+fn close_account(world: &mut World, result: &RunResult) -> Account {
+    let mut account = mem::take(&mut world.account);
+    let schedule = result.choices(world.request.seed).filter(|_| world.kind == RunKind::Process);
+    account.schedule = schedule.map(|choices| choices.to_string());
+    account.processor_time =
+        Duration::try_from(clock_gettime(ClockId::ProcessCPUTime)).unwrap_or_default();
+    account.footprint.has_sockets = world.peers.has_sockets;
+    account.footprint.has_outsiders = world.peers.has_met_outsiders();
+    account
 }
 
 fn report_observations(run: &mut Run, world: &World) {

@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use interleavings_core::executor::Run;
+use interleavings_core::executor::{Run, RunRequest};
 
 use super::{turn::with_world, world::World};
 
@@ -40,18 +40,24 @@ pub fn pass_time(run: &mut Run, world: &mut World) -> bool {
     let may_have_threads = !cfg!(stand_ins) && run.clock.next_deadline(&run.lanes).is_none();
     let is_exposed =
         may_have_threads || !world.peers.signal_delay.is_zero() || world.peers.reach_outside();
-    let has_patience =
-        !world.drivers.is_any_paused() || world.idling.in_all < LONGEST_WAIT_IF_PAUSED;
+    let RunRequest { keeps_pace, patience, .. } = world.request;
+    let is_paused = world.drivers.is_any_paused();
+    let longest = if is_paused { Some(LONGEST_WAIT_IF_PAUSED) } else { patience };
+    let has_patience = longest.is_none_or(|longest| world.idling.in_all < longest);
+    let is_early = |wait| (is_exposed || keeps_pace) && world.idling.towards_next_timer < wait;
+    let may_be_called = keeps_pace && world.peers.has_sockets;
     match wait {
-        Some(wait) if is_exposed && has_patience && world.idling.towards_next_timer < wait => {}
+        Some(wait) if is_early(wait) && has_patience => {}
         Some(wait) => {
+            world.account.has_outrun |= is_early(wait) && !is_paused;
             world.skip(run, wait);
             run.clock.jump_to(run.clock.now(), run.steps(), &mut run.lanes);
             run.spend_steps(STEPS_PER_JUMP);
             (world.idling.since, world.idling.towards_next_timer) = Default::default();
             return true;
         }
-        None if is_exposed && idle_for < LONGEST_WAIT => {}
+        None if is_exposed && idle_for < patience.unwrap_or_default().max(LONGEST_WAIT) => {}
+        None if may_be_called && idle_for < patience.unwrap_or(LONGEST_WAIT) => {}
         None if idle_for < run.begin_wait_for_thread() => {}
         None => {
             run.end_wait_for_thread(false);

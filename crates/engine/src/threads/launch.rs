@@ -37,12 +37,14 @@ impl Launch {
         let outlet = Arc::<Outlet>::default();
         let run = Handover::begin(config, &request, sink);
         let mut world = Box::new(World::new(config.kind, request, Arc::clone(&outlet)));
-        world.roster.add_thread(Post { pool: None, root: Some(TaskId::BODY) }, world.request.seed);
+        world
+            .roster
+            .add_thread(Post { pool: None, root: Some(TaskId::BODY) }, world.entropy_seed());
         Self { turn: Mutex::new(Some(Turn { run, world })), outlet }
     }
 
     /// Has the thread that ends the run call `listener`, before any other thread goes on.
-    pub fn deliver_to(&self, listener: fn(&Outcome)) {
+    pub fn deliver_to(&self, listener: fn(&mut Outcome)) {
         self.outlet.listener.get_or_init(|| listener);
     }
 

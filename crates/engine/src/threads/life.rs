@@ -48,7 +48,7 @@ impl Newcomer {
                 )
             }
         };
-        let id = world.roster.add_thread(post, mix(world.request.seed, birth));
+        let id = world.roster.add_thread(post, mix(world.entropy_seed(), birth));
         Self::of(id, world, Stretch::get().context())
     }
 

@@ -22,7 +22,7 @@ pub struct Outcome {
 #[derive(Default)]
 pub struct Outlet {
     /// Is called first, on the thread that ends the run.
-    pub listener: OnceLock<fn(&Outcome)>,
+    pub listener: OnceLock<fn(&mut Outcome)>,
     steps: AtomicU64,
     outcome: Mutex<Option<Outcome>>,
     filled: Condvar,
@@ -33,8 +33,8 @@ impl Outlet {
         self.steps.store(steps, Relaxed);
     }
 
-    pub fn deliver(&self, outcome: Outcome) {
-        self.listener.get().inspect(|listener| listener(&outcome));
+    pub fn deliver(&self, mut outcome: Outcome) {
+        self.listener.get().inspect(|listener| listener(&mut outcome));
         *lock(&self.outcome) = Some(outcome);
         self.filled.notify_one();
     }

@@ -1,6 +1,6 @@
 //! The panics that a run's threads have had.
 
-use interleavings_core::model::{Fault, excerpt};
+use interleavings_core::model::{Fault, Place, excerpt};
 
 use super::pools::ThreadId;
 
@@ -26,6 +26,11 @@ impl Panics {
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// Where the thread last panicked.
+    pub fn last_place_of(&self, thread: ThreadId) -> Option<&Place> {
+        self.0.iter().rfind(|seen| seen.thread == thread)?.fault.key.places.first()
     }
 
     /// Takes out the thread's last panic.

@@ -1,6 +1,11 @@
 //! What the run knows of who may write to its files, so that its clock does not outrun them.
 
-use std::{mem, os::fd::RawFd, time::Duration};
+use std::{
+    mem,
+    net::{IpAddr, SocketAddr},
+    os::fd::RawFd,
+    time::Duration,
+};
 
 use interleavings_core::model::Set;
 use rustix::{
@@ -17,7 +22,12 @@ pub enum Peer {
         ports: [u16; 2],
         is_loopback: bool,
     },
-    /// It sends datagrams, or its other end is in this process.
+    Datagrams {
+        port: u16,
+        /// Where it sends them, if that is known.
+        to: Option<SocketAddr>,
+    },
+    /// Its other end is in this process.
     Own,
     Foreign,
 }
@@ -31,7 +41,10 @@ pub struct Peers {
     pub is_sending: Option<fn(&[RawFd]) -> bool>,
     /// A signal may still be on its way to a handler, for this much real time.
     pub signal_delay: Duration,
+    /// The run has waited for a child process.
+    pub has_had_child: bool,
     listening_ports: Set<u16>,
+    datagram_ports: Set<u16>,
     has_foreign_socket: bool,
     /// A file has been written to or closed since the run last looked at what is ready.
     has_news: bool,
@@ -46,6 +59,13 @@ impl Peers {
                 let is_own = ports.iter().any(|port| self.listening_ports.contains(port));
                 self.has_foreign_socket |= !(is_own && is_loopback);
                 self.connections.push(file);
+            }
+            Peer::Datagrams { port, to } => {
+                self.datagram_ports.insert(port);
+                let is_here = |ip: IpAddr| ip.is_loopback() || ip.is_unspecified();
+                self.has_foreign_socket |= to.is_some_and(|to| {
+                    !(is_here(to.ip().to_canonical()) && self.datagram_ports.contains(&to.port()))
+                });
             }
             Peer::Own => {}
             Peer::Foreign => self.has_foreign_socket = true,
@@ -67,6 +87,11 @@ impl Peers {
 
     pub fn is_sending(&self) -> bool {
         self.is_sending.is_some_and(|is_sending| is_sending(&self.connections))
+    }
+
+    /// Whether the run has dealt with another process at any time.
+    pub fn has_met_outsiders(&self) -> bool {
+        self.has_had_child || self.reach_outside()
     }
 
     /// Whether something that is not in the run may act at any time.

@@ -154,7 +154,7 @@ fn give_chore(world: &mut World, duty: Duty) -> Next {
 }
 
 fn start_helper(world: &mut World) -> ThreadId {
-    let helper = world.roster.add_thread(Post::default(), world.request.seed);
+    let helper = world.roster.add_thread(Post::default(), world.entropy_seed());
     let seat = Arc::clone(&world.roster[helper].seat);
     world.helpers.push(helper);
     thread::spawn(move || {

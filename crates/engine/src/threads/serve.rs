@@ -9,6 +9,7 @@ use interleavings_core::{
 
 use super::{
     life::take_first_duty,
+    lost_yields::discard_if_yield_was_lost,
     mode::Mode,
     pools::{PoolId, ThreadId},
     roster::Post,
@@ -68,9 +69,8 @@ fn poll_root(
 ) -> Poll<()> {
     Stretch::of_poll(site, None).begin();
     let outcome = as_user(|| poll(&mut Context::from_waker(waker)));
-    if outcome.is_ready() && Stretch::get().forced_to_yield.is_some() {
-        // The future has not passed our yield on, as an assertion on `poll!` does not.
-        with_world(|run, _| run.discard());
+    if outcome.is_ready() {
+        with_world(|run, world| discard_if_yield_was_lost(run, world));
     }
     outcome
 }

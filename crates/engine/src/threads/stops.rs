@@ -10,7 +10,7 @@ use std::{
 
 use interleavings_core::{
     executor::{Here, Run},
-    model::{ChoiceKind, mix},
+    model::{ChoiceKind, Forced, mix},
 };
 use interleavings_protocol::atomics::{Hook, Kind, Operation};
 
@@ -26,8 +26,9 @@ use super::{
 
 /// After this many atomic operations in one step, a thread may be spinning on another.
 const SPINS: u32 = 20_000;
-/// The same, for the operations on memory that lanes are known to share.
-const CONTESTED_SPINS: u32 = 200;
+/// The same, for the operations on one address. Neither depends on what the pilots have learned, so
+/// a replay stands aside where its run did.
+const REPEATS: u32 = 200;
 /// What an atomic operation and the code around it may take, in a debug build on a slow machine.
 const TIME_PER_SPIN: Duration = Duration::from_nanos(100);
 /// A system call that finds nothing to do counts as this many atomic operations.
@@ -50,8 +51,12 @@ pub(super) fn begin_reporting_atomics() {
 pub fn before_atomic(operation: Operation) {
     intercept(|mode| {
         let stretch = Stretch::update(|stretch| {
-            stretch.spins +=
-                u32::from(!operation.could_count_references() && operation.kind != Kind::AfterLoad);
+            if !operation.could_count_references() && operation.kind != Kind::AfterLoad {
+                stretch.spins += 1;
+                if mode == Mode::User {
+                    stretch.watch(operation.address);
+                }
+            }
             *stretch
         });
         if stand_aside_if_spinning(&stretch) {
@@ -77,14 +82,13 @@ pub fn count_attempt() {
 }
 
 fn stand_aside_if_spinning(stretch: &Stretch) -> bool {
-    if stretch.spins < SPINS && stretch.contested_spins < CONTESTED_SPINS {
+    if stretch.spins < SPINS && stretch.repeats < REPEATS {
         return false;
     }
     // A thread that has been alone for long is given longer, since standing aside is then only a cost.
     let patience =
         with_world(|run, world| if run.lanes.has_ready() { 0 } else { world.lone_asides });
-    let is_spinning =
-        stretch.spins >= SPINS || stretch.contested_spins / CONTESTED_SPINS > patience.unwrap_or(0);
+    let is_spinning = stretch.spins >= SPINS || stretch.repeats / REPEATS > patience.unwrap_or(0);
     if is_spinning {
         stand_aside(TIME_PER_SPIN * stretch.spins);
     }
@@ -92,8 +96,8 @@ fn stand_aside_if_spinning(stretch: &Stretch) -> bool {
 }
 
 fn consider(stretch: &Stretch, operation: Operation) {
-    let context =
-        mix(stretch.context(), (operation.kind as u64) << 8 | u64::from(operation.ordering));
+    let how = (operation.kind as u64) << 8 | u64::from(operation.ordering);
+    let context = context_of_stop(stretch, how);
     let Some(visit) = with_world(|run, world| visit(run, world, stretch, context, operation))
     else {
         return;
@@ -108,16 +112,17 @@ fn consider(stretch: &Stretch, operation: Operation) {
         let touch = Here::Touch { address: operation.address, is_write: operation.writes() };
         with_world(|run, _| run.note_calls(touch));
     }
-    Stretch::update(|stretch| {
-        stretch.has_acted |= visit.acts;
-        stretch.contested_spins += u32::from(visit.is_contested);
-    });
+    Stretch::update(|stretch| stretch.has_acted |= visit.acts);
+}
+
+/// A hash of the calls that have led here and of `how` the thread acts, short enough for a schedule.
+fn context_of_stop(stretch: &Stretch, how: u64) -> u64 {
+    mix(stretch.context(), how) >> (u64::BITS - Forced::CONTEXT_BITS)
 }
 
 /// What becomes of one atomic operation.
 #[derive(Default)]
 struct Visit {
-    is_contested: bool,
     stops: bool,
     /// Another lane could see it.
     acts: bool,
@@ -137,27 +142,25 @@ fn visit(
         world.survey.add(Access { task, step: run.steps(), context, operation, could_stop });
     }
     let points = &world.briefing.stop_points;
-    let point = points.get(&context).filter(|point| {
-        point
-            .only_visits
-            .as_ref()
-            .is_none_or(|contested| contested.contains(&world.survey.count_visit(task, context)))
-    });
     // The first pilots have no points yet, and take any operation for one that another lane sees.
-    let Some(point) = point else { return Visit { acts: points.is_empty(), ..Visit::default() } };
-    let rarity = could_stop.then_some(point.rarity);
+    let Some(point) = points.get(&context) else {
+        return Visit { acts: points.is_empty(), ..Visit::default() };
+    };
+    let is_contested = (point.only_visits.as_ref())
+        .is_none_or(|contested| contested.contains(&world.survey.count_visit(task, context)));
+    // Every visit is put to the chooser, since a schedule counts them all.
+    let rarity = point.rarity.filter(|_| could_stop && is_contested);
     Visit {
-        is_contested: true,
         stops: !run.is_over() && run.choose_rarely(ChoiceKind::Preempt, 2, rarity, context) == 1,
-        acts: true,
+        acts: is_contested,
         // An unlock says no more than its lock did, and its line is often only a closing brace.
-        is_worth_naming: !(point.is_in_lock && operation.could_unlock()),
+        is_worth_naming: is_contested && !(point.is_in_lock && operation.could_unlock()),
     }
 }
 
 /// A new thread may get ahead of the one that has started it, whatever that does next.
 pub fn after_spawn() {
-    let context = Stretch::get().context();
+    let context = context_of_stop(&Stretch::get(), 0);
     let choose = |run: &mut Run| {
         run.choose_rarely(ChoiceKind::Preempt, 2, Some(RARITY_AFTER_SPAWN), context)
     };

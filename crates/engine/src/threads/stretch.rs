@@ -21,18 +21,23 @@ pub struct Stretch {
     origin: u64,
     /// The address in the waker that a task of a `LocalSet` is being polled with.
     local_waker: Option<usize>,
-    /// How many `select!`s and `join!`s the poll is inside.
+    /// How many branches of `select!`s and `join!`s the poll is inside.
     pub branchings: u32,
     /// How many of tokio's operations the poll has come to.
     pub operations: u32,
     /// The poll was made to yield, and has since come to this many more of tokio's operations.
     pub forced_to_yield: Option<u32>,
+    /// The code that is running was given a forced yield, and has not passed it on. It has once the
+    /// next branch of a `join!` begins.
+    pub holds_yield: bool,
     /// In this step it has done something that another lane could see.
     pub has_acted: bool,
     /// How many atomic operations it has made in this step, apart from those on reference counts.
     pub spins: u32,
-    /// How many of those operations were on memory that lanes share.
-    pub contested_spins: u32,
+    /// The address of one of those operations, which a loop would come back to.
+    watched: usize,
+    /// How often it has come back to that address.
+    pub repeats: u32,
     /// The task's own code has returned, and what follows is the runtime's.
     pub has_returned: bool,
 }
@@ -48,9 +53,11 @@ impl Stretch {
         branchings: 0,
         operations: 0,
         forced_to_yield: None,
+        holds_yield: false,
         has_acted: false,
         spins: 0,
-        contested_spins: 0,
+        watched: 0,
+        repeats: 0,
         has_returned: false,
     };
 
@@ -91,6 +98,21 @@ impl Stretch {
 
     pub fn note_action() {
         Self::update(|stretch| stretch.has_acted = true);
+    }
+
+    /// Counts an operation of the test's at `address`, which `spins` has counted already. Watching a
+    /// new address ever more rarely finds a loop of any length (Brent, BIT 20, 1980).
+    pub fn watch(&mut self, address: usize) {
+        if address == self.watched {
+            self.repeats += 1;
+        } else if self.spins.is_power_of_two() {
+            (self.watched, self.repeats) = (address, 0);
+        }
+    }
+
+    /// Forgets what it has done in the step that has ended.
+    pub fn begin_step(&mut self) {
+        (self.has_acted, self.spins, self.watched, self.repeats) = Default::default();
     }
 
     /// Whether the poll was made to yield, and that is still on its way up to the task.

@@ -8,6 +8,8 @@ use std::{
 use interleavings_core::{
     executor::{Run, RunKind, RunRequest, TaskId},
     model::{Briefing, Map},
+    process::Account,
+    search::Plan,
 };
 
 use super::{
@@ -15,6 +17,7 @@ use super::{
     clocks::Clocks,
     conditions::Conditions,
     drivers::Drivers,
+    file_times::FileTimes,
     mailbox::Mailbox,
     outcome::Outlet,
     panics::Panics,
@@ -52,6 +55,7 @@ pub struct World {
 
     pub drivers: Drivers,
     pub clocks: Clocks,
+    pub file_times: FileTimes,
     pub alarms: Alarms,
     pub conditions: Conditions,
     pub peers: Peers,
@@ -59,6 +63,7 @@ pub struct World {
     pub yields: Yields,
     pub survey: Survey,
     pub idling: Idling,
+    pub account: Account,
     /// For how long each task has been held up.
     pub delays: Map<TaskId, Duration>,
     /// How often a thread has stood aside with nothing else to run, since any other wait ended.
@@ -72,7 +77,7 @@ impl World {
         Self {
             holder: ThreadId::BODY,
             kind,
-            briefing: request.briefing.clone().unwrap_or_default(),
+            briefing: briefing_for(&request),
             request,
             outlet,
             mailbox: Arc::default(),
@@ -81,6 +86,7 @@ impl World {
 
             drivers: Drivers::default(),
             clocks: Clocks::start(),
+            file_times: FileTimes::start(),
             alarms: Alarms::default(),
             conditions: Conditions::default(),
             peers: Peers::default(),
@@ -88,6 +94,7 @@ impl World {
             yields: Yields::default(),
             survey: Survey::default(),
             idling: Idling::default(),
+            account: Account::default(),
             delays: Map::default(),
             lone_asides: 0,
             is_lingering: false,
@@ -100,6 +107,11 @@ impl World {
 
     pub fn is_pilot(&self) -> bool {
         self.briefing.pilot.is_some()
+    }
+
+    /// The seed of the random bytes that the run's threads are given.
+    pub fn entropy_seed(&self) -> u64 {
+        self.request.seed ^ self.request.salt
     }
 
     /// Lets time pass while something can run. Paused clocks stay as they are.
@@ -116,4 +128,15 @@ impl World {
         self.advance(run, by);
         self.drivers.skip(by, &self.roster);
     }
+}
+
+/// A schedule may stop a lane at places that no pilot has told this run of.
+fn briefing_for(request: &RunRequest) -> Arc<Briefing> {
+    let mut briefing = request.briefing.clone().unwrap_or_default();
+    if let Some(Plan::Replay(choices)) = &request.recorded {
+        for context in choices.forced.iter().filter_map(|forced| forced.stop_context()) {
+            Arc::make_mut(&mut briefing).stop_points.entry(context).or_default();
+        }
+    }
+    briefing
 }

@@ -18,10 +18,10 @@ pub trait Runtimes: Sync {
     /// The means to poll a task of a `LocalSet`, which is polled inside the poll of the set.
     fn local_task(&self, site: Site) -> Option<Foreign<dyn Task>>;
 
-    /// One of tokio's operations begins. `Pending` makes it yield first.
+    /// One of tokio's operations spends budget. `Pending` makes it yield there.
     fn operation(&self, cx: &Context<'_>) -> Poll<()>;
 
-    /// A `select!` or a `join!` begins a poll of its branches, or ends one.
+    /// A poll of a `select!`, or of one branch of a `join!`, begins or ends.
     fn branches(&self, is_entering: bool);
 
     /// The branch that a `select!` polls first.

@@ -1,0 +1,129 @@
+//! Tells a failure that only shows a test relying on the order of its current-thread runtime.
+//!
+//! That runtime polls its tasks first in, first out, and never while the test's body is running. A
+//! test may count on this in its own lines. The code that it calls may not, since that will run on
+//! other runtimes too.
+
+use std::path::PathBuf;
+
+use interleavings_core::{
+    model::{
+        Action, Chain, ChoiceKind, Departure, FailureKind, Fault, LaneKey, Observed, Place, Step,
+        Trace,
+    },
+    report::Bug,
+    source::{function_at, is_named_for_tests},
+};
+
+const BODY: LaneKey = LaneKey(0);
+
+/// The function of a test that has only current-thread runtimes.
+pub struct TestFunction {
+    workspace: PathBuf,
+    place: Place,
+    name: String,
+}
+
+impl TestFunction {
+    /// The test at `place`, of which a pilot has `observed` this. `None` if it has no order to rely on.
+    pub fn at(place: Place, observed: &Observed) -> Option<Self> {
+        (observed.has_current_thread_runtime && !observed.has_multi_thread_runtime).then_some(())?;
+        let workspace = place.workspace()?;
+        let name = function_at(&workspace.join(&*place.file), place.line)?;
+        Some(Self { workspace, place, name })
+    }
+
+    /// Whether `bug` needs no departure but those that the test may rule out. In doubt, it is false.
+    pub fn relies_on_order(&self, bug: &Bug) -> bool {
+        let Some(diagnosis) = bug.diagnosis.as_ref().filter(|it| it.divergence.is_none()) else {
+            return false;
+        };
+        let trace = &diagnosis.failing;
+        let is_tokios = |step: &Step| {
+            matches!(step.action, Action::Start | Action::Wake | Action::Resume | Action::Yield)
+        };
+        let is_excused = |departure: &Departure| match departure.position.kind {
+            ChoiceKind::SideBySide => true,
+            ChoiceKind::Next => self.reorders_own_polls(departure, trace),
+            ChoiceKind::Preempt | ChoiceKind::ForcedYield => self.lets_tasks_in(departure, trace),
+            _ => false,
+        };
+        self.is_the_tests(&bug.fault)
+            && trace.is_whole()
+            && trace.steps.iter().all(is_tokios)
+            && trace
+                .departures
+                .iter()
+                .any(|it| it.position.kind == ChoiceKind::Next || is_pause(it))
+            && trace.departures.iter().all(is_excused)
+    }
+
+    /// A panic or a crash in the program is the program's bug, whoever chose the order.
+    fn is_the_tests(&self, fault: &Fault) -> bool {
+        let is_test_code = |place: &Place| {
+            self.contains(place)
+                || is_named_for_tests(&place.file)
+                || self.function_at(place).is_some_and(|name| is_named_for_tests(&name))
+        };
+        match fault.key.kind {
+            FailureKind::Panic => fault.key.places.iter().all(is_test_code),
+            kind => kind == FailureKind::Error || fault.is_hang(),
+        }
+    }
+
+    /// Whether a switch is between the body and tasks that the test function has spawned, or only
+    /// decides which tasks run while the body is held.
+    fn reorders_own_polls(&self, switch: &Departure, trace: &Trace) -> bool {
+        let Some(passed_over) = switch.passed_over else { return false };
+        let starts = [switch.lane, passed_over].map(|lane| first_step(trace, lane));
+        let is_own = |start: &Option<&Step>| {
+            start.is_some_and(|start| start.key.lane == BODY || self.contains(&start.place))
+        };
+        let has_thread = starts.iter().flatten().any(|start| start.is_thread);
+        let is_about_body = [switch.lane, passed_over].contains(&BODY);
+        !has_thread
+            && (starts.iter().all(is_own)
+                || is_about_body && is_body_held(trace, switch.steps_before))
+    }
+
+    /// Whether a pause holds the body between the calls that it makes, while only tasks run.
+    fn lets_tasks_in(&self, pause: &Departure, trace: &Trace) -> bool {
+        let (before, after) = trace.steps.split_at(pause.steps_before);
+        let Some((step, at)) = before.last().zip(pause.chain.as_ref()) else { return false };
+        let meanwhile = Vec::from_iter(after.iter().take_while(|step| step.key.lane != BODY));
+        // With no task in between, it has let only the branches of a `join!` overlap.
+        let lets_tasks_in = !meanwhile.is_empty() && meanwhile.iter().all(|step| !step.is_thread);
+        let Some(depth) = at.calls.iter().position(|call| self.contains(&call.place)) else {
+            return false;
+        };
+        let line = &at.calls[depth].place;
+        let is_earlier_in_call = |chain: &Chain| {
+            chain.calls != at.calls && chain.calls.iter().skip(1).any(|call| call.place == *line)
+        };
+        let mut passed =
+            step.route.from.iter().chain(step.route.touches.iter().map(|it| &it.chain));
+        step.key.lane == BODY && lets_tasks_in && (depth == 0 || !passed.any(is_earlier_in_call))
+    }
+
+    fn contains(&self, place: &Place) -> bool {
+        place.file == self.place.file && self.function_at(place).as_ref() == Some(&self.name)
+    }
+
+    fn function_at(&self, place: &Place) -> Option<String> {
+        function_at(&self.workspace.join(&*place.file), place.line)
+    }
+}
+
+fn is_pause(departure: &Departure) -> bool {
+    matches!(departure.position.kind, ChoiceKind::Preempt | ChoiceKind::ForcedYield)
+}
+
+fn first_step(trace: &Trace, lane: LaneKey) -> Option<&Step> {
+    trace.steps.iter().find(|step| step.key.lane == lane)
+}
+
+/// Whether the last of the body's first `steps` steps has ended in a pause.
+fn is_body_held(trace: &Trace, steps: usize) -> bool {
+    let last = trace.steps[..steps].iter().rposition(|step| step.key.lane == BODY);
+    trace.departures.iter().any(|it| is_pause(it) && Some(it.steps_before) == last.map(|at| at + 1))
+}

@@ -1,0 +1,192 @@
+//! Finds out whether a run's failure is the test's own, with repeats that each change one thing.
+//!
+//! Our entropy, our clock, our limits and what our earlier runs have left behind can all make a
+//! correct test fail.
+
+use std::{collections::BTreeSet, path::PathBuf, time::Duration};
+
+use interleavings_core::{campaign::plain_pilot, executor::RunRequest, search::Plan};
+
+use super::{
+    judge::Outcome, lessons::Witness, limits::Limit, maker::Maker, server::Obstacle,
+    wording::describe,
+};
+
+/// How long a repeat keeps pace with real time, in case the run had outrun something unseen.
+const PATIENCE_WITH_UNSEEN: Duration = Duration::from_secs(1);
+/// The same, for a run that is known to have outrun something.
+const PATIENCE_WITH_KNOWN: Duration = Duration::from_secs(5);
+const PATHS_NAMED: usize = 5;
+
+/// What stands in the place of a run that has failed.
+pub struct Vetted {
+    /// The run to count. It is a repeat if that says more, or if the failure was our doing.
+    pub outcome: Outcome,
+    /// The failure, if that is the test's own.
+    pub witness: Option<Witness>,
+}
+
+/// The vetting of one failure.
+pub struct Vetting<'a, 'b> {
+    /// What has made the run.
+    pub maker: &'a mut Maker<'b>,
+    /// What it was asked for.
+    pub request: RunRequest,
+}
+
+impl Vetting<'_, '_> {
+    /// Vets `first`, which has not passed, and adds what that shows to the lessons.
+    pub fn vet(mut self, mut first: Outcome) -> Result<Vetted, Obstacle> {
+        let ours = |outcome| Ok(Vetted { outcome, witness: None });
+        let limit = first.limit_met();
+        if limit.is_some() && !self.can_tell_a_hang() {
+            return ours(first.undecided());
+        }
+        self.set_tight(&first, true);
+        if first.fault().is_none() {
+            return ours(first);
+        }
+        if first.account.schedule.is_none() {
+            self.request.recorded.get_or_insert(Plan::Seeded);
+        }
+        let mut again = self.maker.make(self.request.clone())?;
+        if let Some(fresh) = self.with_fresh_names(&first, &again)? {
+            self.maker.lessons().allowances.fresh_entropy = true;
+            if fresh.result.has_passed() {
+                self.set_tight(&first, false);
+                return ours(fresh);
+            }
+            again = fresh;
+        }
+        let repeats = again.fails_like(&first) || limit.is_some() && again.limit_met() == limit;
+        if let Some(later) = self.failure_left_behind(&first, &again)? {
+            let note = describe_leftovers(&first, &later);
+            first.result.fault.iter_mut().for_each(|fault| fault.notes.push(note.clone()));
+            self.maker.lessons().is_spoilt = true;
+            return Ok(self.believed(first, None));
+        }
+        let was_paced = self.maker.lessons().allowances.keeps_pace;
+        let has_jumped = !first.result.time.is_zero() && !was_paced;
+        if !repeats && (limit.is_some() || has_jumped && first.account.footprint.has_sockets) {
+            self.set_tight(&first, false);
+            self.maker.lessons().allowances.keeps_pace |= limit.is_none();
+            return ours(first.undecided());
+        }
+        if repeats && let Some(paced) = self.passing_in_real_time(&first, was_paced)? {
+            self.set_tight(&first, false);
+            self.maker.lessons().allowances.keeps_pace = true;
+            return ours(paced);
+        }
+        // Diagnosis repeats a hang under the tight limit, and compares the two.
+        let (outcome, other) = if limit.is_some() { (again, first) } else { (first, again) };
+        Ok(self.believed(outcome, Some(other).filter(|_| repeats)))
+    }
+
+    fn can_tell_a_hang(&self) -> bool {
+        let lessons = self.maker.lessons();
+        lessons.yardstick.is_measured() || lessons.believes_any_hang
+    }
+
+    fn set_tight(&self, outcome: &Outcome, is_tight: bool) {
+        let has_outrun = outcome.account.has_outrun.then_some(Limit::Patience);
+        for limit in outcome.limit_met().into_iter().chain(has_outrun) {
+            self.maker.lessons().yardstick.set_tight(limit, is_tight);
+        }
+    }
+
+    fn believed(&self, outcome: Outcome, repeat: Option<Outcome>) -> Vetted {
+        let seed = self.request.seed;
+        let choices = outcome.choices(seed).or_else(|| repeat?.choices(seed));
+        let witness = outcome.fault().cloned().map(|fault| Witness { fault, choices });
+        Vetted { outcome, witness }
+    }
+
+    /// A repeat with fresh entropy, if that shows that a random name has collided with an earlier one.
+    fn with_fresh_names(
+        &mut self,
+        first: &Outcome,
+        again: &Outcome,
+    ) -> Result<Option<Outcome>, Obstacle> {
+        if self.maker.lessons().allowances.fresh_entropy || again.fault().is_none() {
+            return Ok(None);
+        }
+        let setup = self.maker.set_up(self.request.clone()).with_fresh_entropy();
+        let fresh = self.maker.make_as(setup.clone())?;
+        let (old, new) = (&first.account.footprint, &fresh.account.footprint);
+        let has_collided = if !again.fails_like(first) {
+            // The failure itself has left its name behind.
+            fresh.fails_like(first)
+        } else if !fresh.result.has_passed() {
+            false
+        } else if old.found.iter().any(|it| !new.found.contains(it) && !new.made.contains(it)) {
+            true
+        } else {
+            // Nothing shows which names another process keeps, so there a second pass must do.
+            let second = if old.has_outsiders { setup.with_fresh_entropy() } else { setup };
+            self.maker.make_as(second)?.result.has_passed() == old.has_outsiders
+        };
+        Ok(has_collided.then_some(fresh))
+    }
+
+    /// A later run that fails because of what `first` has left behind, if there is one.
+    fn failure_left_behind(
+        &mut self,
+        first: &Outcome,
+        again: &Outcome,
+    ) -> Result<Option<Outcome>, Obstacle> {
+        let key = |outcome: &Outcome| outcome.fault().map(|fault| fault.key.clone());
+        let is_new =
+            |later: &Outcome| key(later).zip(key(first)).is_some_and(|(a, b)| !a.is_like(&b));
+        let has_passed = self.maker.lessons().plain_pass.is_some();
+        if !has_passed && !is_new(again) {
+            return Ok(None);
+        }
+        // One failure in the plain order could be chance.
+        let mut later = None;
+        for _ in 0..2 {
+            let plain = self.maker.make(plain_pilot())?;
+            if plain.fault().is_none() || !has_passed && !plain.fails_like(again) {
+                return Ok(None);
+            }
+            later = Some(plain);
+        }
+        Ok(later)
+    }
+
+    /// A repeat whose clock keeps pace with real time, if that passes.
+    fn passing_in_real_time(
+        &mut self,
+        first: &Outcome,
+        was_paced: bool,
+    ) -> Result<Option<Outcome>, Obstacle> {
+        let could_outrun = !first.result.time.is_zero() || first.account.footprint.has_sockets;
+        let patience = match first.account.has_outrun {
+            true => PATIENCE_WITH_KNOWN,
+            false if could_outrun && !was_paced => PATIENCE_WITH_UNSEEN,
+            false => return Ok(None),
+        };
+        let mut setup = self.maker.set_up(self.request.clone());
+        let patience =
+            setup.limits.patience.filter(|_| first.account.has_outrun).unwrap_or_default()
+                + patience;
+        (setup.request.keeps_pace, setup.limits.patience) = (true, Some(patience));
+        setup.limits.real_time += patience;
+        Ok(Some(self.maker.make_as(setup)?).filter(|paced| paced.result.has_passed()))
+    }
+}
+
+fn describe_leftovers(first: &Outcome, later: &Outcome) -> String {
+    let made = &first.account.footprint.made;
+    let is_outermost = |path: &&PathBuf| path.ancestors().skip(1).all(|up| !made.contains(up));
+    let mut left = BTreeSet::from_iter(made.iter().filter(is_outermost).filter(|it| it.exists()));
+    if left.is_empty() {
+        left.extend(&later.account.footprint.found);
+    }
+    let paths = Vec::from_iter(left.iter().take(PATHS_NAMED).map(|it| it.display().to_string()));
+    let what = if paths.is_empty() { "something".to_owned() } else { paths.join(", ") };
+    format!(
+        "this run left {what} behind, and the test has failed ever since ({}). So the search ended \
+         here, and the replay was not tried. Clean that up before you replay.",
+        later.fault().map(describe).unwrap_or_default(),
+    )
+}
