@@ -17,6 +17,7 @@ use super::{
     cache::{Cache, output_of},
     config::Config,
     engine::Engine,
+    layers::variable_of,
     plan::{Linkage, Plan},
     platform::Platform,
     shims::Shim,
@@ -57,14 +58,14 @@ impl Cargo {
         };
         for triple in &triples {
             let platform = config.platform(triple)?;
-            plan.runners.insert(triple.clone(), config.runner(&platform)?);
+            plan.runners.insert(triple.clone(), config.runner(&platform));
             let linkage = build_linkage(&platform, &config, &arguments.cargo, folder, &plan.cache)?;
             plan.linkages.extend(linkage.map(|linkage| (triple.clone(), linkage)));
         }
         // The tests of procedural macros are built for this machine, whatever the target is.
         let host = config.host()?;
         if !plan.runners.contains_key(host) {
-            plan.runners.insert(host.to_owned(), config.runner(&config.platform(host)?)?);
+            plan.runners.insert(host.to_owned(), config.runner(&config.platform(host)?));
         }
 
         let plan_file = tempfile::Builder::new().prefix("plan-").tempfile_in(folder)?;
@@ -157,8 +158,7 @@ fn set_tools(cargo: &mut Command, plan: &Plan) -> Result<()> {
     cargo.env("RUSTDOC", links.join(Tool::Rustdoc.name()));
     cargo.envs(wrapper::stamps(plan).into_iter().map(|stamp| (stamp.variable, stamp.value)));
     for triple in plan.runners.keys() {
-        let name = triple.to_uppercase().replace(['-', '.'], "_");
-        cargo.env(format!("CARGO_TARGET_{name}_RUNNER"), runner_words(triple).join(" "));
+        cargo.env(variable_of(&["target", triple, "runner"]), runner_words(triple).join(" "));
     }
     // Cargo splits a runner at spaces, which a path may have. So it finds ours by name.
     let old_path = env::var_os("PATH").unwrap_or_default();

@@ -10,6 +10,7 @@ mod config;
 mod edits;
 mod engine;
 mod files;
+mod layers;
 mod plan;
 mod platform;
 mod shims;
