@@ -3,10 +3,13 @@
 use std::{ffi::OsString, time::Duration};
 
 use anyhow::{Result, anyhow};
-use clap::{Args, Parser};
+use clap::{Args, Parser, error::ErrorKind};
 use interleavings_core::campaign::variables::{jobs, positive, time};
 
-use crate::cargo_arguments::{CargoArguments, Subcommand};
+use crate::{
+    cargo_arguments::{CargoArguments, Subcommand},
+    mistakes,
+};
 
 const RUN_LIMIT: Duration = Duration::from_secs(10);
 
@@ -115,10 +118,13 @@ impl Arguments {
             Verb::Nextest(NextestVerb::Run(options)) => (Subcommand::Nextest, options),
         };
         if options.sandbox && !cfg!(target_os = "linux") {
-            let kind = clap::error::ErrorKind::InvalidValue;
-            return Err(clap::Error::raw(kind, "--sandbox needs Linux\n"));
+            return Err(clap::Error::raw(ErrorKind::InvalidValue, "--sandbox needs Linux\n"));
         }
-        Ok(Self { options, cargo: CargoArguments::new(subcommand, theirs) })
+        let cargo = CargoArguments::new(subcommand, theirs);
+        match mistakes::among_cargos(&cargo) {
+            Some(mistake) => Err(clap::Error::raw(ErrorKind::UnknownArgument, mistake + "\n")),
+            None => Ok(Self { options, cargo }),
+        }
     }
 }
 
@@ -128,16 +134,13 @@ impl Options {
         self.time.unwrap_or_default().max(RUN_LIMIT)
     }
 
-    /// The options that change what a seed means, or whether its run can finish.
+    /// The options that change what a seed means.
     pub fn for_replay(&self) -> Vec<String> {
-        let times =
-            [("--time", self.time.filter(|&time| time > RUN_LIMIT)), ("--latency", self.latency)];
-        let times = times.into_iter().filter_map(|(name, time)| {
-            Some(format!("{name}={}", humantime::format_duration(time?)).replace(' ', ""))
-        });
+        let latency = self.latency.map(humantime::format_duration);
+        let latency = latency.map(|time| format!("--latency={time}").replace(' ', ""));
         let switches = [("--no-preempt", self.no_preempt), ("--sandbox", self.sandbox)];
         let switches = switches.into_iter().filter(|&(_, is_on)| is_on);
-        times.chain(switches.map(|(name, _)| name.to_owned())).collect()
+        latency.into_iter().chain(switches.map(|(name, _)| name.to_owned())).collect()
     }
 }
 
@@ -160,16 +163,14 @@ mod tests {
 
     #[test]
     fn replay_options_parse_to_the_same_values() {
-        let options = parse("nextest run --time 90s --latency 1500ms --no-preempt --sandbox")
-            .unwrap()
-            .options;
+        let options = parse("nextest run --latency 1500ms --no-preempt --sandbox").unwrap().options;
         let again = parse(&format!("test {}", options.for_replay().join(" "))).unwrap().options;
         assert_eq!(again, options);
     }
 
     #[test]
-    fn strict_is_ours_and_no_part_of_a_replay() {
-        let Arguments { options, cargo } = parse("test name --strict").unwrap();
+    fn strictness_and_limits_are_no_part_of_a_replay() {
+        let Arguments { options, cargo } = parse("test name --strict --time 90s --runs 5").unwrap();
         assert!(options.strict && options.for_replay().is_empty());
         assert_eq!(cargo.passed_on(), ["name"]);
     }

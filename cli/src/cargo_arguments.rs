@@ -45,6 +45,9 @@ const BUILD_SWITCHES: [&str; 9] = [
     "--offline",
     "--frozen",
 ];
+/// The other options of `cargo run` whose value may be the next word.
+const RUN_OPTIONS: [&str; 6] =
+    ["--bin", "--example", "--color", "--message-format", "--jobs", "--lockfile-path"];
 
 /// One option, by the long name that `cargo test` has for it.
 struct BuildOption {
@@ -57,7 +60,7 @@ pub struct CargoArguments {
     /// What they are the arguments of.
     pub subcommand: Subcommand,
     for_cargo: Vec<String>,
-    /// `--` and all that follows it.
+    /// `--` and all that follows it. Under `run`, a plain word begins these too.
     pub for_programs: Vec<String>,
     build_options: Vec<BuildOption>,
 }
@@ -65,8 +68,8 @@ pub struct CargoArguments {
 impl CargoArguments {
     /// `for_cargo` may go on past a `--`.
     pub fn new(subcommand: Subcommand, mut for_cargo: Vec<String>) -> Self {
-        let separator = for_cargo.iter().position(|word| word == "--");
-        let for_programs = for_cargo.split_off(separator.unwrap_or(for_cargo.len()));
+        let for_programs = for_cargo.split_off(count_for_cargo(subcommand, &for_cargo));
+        let for_cargo = Vec::from_iter(for_cargo.into_iter().flat_map(with_long_manifest_path));
         Self {
             subcommand,
             build_options: build_options(subcommand, &for_cargo),
@@ -86,10 +89,11 @@ impl CargoArguments {
         named.filter_map(|option| option.value.as_deref())
     }
 
-    /// Whether the tests are only to be built or listed.
+    /// Whether the tests are only to be built, listed or asked for help.
     pub fn runs_no_tests(&self) -> bool {
+        let only_asks = |word: &String| matches!(&**word, "--list" | "--help" | "-h");
         self.for_cargo.iter().any(|word| word == "--no-run")
-            || self.for_programs.iter().any(|word| word == "--list")
+            || self.subcommand != Subcommand::Run && self.for_programs.iter().any(only_asks)
     }
 
     /// The words before `--`, without the options that the command gives in its own way.
@@ -110,6 +114,29 @@ impl CargoArguments {
         let words = |option: &BuildOption| [Some(option.name.to_owned()), option.value.clone()];
         self.build_options.iter().flat_map(words).flatten().collect()
     }
+}
+
+/// How many of the words are for Cargo itself. `cargo run` needs no `--` before a plain word.
+fn count_for_cargo(subcommand: Subcommand, words: &[String]) -> usize {
+    let takes_value = |name: &str| BUILD_OPTIONS.contains(&name) || RUN_OPTIONS.contains(&name);
+    let mut is_value = false;
+    for (at, word) in words.iter().enumerate() {
+        if word == "--" || subcommand == Subcommand::Run && !is_value && !word.starts_with('-') {
+            return at;
+        }
+        is_value = spelled_out(word).last().is_some_and(|name| takes_value(name));
+    }
+    words.len()
+}
+
+/// Spells `-m` out, since nextest and older versions of Cargo have only `--manifest-path`.
+fn with_long_manifest_path(word: String) -> Vec<String> {
+    let letters = word.strip_prefix('-').unwrap_or_default();
+    let rest = letters.trim_start_matches(['q', 'v', 'r']);
+    let Some(value) = rest.strip_prefix('m') else { return vec![word] };
+    let switches = Some(&word[..word.len() - rest.len()]).filter(|&it| it != "-");
+    let value = Some(value.strip_prefix('=').unwrap_or(value)).filter(|it| !it.is_empty());
+    [switches, Some("--manifest-path"), value].into_iter().flatten().map(str::to_owned).collect()
 }
 
 fn build_options(subcommand: Subcommand, words: &[String]) -> Vec<BuildOption> {
@@ -146,6 +173,8 @@ fn spelled_out(word: &str) -> Vec<String> {
             }
             'p' => "--package",
             'F' => "--features",
+            'j' => "--jobs",
+            'm' => "--manifest-path",
             'Z' => "-Z",
             _ => break,
         };
@@ -176,6 +205,25 @@ mod tests {
     fn nextest_has_another_name_for_cargos_profile() {
         let arguments = parse(Subcommand::Nextest, "--profile ci --cargo-profile fast -Etest(r)");
         assert_eq!(arguments.for_same_build(), ["--profile", "fast"]);
+    }
+
+    #[test]
+    fn a_manifest_may_be_named_in_any_spelling() {
+        for line in ["-m a/m.toml", "-ma/m.toml", "-m=a/m.toml", "-qm a/m.toml", "-vvma/m.toml"] {
+            for subcommand in [Subcommand::Test, Subcommand::Run] {
+                let arguments = parse(subcommand, line);
+                assert_eq!(arguments.for_same_build(), ["--manifest-path", "a/m.toml"]);
+                assert!(arguments.passed_on().ends_with(&["--manifest-path", "a/m.toml"]));
+            }
+        }
+        assert_eq!(parse(Subcommand::Test, "-qm a -pm").passed_on()[0], "-q");
+    }
+
+    #[test]
+    fn what_follows_a_plain_word_is_for_the_program_that_is_run() {
+        let arguments = parse(Subcommand::Run, "-j 2 --bin git commit -m text");
+        assert_eq!(arguments.passed_on(), ["-j", "2", "--bin", "git"]);
+        assert_eq!(arguments.for_programs, ["commit", "-m", "text"]);
     }
 
     #[test]

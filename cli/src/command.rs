@@ -2,10 +2,12 @@
 
 use std::{
     env, fs,
-    path::{self, PathBuf},
+    io::{self, Write},
+    path::{self, Path, PathBuf},
+    sync::atomic::{AtomicBool, Ordering},
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use interleavings_core::campaign::Variables;
 use interleavings_protocol::Options;
 
@@ -13,22 +15,49 @@ use crate::{
     arguments::{self, Arguments},
     build::Cargo,
     cargo_arguments::Subcommand,
-    summary::Summary,
+    mistakes,
+    signals::{TIME_TO_END, die_by, end_descendants, interruption, on_interrupt},
+    summary::{Summary, await_runners},
     workspace::Workspace,
 };
 
 /// Cargo's own exit code for an error.
 pub const FAILURE: i32 = 101;
 
-/// Does what the user asked, and gives the exit code.
+/// Once this is set, a signal leaves it to the main thread to end the command.
+static OWES_A_SUMMARY: AtomicBool = AtomicBool::new(false);
+
+/// Does what the user asked, and gives the exit code. After a signal, it dies by that instead.
 pub fn run(arguments: &Arguments) -> Result<i32> {
+    on_interrupt(|signal| {
+        // The main thread may be about to start another program.
+        loop {
+            end_descendants(signal);
+            if !OWES_A_SUMMARY.load(Ordering::SeqCst) {
+                die_by(signal);
+            }
+        }
+    })?;
+    let code = call_cargo(arguments);
+    if let Some(signal) = interruption() {
+        end_descendants(signal);
+        die_by(signal);
+    }
+    code
+}
+
+fn call_cargo(arguments: &Arguments) -> Result<i32> {
     let workspace = Workspace::read(&arguments.cargo)?;
+    let mistake = mistakes::among_libtests(&arguments.cargo);
+    if let Some(mistake) = mistake.filter(|_| workspace.has_only_libtest()) {
+        bail!(mistake);
+    }
     let skip = workspace.skipped_tests()?;
-    // This path is absolute, as it must be, since each package's tests run in its own folder.
-    let out = Variables::read()?.out;
+    let variables = Variables::read()?;
     let folder = own_folder(arguments, &workspace)?;
     let mut cargo = Cargo::prepare(arguments, &workspace, &folder)?;
 
+    OWES_A_SUMMARY.store(true, Ordering::SeqCst);
     let records = tempfile::Builder::new().prefix("records-").tempfile_in(&folder)?;
     let options = Options {
         latency: arguments.options.latency,
@@ -40,26 +69,51 @@ pub fn run(arguments: &Arguments) -> Result<i32> {
         skip,
     };
     cargo.set_variable(Options::VARIABLE, serde_json::to_string(&options)?);
-    if let Some(out) = &out {
+    // This path is absolute, as it must be, since each package's tests run in its own folder.
+    if let Some(out) = &variables.out {
         cargo.set_variable("INTLV_OUT", out);
     }
-    set_limits(&mut cargo, &arguments.options);
+    set_limits(&mut cargo, &arguments.options, &variables);
     let status = cargo.run()?;
-    let code = status.code().unwrap_or(FAILURE);
-
-    let summary = Summary::read(records.path())?;
-    if summary.is_empty() && (!status.success() || arguments.cargo.runs_no_tests()) {
-        return Ok(code);
+    if let Some(signal) = interruption() {
+        end_descendants(signal);
     }
-    eprint!("{summary}");
+    // A runner may outlive a Cargo that a signal has ended.
+    await_runners(records.as_file(), TIME_TO_END * 2);
+
+    let mut summary = Summary::read(records.path())?;
+    let has_passed = status.success() && interruption().is_none();
+    if summary.is_empty() && (!has_passed || arguments.cargo.runs_no_tests()) {
+        return Ok(status.code().unwrap_or(FAILURE));
+    }
+    if arguments.cargo.subcommand != Subcommand::Run {
+        summary.warn_of_idle_skips(&workspace.skip_lists()?);
+    }
+    if has_passed {
+        summary.warn_if_nothing_was_explored();
+    }
+    let is_denied = variables.deny_warnings == Some(true) && !summary.warnings.is_empty();
+    show(&summary, variables.out.as_deref(), is_denied);
+    let passes_falsely = has_passed && (is_denied || summary.has_unfinished());
+    Ok(status.code().filter(|_| !passes_falsely).unwrap_or(FAILURE))
+}
+
+/// Prints the summary and its warnings, and writes its page if there is a folder for that.
+fn show(summary: &Summary, out: Option<&Path>, denies_warnings: bool) {
+    let mut text = summary.to_string();
     // The tests' result stands, whatever becomes of the page.
-    match out.map(|folder| summary.write_page(&folder)) {
-        Some(Ok(page)) => eprintln!("This summary as a page: {}", page.display()),
-        Some(Err(error)) => eprintln!("warning: {error:#}"),
+    match out.map(|folder| summary.write_page(folder)) {
+        Some(Ok(page)) => text += &format!("This summary as a page: {}\n", page.display()),
+        Some(Err(error)) => text += &format!("warning: {error:#}\n"),
         None => {}
     }
-    let hides_a_test = status.success() && summary.has_unfinished();
-    Ok(if hides_a_test { FAILURE } else { code })
+    let level = if denies_warnings { "error" } else { "warning" };
+    text.extend(summary.warnings.iter().map(|warning| format!("{level}: {warning}\n")));
+    if denies_warnings {
+        text += "note: INTLV_DENY_WARNINGS makes each warning an error\n";
+    }
+    // After a hangup there may be nobody to read it.
+    let _ = io::stderr().write_all(text.as_bytes());
 }
 
 /// Makes `interleavings/` under the target folder, where the command keeps all that it builds.
@@ -76,8 +130,13 @@ fn own_folder(arguments: &Arguments, workspace: &Workspace) -> Result<PathBuf> {
     Ok(folder)
 }
 
-/// These options are the library's variables under other names.
-fn set_limits(cargo: &mut Cargo, options: &arguments::Options) {
+/// These options are the library's variables under other names, and win over them.
+fn set_limits(cargo: &mut Cargo, options: &arguments::Options, variables: &Variables) {
+    if variables.single.is_some() && (options.runs.is_some() || options.time.is_some()) {
+        let option = if options.runs.is_some() { "--runs" } else { "--time" };
+        eprintln!("note: INTLVS is ignored, since {option} asks for a search and not for a replay");
+        cargo.remove_variable("INTLVS");
+    }
     if let Some(time) = options.time {
         cargo.set_variable("INTLV_TIME", humantime::format_duration(time).to_string());
     }

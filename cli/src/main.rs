@@ -12,8 +12,10 @@ mod cargo_arguments;
 mod command;
 mod doctests;
 mod explore;
+mod mistakes;
 mod program;
 mod runner;
+mod signals;
 mod summary;
 mod workspace;
 

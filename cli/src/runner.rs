@@ -2,12 +2,13 @@
 
 use std::{ffi::OsString, path};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use crate::{
     build::{Plan, Sidecar},
     explore,
     program::{Kind, Program, inherited_options},
+    summary::hold_records,
 };
 
 /// `words` are the target's name, the program and its arguments. The result is the exit code.
@@ -22,6 +23,17 @@ pub fn run(plan: &Plan, mut words: impl Iterator<Item = OsString>) -> Result<i32
     };
     let runner = plan.runners.get(&*triple.to_string_lossy()).into_iter().flatten();
     let selection = plan.selections.iter().find(|it| it.selects(&sidecar.name, &sidecar.root_path));
+    // The tests of a procedural macro are built as the macro is, and so never have the engine.
+    let needs_engine = plan.has_engine_for(&triple.to_string_lossy())
+        && (sidecar.is_libtest || plan.runs_main)
+        && selection.is_some_and(|it| !it.is_macro);
+    ensure!(
+        sidecar.has_engine || !needs_engine,
+        "{path:?} was built without the engine, so it cannot be explored. A setting of Cargo's may \
+         have built it for another target than {triple:?}"
+    );
+    let options = inherited_options()?;
+    let _hold = hold_records(&options)?;
     explore::run(&Program {
         path,
         arguments: words.collect(),
@@ -33,7 +45,7 @@ pub fn run(plan: &Plan, mut words: impl Iterator<Item = OsString>) -> Result<i32
         selection: selection.map(|it| it.words.clone()).unwrap_or_default(),
         root: sidecar.root,
         notes: sidecar.notes.into_iter().collect(),
-        options: inherited_options()?,
+        options,
         restored_variables: plan.restored_variables.clone(),
     })
 }

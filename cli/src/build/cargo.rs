@@ -83,6 +83,11 @@ impl Cargo {
         self.command.env(name, value);
     }
 
+    /// Keeps a variable from Cargo and from the tests.
+    pub fn remove_variable(&mut self, name: &str) {
+        self.command.env_remove(name);
+    }
+
     /// Makes the call, and waits for it to end.
     pub fn run(mut self) -> Result<ExitStatus> {
         let status = self.command.status().context("cannot start Cargo");

@@ -57,4 +57,9 @@ impl Plan {
         let text = fs::read_to_string(&file).with_context(|| format!("cannot read {file:?}"))?;
         Ok(serde_json::from_str(&text)?)
     }
+
+    /// Whether the programs of this target get the engine.
+    pub fn has_engine_for(&self, triple: &str) -> bool {
+        self.linkages.contains_key(triple)
+    }
 }

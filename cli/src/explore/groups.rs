@@ -1,34 +1,23 @@
 //! The process groups that the runner has started, none of which may outlive it.
 //!
 //! Each test has a group of its own, so that whatever it starts can be killed with it. That also
-//! puts it out of the reach of Ctrl-C and of nextest's signals, so the runner passes those on.
+//! puts it out of the reach of Ctrl-C and of nextest's signals, so the runner must kill it.
 
-use std::{fs, io, sync::Mutex, thread};
+use std::{fs, io, mem, sync::Mutex};
 
 use interleavings_core::sync::lock;
 use rustix::process::{Pid, Signal, kill_process_group};
-use signal_hook::{
-    consts::{SIGINT, SIGQUIT, SIGTERM},
-    iterator::Signals,
-    low_level::emulate_default_handler,
-};
 
 /// A thread that hands the turn to another can be missed by one look, so there are several.
 const LOOKS_AT_THREADS: usize = 5;
 
 static LEADERS: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
 
-/// Has a signal that ends the runner kill every group first.
-pub fn kill_all_when_interrupted() -> io::Result<()> {
-    let mut signals = Signals::new([SIGINT, SIGQUIT, SIGTERM])?;
-    let watch = move || {
-        for signal in signals.forever() {
-            let leaders = lock(&LEADERS);
-            leaders.iter().copied().for_each(kill);
-            let _ = emulate_default_handler(signal);
-        }
-    };
-    thread::Builder::new().spawn(watch).map(drop)
+/// Kills every group. A thread that makes or drops one afterwards waits for the runner's end.
+pub fn kill_all_for_good() {
+    let leaders = lock(&LEADERS);
+    leaders.iter().copied().for_each(kill);
+    mem::forget(leaders);
 }
 
 /// Kills the group that `leader` leads, if any of it is left.

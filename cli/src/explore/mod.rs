@@ -7,6 +7,7 @@
 mod doubt;
 mod examine;
 mod groups;
+mod interruption;
 mod judge;
 mod libtest;
 mod ordinary;
@@ -29,7 +30,7 @@ use interleavings_protocol::Verdict;
 use crate::program::{Kind, Program};
 use examine::Examination;
 use libtest::Arguments;
-use record::record;
+use record::{record, record_skips};
 use room::Room;
 use settings::Settings;
 use subject::Subject;
@@ -43,6 +44,8 @@ const OWN_HARNESS: &str = "it has a harness of its own, or was built without the
 /// The calling thread must be the only one, since `--sandbox` needs that.
 pub fn run(program: &Program) -> Result<i32> {
     let arguments = Arguments::parse(&program.arguments);
+    // This comes first, since nextest only lists a binary whose tests are all filtered out.
+    record_skips(program)?;
     if program.kind != Kind::Main && arguments.runs_no_tests() {
         let error = program.command().args(&program.arguments).exec();
         return Err(error).with_context(|| format!("cannot start {:?}", program.path));
@@ -55,7 +58,6 @@ pub fn run(program: &Program) -> Result<i32> {
         return run_as_usual(program);
     }
     let settings = Settings::read(&program.options)?;
-    groups::kill_all_when_interrupted()?;
     let has_passed = match program.kind {
         Kind::Main => examine_main(program, &settings)?,
         _ => suite::examine_all(program, &arguments, &settings)?,
@@ -64,6 +66,7 @@ pub fn run(program: &Program) -> Result<i32> {
 }
 
 fn run_as_usual(program: &Program) -> Result<i32> {
+    interruption::pass_signals_on()?;
     let name = Subject { program, test: None }.name().to_owned();
     record(program, &name, Verdict::Unfinished)?;
     let status = program.command().args(&program.arguments).status();
@@ -77,6 +80,7 @@ fn run_as_usual(program: &Program) -> Result<i32> {
 }
 
 fn examine_main(program: &Program, settings: &Settings) -> Result<bool> {
+    let _temporaries = interruption::kill_tests_at_a_signal(|| ())?;
     let (subject, room) = (Subject { program, test: None }, &Room::default());
     let shown = Examination { subject, settings, room }.conduct()?;
     print!("{}", shown.printed);

@@ -1,18 +1,30 @@
 //! Takes libtest's place: examines the tests of one binary, several at a time.
 
-use std::{panic, slice, sync::Mutex, thread};
+use std::{
+    panic, slice,
+    sync::{
+        Arc, Mutex,
+        mpsc::{self, RecvTimeoutError},
+    },
+    thread,
+    time::Duration,
+};
 
 use anyhow::Result;
 use interleavings_core::sync::lock;
 
 use super::{
     examine::Examination,
-    libtest::{Arguments, ListedTest, Listing, Printer},
+    interruption::kill_tests_at_a_signal,
+    libtest::{Arguments, ListedTest, Listing, Printer, Shown},
     room::Room,
     settings::Settings,
     subject::{Subject, Test},
 };
 use crate::program::Program;
+
+/// After this long, libtest says that a test is still running.
+const TIME_UNTIL_SLOW: Duration = Duration::from_secs(60);
 
 struct Suite<'a> {
     program: &'a Program,
@@ -20,7 +32,7 @@ struct Suite<'a> {
     settings: &'a Settings,
     listing: &'a Listing<'a>,
     waiting: Mutex<slice::Iter<'a, ListedTest>>,
-    printer: Mutex<Printer>,
+    printer: Arc<Mutex<Printer>>,
     room: Room,
 }
 
@@ -29,7 +41,9 @@ pub fn examine_all(program: &Program, arguments: &Arguments, settings: &Settings
     let listing = &Listing::ask(program, arguments)?;
     let threads = arguments.threads()?.get().min(listing.tests.len());
     let printer = Printer::start(arguments, listing.tests.len(), settings.campaign.is_single)?;
-    let (waiting, printer) = (Mutex::new(listing.tests.iter()), Mutex::new(printer));
+    let (waiting, printer) = (Mutex::new(listing.tests.iter()), Arc::new(Mutex::new(printer)));
+    let shared = Arc::clone(&printer);
+    let _temporaries = kill_tests_at_a_signal(move || drop(lock(&shared).break_off()))?;
     let room = Room::default();
     let suite = Suite { program, arguments, settings, listing, waiting, printer, room };
     thread::scope(|scope| {
@@ -37,8 +51,9 @@ pub fn examine_all(program: &Program, arguments: &Arguments, settings: &Settings
         let mut results = threads.into_iter().map(|thread| thread.join());
         results.try_for_each(|result| result.unwrap_or_else(|it| panic::resume_unwind(it)))
     })?;
-    let printer = lock(&suite.printer);
-    printer.finish(listing.filtered_out())?;
+    let filtered_out = listing.filtered_out();
+    let mut printer = lock(&suite.printer);
+    printer.finish(filtered_out)?;
     Ok(!printer.has_failures())
 }
 
@@ -52,10 +67,24 @@ impl<'a> Suite<'a> {
             }
             let test = Some(Test { name, listing, ignored_option: arguments.ignored_option() });
             let subject = Subject { program, test };
-            let shown = Examination { subject, settings, room }.conduct()?;
+            let shown = self.conduct(&Examination { subject, settings, room })?;
             lock(&self.printer).add(name, shown)?;
         }
         Ok(())
+    }
+
+    /// Conducts `examination`, and names its test meanwhile if that is slow.
+    fn conduct(&self, examination: &Examination<'_>) -> Result<Shown> {
+        let (name, printer) = (examination.subject.name(), &self.printer);
+        thread::scope(|scope| {
+            let (_goes_on, end) = mpsc::channel::<()>();
+            scope.spawn(move || {
+                if end.recv_timeout(TIME_UNTIL_SLOW) == Err(RecvTimeoutError::Timeout) {
+                    let _ = lock(printer).add_slow(name, TIME_UNTIL_SLOW);
+                }
+            });
+            examination.conduct()
+        })
     }
 
     fn next_test(&self) -> Option<&'a ListedTest> {

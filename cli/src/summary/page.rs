@@ -26,7 +26,8 @@ impl Summary {
     fn page(&self) -> String {
         let notes =
             self.notes().into_iter().map(|note| format!("<p>Note: {}</p>\n", escaped(note)));
-        let mut sections: String = notes.collect();
+        let warnings = self.warnings.iter().map(|it| format!("<p>Warning: {}</p>\n", escaped(it)));
+        let mut sections: String = warnings.chain(notes).collect();
         for (index, heading) in HEADINGS.iter().enumerate() {
             let records = self.records.iter().filter(|record| section(&record.verdict) == index);
             let rows: String = records.map(|record| self.row(record)).collect();

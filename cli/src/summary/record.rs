@@ -9,16 +9,37 @@ use std::{
 
 use anyhow::{Context, Result};
 use interleavings_protocol::{Options, Record, TestId, Verdict};
+use serde::{Deserialize, Serialize};
 
 use super::counts::Counts;
 
+/// The entries of `skip` that name a test in one binary. It has a line among the records.
+#[derive(Serialize, Deserialize)]
+pub struct SkipsFound {
+    /// The name of the binary's package.
+    pub package: String,
+    /// The arguments with which Cargo selects the binary.
+    pub selection: Vec<String>,
+    /// The entries that it has a test for.
+    pub entries: Vec<String>,
+}
+
 /// Adds a test to the summary, in place of any earlier record of it.
 pub fn add_record(options: &Options, record: &Record) -> Result<()> {
-    let line = serde_json::to_string(record)? + "\n";
+    add_line(&options.records, record)
+}
+
+/// Adds what one binary shows of `skip`.
+pub fn add_skips_found(options: &Options, found: &SkipsFound) -> Result<()> {
+    add_line(&options.records, found)
+}
+
+fn add_line(records: &Path, content: &impl Serialize) -> Result<()> {
+    let line = serde_json::to_string(content)? + "\n";
     // The line is written at once, so that those of tests that end together do not mix.
-    let file = File::options().append(true).create(true).open(&options.records);
+    let file = File::options().append(true).open(records);
     file.and_then(|mut file| file.write_all(line.as_bytes()))
-        .with_context(|| format!("cannot add {} to {:?}", record.id.test, options.records))
+        .with_context(|| format!("cannot add to {records:?}"))
 }
 
 /// What became of all the tests that one command ran. `Display` gives the text that ends its output.
@@ -27,6 +48,9 @@ pub struct Summary {
     pub(super) records: Vec<Record>,
     /// How many lines were cut short, as by a full disk.
     pub(super) unreadable: usize,
+    pub(super) skips_found: Vec<SkipsFound>,
+    /// What is wrong with the call as a whole. The text leaves these to the caller.
+    pub warnings: Vec<String>,
 }
 
 impl Summary {
@@ -38,14 +62,18 @@ impl Summary {
 
     /// A test's last record stands. It gets one when it starts, in case it never ends.
     pub(super) fn parse(lines: &str) -> Self {
-        let (mut records, mut unreadable) = (BTreeMap::new(), 0);
+        let (mut records, mut skips_found, mut unreadable) = (BTreeMap::new(), Vec::new(), 0);
         for line in lines.lines() {
-            match serde_json::from_str::<Record>(line) {
-                Ok(record) => drop(records.insert(record.id.clone(), record)),
-                Err(_) => unreadable += 1,
+            if let Ok(record) = serde_json::from_str::<Record>(line) {
+                records.insert(record.id.clone(), record);
+            } else if let Ok(found) = serde_json::from_str(line) {
+                skips_found.push(found);
+            } else {
+                unreadable += 1;
             }
         }
-        Self { records: records.into_values().collect(), unreadable }
+        let records = records.into_values().collect();
+        Self { records, unreadable, skips_found, warnings: Vec::new() }
     }
 
     /// Whether no test has left a record.

@@ -33,3 +33,17 @@ fn a_bad_variable_fails_even_a_test_that_should_panic() {
         Project::fixtures().run(&format!("INTLVR=many {TEST} --test attributes always_panics"));
     outcome.fails().says("INTLVR=\"many\": expected a whole number");
 }
+
+#[test]
+fn an_option_that_is_nearly_ours_gets_a_tip_before_anything_is_built() {
+    let project = Project::package("nearly", "");
+    project.write("src/lib.rs", "compile_error!(\"it was built\");");
+    assert_eq!(project.run(&format!("{TEST} --run 10")).says("tip: `--runs N`").code, 2);
+    project.run(&format!("{TEST} -- --runs 10")).fails().says("`--runs` must come before `--`");
+}
+
+#[test]
+fn a_harness_of_its_own_may_take_the_names_of_our_options() {
+    let line = format!("{TEST} --test own_harness -- --runs 10 --seed 5");
+    Project::fixtures().run(&line).passes().says("its own has run");
+}

@@ -3,11 +3,14 @@
 
 #![cfg(target_os = "linux")]
 
+mod configuration;
 mod errors;
 mod exploring;
 mod installing;
+mod interrupting;
 mod other_tokios;
 mod programs;
 mod reporting;
 mod support;
 mod tools;
+mod warnings;

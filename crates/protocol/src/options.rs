@@ -18,7 +18,7 @@ pub struct Options {
     pub replay: Vec<String>,
     /// The file to which each test's [`Record`](crate::Record) is added.
     pub records: PathBuf,
-    /// The names that each package leaves out, by the package's name.
+    /// The names that each package leaves out, with the workspace's, by the package's name.
     pub skip: BTreeMap<String, Vec<String>>,
 }
 
@@ -29,8 +29,12 @@ impl Options {
     /// Whether `package` leaves `test` out. A name matches whole parts of a test's path, so it can
     /// be a module's.
     pub fn skips(&self, package: &str, test: &str) -> bool {
-        let (path, names) = (format!("::{test}::"), self.skip.get(package));
-        names.into_iter().flatten().any(|name| path.contains(&format!("::{name}::")))
+        self.skip.get(package).into_iter().flatten().any(|entry| Self::names(entry, test))
+    }
+
+    /// Whether one entry of `skip` names `test`, or a module that it is in.
+    pub fn names(entry: &str, test: &str) -> bool {
+        format!("::{test}::").contains(&format!("::{entry}::"))
     }
 }
 

@@ -85,6 +85,11 @@ impl<'a> Listing<'a> {
     }
 }
 
+/// The names of all the binary's tests, including those that are ignored or filtered out.
+pub fn all_tests(program: &Program) -> Result<Vec<String>> {
+    names(program.command().arg("--list"))
+}
+
 fn names(command: &mut Command) -> Result<Vec<String>> {
     let listing = command.stderr(Stdio::inherit()).output();
     let listing = listing.with_context(|| format!("cannot start {:?}", command.get_program()))?;

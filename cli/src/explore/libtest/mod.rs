@@ -6,6 +6,6 @@ mod printer;
 mod transcript;
 
 pub use arguments::Arguments;
-pub use listing::{ListedTest, Listing};
+pub use listing::{ListedTest, Listing, all_tests};
 pub use printer::{Printer, Shown};
 pub use transcript::Transcript;

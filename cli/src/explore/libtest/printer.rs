@@ -3,7 +3,7 @@
 use std::{
     collections::BTreeMap,
     io::{self, Write},
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use anyhow::Result;
@@ -42,6 +42,7 @@ pub struct Printer {
     /// The text to show for each test that has failed, by its name.
     failures: BTreeMap<String, String>,
     ignored: usize,
+    is_finished: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -67,6 +68,7 @@ impl Printer {
             successes: BTreeMap::new(),
             failures: BTreeMap::new(),
             ignored: 0,
+            is_finished: false,
         })
     }
 
@@ -112,8 +114,21 @@ impl Printer {
         }
     }
 
+    /// Reports a test that has not ended after `time`.
+    pub fn add_slow(&mut self, test: &str, time: Duration) -> io::Result<()> {
+        self.end_row()?;
+        print(&format!("test {test} has been running for over {} seconds\n", time.as_secs()))
+    }
+
+    /// Prints the failures so far, when the other tests will never end.
+    pub fn break_off(&self) -> io::Result<()> {
+        let is_owed = self.has_failures() && !self.is_finished;
+        if is_owed { print(&section("failures", &self.failures)) } else { Ok(()) }
+    }
+
     /// Prints the failures and the counts.
-    pub fn finish(&self, filtered_out: usize) -> io::Result<()> {
+    pub fn finish(&mut self, filtered_out: usize) -> io::Result<()> {
+        self.is_finished = true;
         if self.lists_successes {
             print(&section("successes", &self.successes))?;
         }
