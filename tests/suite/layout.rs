@@ -19,7 +19,7 @@ const CRATES: [(&str, &str); 5] = [
     ("crates/engine/src/lib.rs", "sys library runtimes command threads"),
     (
         "cli/src/main.rs",
-        "command runner doctests explore summary build program workspace arguments cargo_arguments",
+        "command runner doctests explore summary build program workspace arguments mistakes cargo_arguments signals",
     ),
 ];
 

@@ -22,7 +22,7 @@ use super::{
     wording::{LONGEST_REASON, describe},
 };
 
-const SKIPPED: &str = "`skip` in [package.metadata.interleavings] names it";
+const SKIPPED: &str = "`skip` in the manifest names it";
 const CALLS_A_HARNESS: &str = "it calls a `Harness`, which makes its own runs";
 const NO_ENGINE: &str = "the engine did not start in its process";
 

@@ -2,6 +2,8 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
+use interleavings_core::model::counted;
+
 /// A run may be this many times as long as the longest one that has passed.
 const RATIO: u32 = 10;
 /// With no run to go by, the first look at a test stops at the least of these, and the last at the most.
@@ -13,7 +15,7 @@ pub const LONGEST_RUN: Duration = Duration::from_secs(600);
 /// Another order may wait out a long timer that no passing run has met, so a short test is given this
 /// much until it has hung once.
 const GENEROUS: Length = Length {
-    steps: 250_000,
+    steps: 400_000,
     processor_time: Duration::from_secs(4),
     real_time: Duration::from_secs(2),
 };
@@ -83,6 +85,21 @@ impl Yardstick {
     /// Whether a run has passed, without which a hang cannot be told from slowness.
     pub fn is_measured(&self) -> bool {
         self.longest_pass.is_some()
+    }
+
+    /// Says what a run that has met `limit` was measured against.
+    pub fn describe(&self, limit: Limit) -> Option<String> {
+        let Length { steps, processor_time, real_time } = self.longest_pass?;
+        Some(match limit {
+            Limit::Steps => format!("no run that passed took more than {}", counted(steps, "step")),
+            Limit::ProcessorTime => {
+                format!("no run that passed was busy for over {processor_time:.1?}")
+            }
+            Limit::Patience | Limit::RealTime => format!(
+                "no run that passed took over {real_time:.1?}, so after many times that the clock \
+                 stopped waiting for what is outside the run"
+            ),
+        })
     }
 
     /// Whether a run has met one of the limits.

@@ -78,7 +78,9 @@ impl Vetting<'_, '_> {
             return ours(paced);
         }
         // Diagnosis repeats a hang under the tight limit, and compares the two.
-        let (outcome, other) = if limit.is_some() { (again, first) } else { (first, again) };
+        let (mut outcome, other) = if limit.is_some() { (again, first) } else { (first, again) };
+        let measure = limit.and_then(|limit| self.maker.lessons().yardstick.describe(limit));
+        outcome.result.fault.iter_mut().for_each(|fault| fault.notes.extend(measure.clone()));
         Ok(self.believed(outcome, Some(other).filter(|_| repeats)))
     }
 

@@ -58,7 +58,10 @@ impl Failure {
     #[doc(hidden)]
     pub fn race_in_one_line(&self) -> Option<String> {
         let race = self.race()?;
-        Some(format!("it fails when {} runs before {}", race.first(), race.second()))
+        Some(match (race.first(), race.second()) {
+            (first, second) if first == second => format!("two steps race at {first}"),
+            (first, second) => format!("it fails when {first} runs before {second}"),
+        })
     }
 
     /// How the run that diagnosis shows ends.

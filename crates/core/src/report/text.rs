@@ -33,7 +33,7 @@ impl Report {
             }
             (1, _) => "failed: 1 of 1 run failed".to_owned(),
             (_, 0) => format!("passed: all {runs} runs passed ({orders})"),
-            _ if failed == runs => {
+            _ if failed == runs && !self.has_passed_elsewhere() => {
                 format!("plainly broken: all {runs} runs failed (0% passed, {orders})")
             }
             _ => {
@@ -47,6 +47,12 @@ impl Report {
                 format!("{what}: {failed} of {runs} runs failed ({percent}% passed, {orders})")
             }
         }
+    }
+
+    /// Whether diagnosis has seen the test pass. The engine's runs can be slow, and so few that all
+    /// of them fail by chance.
+    fn has_passed_elsewhere(&self) -> bool {
+        self.summary.notices.has_engine && self.failures().iter().any(|it| it.race().is_some())
     }
 
     /// Sentences about the campaign as a whole.
@@ -131,7 +137,7 @@ fn percent(part: u64, whole: u64) -> f64 {
     let mut scale = 1;
     let scaled = |scale: u128| u128::from(part) * 100 * scale / u128::from(whole);
     let rarer = u128::from(part.min(whole - part));
-    while rarer * 100 * scale < u128::from(whole) {
+    while rarer > 0 && rarer * 100 * scale < u128::from(whole) {
         scale *= 10;
     }
     scaled(scale) as f64 / scale as f64

@@ -10,6 +10,7 @@ use std::{
 };
 
 use interleavings_core::{
+    executor::TaskId,
     model::{FailureKind, Fault, Place},
     process::{Role, Sighting, Start},
 };
@@ -20,7 +21,7 @@ use crate::{
     command,
     library::LibraryHooks,
     runtimes::RuntimeHooks,
-    threads::{self, Mode, enter, with_world},
+    threads::{self, Mode, Stretch, enter, with_world},
 };
 
 struct Hooks;
@@ -45,6 +46,7 @@ impl Engine for Hooks {
             let message = message.unwrap_or("a panic whose payload is not text").to_owned();
             with_world(|run, world| {
                 world.panics.add(world.holder, Fault::at(FailureKind::Panic, [place], message));
+                Stretch::update(|it| it.is_failing = run.stepping.task() == TaskId::BODY);
                 run.config.shows_panics
             })
         });

@@ -149,7 +149,7 @@ fn visit(
     let is_contested = (point.only_visits.as_ref())
         .is_none_or(|contested| contested.contains(&world.survey.count_visit(task, context)));
     // Every visit is put to the chooser, since a schedule counts them all.
-    let rarity = point.rarity.filter(|_| could_stop && is_contested);
+    let rarity = point.rarity.filter(|_| could_stop && is_contested && !stretch.is_failing);
     Visit {
         stops: !run.is_over() && run.choose_rarely(ChoiceKind::Preempt, 2, rarity, context) == 1,
         acts: is_contested,

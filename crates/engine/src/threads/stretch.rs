@@ -38,6 +38,9 @@ pub struct Stretch {
     watched: usize,
     /// How often it has come back to that address.
     pub repeats: u32,
+    /// The test's body has panicked in this step. It is not stopped while it unwinds, since what
+    /// others then made of its dropped values would hide that panic.
+    pub is_failing: bool,
     /// The task's own code has returned, and what follows is the runtime's.
     pub has_returned: bool,
 }
@@ -58,6 +61,7 @@ impl Stretch {
         spins: 0,
         watched: 0,
         repeats: 0,
+        is_failing: false,
         has_returned: false,
     };
 
@@ -112,7 +116,8 @@ impl Stretch {
 
     /// Forgets what it has done in the step that has ended.
     pub fn begin_step(&mut self) {
-        (self.has_acted, self.spins, self.watched, self.repeats) = Default::default();
+        (self.has_acted, self.is_failing, self.spins, self.watched, self.repeats) =
+            Default::default();
     }
 
     /// Whether the poll was made to yield, and that is still on its way up to the task.
