@@ -18,24 +18,37 @@ pub(crate) fn new_seeded_hasher() -> std::collections::hash_map::DefaultHasher {
     RandomState::new().build_hasher()
 }
 
-/// Makes one poll of a branch of a join.
-pub(crate) fn as_branch<T>(poll: impl FnOnce() -> T) -> T {
-    struct Branch;
-
-    impl Drop for Branch {
-        fn drop(&mut self) {
-            tell_of_branch(false);
-        }
-    }
-
-    tell_of_branch(true);
-    let _branch = Branch;
-    poll()
+/// A kind of poll that the engine must know of.
+#[derive(Clone, Copy)]
+pub(crate) enum Polling {
+    /// It is of one branch of a join.
+    Branch,
+    /// Its `Pending` is taken for an answer.
+    ByHand,
 }
 
-fn tell_of_branch(_is_entering: bool) {
-    #[cfg(feature = "std")]
-    if let Some(engine) = hooks::engine() {
-        engine.runtimes().branches(_is_entering);
+impl Polling {
+    /// Makes one poll of this kind.
+    pub(crate) fn during<T>(self, poll: impl FnOnce() -> T) -> T {
+        struct End(Polling);
+
+        impl Drop for End {
+            fn drop(&mut self) {
+                self.0.tell(false);
+            }
+        }
+
+        self.tell(true);
+        let _end = End(self);
+        poll()
+    }
+
+    fn tell(self, _is_entering: bool) {
+        #[cfg(feature = "std")]
+        match (self, hooks::engine()) {
+            (Self::Branch, Some(engine)) => engine.runtimes().branches(_is_entering),
+            (Self::ByHand, Some(engine)) => engine.runtimes().polls_by_hand(_is_entering),
+            (_, None) => {}
+        }
     }
 }

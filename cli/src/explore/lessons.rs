@@ -25,6 +25,9 @@ pub struct Allowances {
     pub fresh_entropy: bool,
     /// The clock never jumps ahead of real time.
     pub keeps_pace: bool,
+    /// The date is the one that other processes see. It takes nothing from the search, so no
+    /// report speaks of it.
+    pub real_date: bool,
 }
 
 impl Allowances {
@@ -94,6 +97,7 @@ impl Lessons {
             allowances: Allowances {
                 fresh_entropy: terms.has_fresh_entropy,
                 keeps_pace: terms.keeps_pace,
+                real_date: terms.has_real_date,
             },
             ..Self::new(limits)
         }
@@ -108,6 +112,7 @@ impl Lessons {
             build,
             has_fresh_entropy: self.allowances.fresh_entropy,
             keeps_pace: self.allowances.keeps_pace,
+            has_real_date: self.allowances.real_date,
             step_limit: limits.steps,
             processor_limit: (fault.key.kind == FailureKind::Timeout)
                 .then(|| rounded(processor_limit)),

@@ -82,6 +82,7 @@ impl<'a> Maker<'a> {
         let lessons = self.lessons();
         request.briefing.get_or_insert_with(|| Arc::clone(&lessons.briefing));
         request.keeps_pace = lessons.allowances.keeps_pace;
+        request.has_real_date = lessons.allowances.real_date;
         // Two tests that run at once must not draw the same random names.
         request.salt = digest(self.subject.name().as_bytes());
         let setup = Setup { request, limits: lessons.yardstick.limits() };

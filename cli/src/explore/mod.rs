@@ -24,6 +24,7 @@ mod ruling;
 mod search;
 mod server;
 mod settings;
+mod sorting;
 mod subject;
 mod suite;
 mod vetting;

@@ -8,14 +8,24 @@ use std::path::PathBuf;
 
 use interleavings_core::{
     model::{
-        Action, Chain, ChoiceKind, Departure, FailureKind, Fault, LaneKey, Observed, Place, Step,
-        Trace,
+        Action, Arrival, Chain, ChoiceKind, Departure, FailureKind, Fault, LaneKey, Observed,
+        Place, Step, Trace,
     },
     report::Bug,
+    search::Plan,
     source::{function_at, is_named_for_tests},
 };
 
 const BODY: LaneKey = LaneKey(0);
+
+/// Where the body is.
+#[derive(PartialEq)]
+enum Progress {
+    /// It is at a line of the test function, or at the start of a call that has done nothing yet.
+    BetweenCalls,
+    /// It is in a call that has begun to act. A stop at `start` would have come before that.
+    Midway { start: Option<Arrival> },
+}
 
 /// The function of a test that has only current-thread runtimes.
 pub struct TestFunction {
@@ -86,23 +96,48 @@ impl TestFunction {
                 || is_about_body && is_body_held(trace, switch.steps_before))
     }
 
+    /// A plan for the run of `bug` in which each stop of the body comes at the start of its call. If
+    /// that fails in the same way, what the call had done by then plays no part.
+    pub fn with_earlier_stops(&self, bug: &Bug) -> Option<Plan> {
+        let trace = &bug.diagnosis.as_ref()?.failing;
+        let mut answers = trace.departures.clone();
+        answers.retain(|it| it.position.kind != ChoiceKind::Next);
+        let mut has_moved = false;
+        for stop in answers.iter_mut().filter(|it| it.position.kind == ChoiceKind::Preempt) {
+            if let Some(Progress::Midway { start: Some(start) }) = self.progress_at(stop, trace) {
+                (stop.position.context, stop.position.nth, has_moved) =
+                    (start.context, start.nth, true);
+            }
+        }
+        let order = trace.steps.iter().map(|step| step.key).collect();
+        has_moved.then_some(Plan::Guided { order, answers })
+    }
+
     /// Whether a pause holds the body between the calls that it makes, while only tasks run.
     fn lets_tasks_in(&self, pause: &Departure, trace: &Trace) -> bool {
-        let (before, after) = trace.steps.split_at(pause.steps_before);
-        let Some((step, at)) = before.last().zip(pause.chain.as_ref()) else { return false };
-        let meanwhile = Vec::from_iter(after.iter().take_while(|step| step.key.lane != BODY));
+        let later = trace.steps[pause.steps_before..].iter();
+        let meanwhile = Vec::from_iter(later.take_while(|step| step.key.lane != BODY));
         // With no task in between, it has let only the branches of a `join!` overlap.
-        let lets_tasks_in = !meanwhile.is_empty() && meanwhile.iter().all(|step| !step.is_thread);
-        let Some(depth) = at.calls.iter().position(|call| self.contains(&call.place)) else {
-            return false;
-        };
-        let line = &at.calls[depth].place;
-        let is_earlier_in_call = |chain: &Chain| {
-            chain.calls != at.calls && chain.calls.iter().skip(1).any(|call| call.place == *line)
-        };
-        let mut passed =
-            step.route.from.iter().chain(step.route.touches.iter().map(|it| &it.chain));
-        step.key.lane == BODY && lets_tasks_in && (depth == 0 || !passed.any(is_earlier_in_call))
+        !meanwhile.is_empty()
+            && meanwhile.iter().all(|step| !step.is_thread)
+            && self.progress_at(pause, trace) == Some(Progress::BetweenCalls)
+    }
+
+    /// How far the body had got when it was paused. `None` if that is unknown, or a task was paused.
+    fn progress_at(&self, pause: &Departure, trace: &Trace) -> Option<Progress> {
+        let step = trace.steps[..pause.steps_before].last().filter(|step| step.key.lane == BODY)?;
+        let calls = &pause.chain.as_ref()?.calls;
+        let line = &calls.iter().find(|call| self.contains(&call.place))?.place;
+        if calls[0].place == *line {
+            return Some(Progress::BetweenCalls);
+        }
+        let is_in_call = |chain: &Chain| chain.calls[1..].iter().any(|call| call.place == *line);
+        // A lock is taken before tokio yields, so a yield is never sure to come first.
+        if pause.position.kind != ChoiceKind::Preempt || step.route.from.iter().any(is_in_call) {
+            return Some(Progress::Midway { start: None });
+        }
+        let first_act = step.route.acts.as_ref()?.iter().find(|act| is_in_call(&act.chain));
+        Some(first_act.map_or(Progress::BetweenCalls, |act| Progress::Midway { start: act.stop }))
     }
 
     fn contains(&self, place: &Place) -> bool {

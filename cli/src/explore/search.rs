@@ -3,7 +3,7 @@
 use interleavings_core::{
     campaign::{Campaign, Pilots, Worker as _, plain_pilot},
     executor::RunRequest,
-    model::{Choices, Schedule},
+    model::Choices,
     report::{Bug, Findings, Summary},
 };
 
@@ -16,18 +16,16 @@ use super::{
     replay::{give_replay, with_terms},
     server::Obstacle,
     settings::Settings,
+    sorting::Sorting,
     subject::Subject,
     wording::describe,
-    worker::{Crew, Worker},
+    worker::Worker,
 };
 
 /// A test gets this many runs if they all have one order, or if every order fails.
 const FEW_RUNS: u64 = 10;
 /// How many of a test's failures have their replays tried. The others are given none.
 const REPLAYS_TRIED: usize = 10;
-/// One assertion can fail for two reasons, so this many more runs of a failure must be explained
-/// by the runtime's order too.
-const OTHER_RUNS_EXPLAINED: usize = 4;
 
 /// What a search comes to.
 pub enum Conclusion {
@@ -86,7 +84,7 @@ impl<'a> Search<'a> {
             })?,
             Opening::Searchable(pilots) => {
                 let mut findings = self.search(&pilots)?;
-                findings.summary.is_listed = self.only_relies_on_order(&mut findings, &pilots)?;
+                findings.summary.is_listed = self.is_listed(&mut findings.bugs, &pilots)?;
                 findings
             }
         };
@@ -154,7 +152,7 @@ impl<'a> Search<'a> {
                 self.worker.try_run(RunRequest { briefing: None, ..plain_pilot() })?;
                 continue;
             }
-            findings = self.run_once(campaign)?;
+            findings = self.worker.run(campaign)?;
             if !self.worker.maker.lessons().excuses_too_much() {
                 break;
             }
@@ -172,61 +170,28 @@ impl<'a> Search<'a> {
         Ok(findings)
     }
 
-    fn run_once(&mut self, campaign: &Campaign) -> Result<Findings, Obstacle> {
-        let crew = Crew(self.worker.maker.another());
-        let findings = campaign.run(campaign.start_budget(), &crew, &mut self.worker);
-        self.worker.is_diagnosing = false;
-        findings
-    }
-
     /// The bug that `witness` has, with a diagnosis if its schedule still fails.
     fn diagnose(&mut self, Witness { fault, choices }: Witness) -> Result<Bug, Obstacle> {
         let diagnosed = match choices.clone().filter(|_| !self.is_spoilt()) {
-            Some(choices) => self.diagnose_schedule(choices)?,
+            Some(choices) => self.worker.diagnose(choices, &self.settings.campaign)?,
             None => None,
         };
         Ok(diagnosed.unwrap_or(Bug { count: 1, choices, ..Bug::new(fault) }))
     }
 
-    fn diagnose_schedule(&mut self, choices: Choices) -> Result<Option<Bug>, Obstacle> {
-        let campaign =
-            Campaign { replay: Some(Schedule(choices)), ..self.settings.campaign.clone() };
-        self.worker.is_diagnosing = true;
-        Ok(self.run_once(&campaign)?.bugs.pop())
-    }
-
-    /// Whether the test is to be listed. If not, a failure that makes it red comes first.
-    fn only_relies_on_order(
-        &mut self,
-        findings: &mut Findings,
-        pilots: &Pilots,
-    ) -> Result<bool, Obstacle> {
+    /// Whether a test with these `bugs` only relies on its runtime's order.
+    fn is_listed(&mut self, bugs: &mut Vec<Bug>, pilots: &Pilots) -> Result<bool, Obstacle> {
         let subject = self.worker.maker.subject;
         let has_passed = matches!(self.prior, Prior::Passed(_)) && pilots.plain.has_passed();
+        if bugs.is_empty() || !has_passed || subject.program.options.strict {
+            return Ok(false);
+        }
         let observed = pilots.plain.observed.as_deref();
-        let test = observed.filter(|_| has_passed && !findings.bugs.is_empty());
-        let Some(test) = test.and_then(|observed| TestFunction::at(subject.place(), observed))
-        else {
+        let Some(test) = observed.and_then(|it| TestFunction::at(subject.place(), it)) else {
             return Ok(false);
         };
-        findings.bugs.sort_by_cached_key(|bug| test.relies_on_order(bug));
-        if subject.program.options.strict || !test.relies_on_order(&findings.bugs[0]) {
-            return Ok(false);
-        }
-        for index in 0..findings.bugs.len() {
-            for seed in
-                findings.bugs[index].seeds.clone().into_iter().skip(1).take(OTHER_RUNS_EXPLAINED)
-            {
-                let choices = self.worker.maker.lessons().schedules.get(&seed).cloned();
-                let other = choices.map(|it| self.diagnose_schedule(it)).transpose()?.flatten();
-                if let Some(other) = other.filter(|other| !test.relies_on_order(other)) {
-                    let Bug { count, seeds, .. } = findings.bugs.remove(index);
-                    findings.bugs.insert(0, Bug { count, seeds, ..other });
-                    return Ok(false);
-                }
-            }
-        }
-        Ok(true)
+        Sorting { test, worker: &mut self.worker, campaign: &self.settings.campaign }
+            .is_listed(bugs)
     }
 
     /// Gives each schedule its terms, and has the report say how the runs were changed.

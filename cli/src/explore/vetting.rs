@@ -3,7 +3,7 @@
 //! Our entropy, our clock, our limits and what our earlier runs have left behind can all make a
 //! correct test fail.
 
-use std::{collections::BTreeSet, path::PathBuf, time::Duration};
+use std::{collections::BTreeSet, mem, path::PathBuf, time::Duration};
 
 use interleavings_core::{campaign::plain_pilot, executor::RunRequest, search::Plan};
 
@@ -49,7 +49,13 @@ impl Vetting<'_, '_> {
         if first.account.schedule.is_none() {
             self.request.recorded.get_or_insert(Plan::Seeded);
         }
+        let had_own_date = first.account.footprint.has_outsiders
+            && !mem::replace(&mut self.maker.lessons().allowances.real_date, true);
         let mut again = self.maker.make(self.request.clone())?;
+        if had_own_date && again.result.has_passed() {
+            self.set_tight(&first, false);
+            return ours(again);
+        }
         if let Some(fresh) = self.with_fresh_names(&first, &again)? {
             self.maker.lessons().allowances.fresh_entropy = true;
             if fresh.result.has_passed() {

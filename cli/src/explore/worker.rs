@@ -3,9 +3,10 @@
 use std::{io, thread};
 
 use interleavings_core::{
-    campaign,
+    campaign::{self, Campaign},
     executor::{RunRequest, RunResult},
-    model::Pilot,
+    model::{Choices, Pilot, Schedule},
+    report::{Bug, Findings},
 };
 use interleavings_protocol::{Gist, Verdict};
 
@@ -30,13 +31,30 @@ pub struct Worker<'a> {
     /// What it makes them with.
     pub maker: Maker<'a>,
     /// Whether its runs are experiments, which fail on purpose and teach nothing.
-    pub is_diagnosing: bool,
+    is_diagnosing: bool,
 }
 
 impl<'a> Worker<'a> {
     /// A worker for the runs of a search.
     pub fn new(maker: Maker<'a>) -> Self {
         Self { maker, is_diagnosing: false }
+    }
+
+    /// Makes the runs of `campaign`, with more workers if it has several jobs.
+    pub fn run(&mut self, campaign: &Campaign) -> Result<Findings, Obstacle> {
+        let findings = campaign.run(campaign.start_budget(), &Crew(self.maker.another()), self);
+        self.is_diagnosing = false;
+        findings
+    }
+
+    /// The bug that the schedule `choices` has, with its diagnosis. `None` if the run passes.
+    pub fn diagnose(
+        &mut self,
+        choices: Choices,
+        usual: &Campaign,
+    ) -> Result<Option<Bug>, Obstacle> {
+        self.is_diagnosing = true;
+        Ok(self.run(&Campaign { replay: Some(Schedule(choices)), ..usual.clone() })?.bugs.pop())
     }
 
     fn vetted(&mut self, request: RunRequest, outcome: Outcome) -> Result<Outcome, Obstacle> {
@@ -78,6 +96,7 @@ impl<'a> Worker<'a> {
     fn learn_from(&self, request: &RunRequest, outcome: &Outcome) {
         let lessons = &mut *self.maker.lessons();
         let ends = &outcome.account.task_ends;
+        lessons.allowances.real_date |= outcome.account.footprint.has_outsiders;
         if outcome.result.has_passed() && !outcome.result.is_discarded {
             lessons.yardstick.add_pass(outcome.length);
             if pilot_of(request) == Some(Pilot::Plain) {
@@ -123,7 +142,7 @@ impl campaign::Worker for Worker<'_> {
 }
 
 /// Gives each further job a worker, which shares the lessons of the first.
-pub struct Crew<'a>(pub Maker<'a>);
+struct Crew<'a>(Maker<'a>);
 
 impl<'a> campaign::Workers for Crew<'a> {
     type Error = Obstacle;

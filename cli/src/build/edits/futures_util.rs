@@ -2,7 +2,18 @@
 
 use super::edit::{Change, Edit};
 
-const RANDOM: &str = "async_await/random.rs";
+/// Tells the engine of each `$poll` in `$file`, which is of this kind.
+macro_rules! polling {
+    ($file:literal, $kind:literal, $poll:literal) => {
+        Edit {
+            file: $file,
+            change: Change::ReplaceAll {
+                old: $poll,
+                new: concat!("crate::__interleavings::Polling::", $kind, ".during(|| ", $poll, ")"),
+            },
+        }
+    };
+}
 
 #[rustfmt::skip]
 pub const EDITS: &[Edit] = &[
@@ -11,23 +22,15 @@ pub const EDITS: &[Edit] = &[
 
     // `select!` seeds its generator by counting threads, so every run would take the same branches.
     Edit {
-        file: RANDOM,
+        file: "async_await/random.rs",
         change: Change::ReplaceAll { old: "DefaultHasher::new()", new: "crate::__interleavings::new_seeded_hasher()" },
     },
 
     // Each branch of a `join!`, a `try_join!` or a short `join_all` is in one of these two.
-    Edit {
-        file: "future/maybe_done.rs",
-        change: Change::ReplaceAll {
-            old: "Pin::new_unchecked(f).poll(cx)",
-            new: "crate::__interleavings::as_branch(|| Pin::new_unchecked(f).poll(cx))",
-        },
-    },
-    Edit {
-        file: "future/try_maybe_done.rs",
-        change: Change::ReplaceAll {
-            old: "Pin::new_unchecked(f).try_poll(cx)",
-            new: "crate::__interleavings::as_branch(|| Pin::new_unchecked(f).try_poll(cx))",
-        },
-    },
+    polling!("future/maybe_done.rs", "Branch", "Pin::new_unchecked(f).poll(cx)"),
+    polling!("future/try_maybe_done.rs", "Branch", "Pin::new_unchecked(f).try_poll(cx)"),
+
+    // A test that polls by hand expects what is ready to be so, and so is never made to yield there.
+    polling!("async_await/poll.rs", "ByHand", "self.future.poll_unpin(cx)"),
+    polling!("future/poll_immediate.rs", "ByHand", "inner.poll(cx)"),
 ];

@@ -211,7 +211,7 @@ impl TracingWaker {
             log.woken = Some(self.cloned_at.as_deref().cloned().unwrap_or_else(yielded));
         }
         if !routes.is_step_of(self.task) {
-            routes.note_touch(Access::Wake, None);
+            routes.note_touch(Access::Wake, None, None);
         }
         drop((log, routes));
         self.inner.wake_by_ref();

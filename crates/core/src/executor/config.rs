@@ -91,6 +91,8 @@ pub struct RunRequest {
     pub salt: u64,
     /// Whether the engine's clock keeps pace with real time, even if it sees nothing to wait for.
     pub keeps_pace: bool,
+    /// Whether the engine's date is never behind the real one, and does not start ahead of it.
+    pub has_real_date: bool,
     /// The real time that the engine may spend on keeping pace, if there is a limit.
     pub patience: Option<Duration>,
 }

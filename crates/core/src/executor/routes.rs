@@ -4,8 +4,8 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use super::ids::TaskId;
 use crate::model::{
-    Access, Action, Call, Chain, End, LaneKey, Map, Place, Position, Role, Route, Selection, Site,
-    StepKey, Touch, Trace,
+    Access, Act, Action, Arrival, Call, Chain, End, LaneKey, Map, Place, Position, Role, Route,
+    Selection, Site, StepKey, Touch, Trace,
 };
 use crate::source::{Stack, UserFrames};
 
@@ -26,6 +26,8 @@ pub enum Here {
         /// Whether the code writes there.
         is_write: bool,
     },
+    /// The code does something else that another task could notice.
+    Act,
     /// A branch of a `select!` has been polled, and waits.
     BranchWaits {
         /// The line of the `select!`.
@@ -83,8 +85,20 @@ impl Wait {
 
 enum Note {
     Wait(Arc<Wait>),
-    Touch(Access, Option<usize>, Stack),
-    Selection { select: Site, line: u32, dropped: Vec<Arc<Wait>> },
+    Touch {
+        access: Access,
+        object: Option<usize>,
+        stop: Option<Arrival>,
+        stack: Stack,
+    },
+    Act(Stack),
+    /// An act has gone without a stack.
+    Unwatched,
+    Selection {
+        select: Site,
+        line: u32,
+        dropped: Vec<Arc<Wait>>,
+    },
 }
 
 #[derive(Default)]
@@ -145,16 +159,28 @@ impl Routes {
         }
     }
 
-    pub fn note_touch(&mut self, access: Access, address: Option<usize>) -> Option<()> {
-        self.touches_left = self.touches_left.checked_sub(1)?;
-        let next = self.objects.len();
-        let object = address.map(|address| *self.objects.entry(address).or_insert(next));
-        self.notes.entry(self.current?.0).or_default().push(Note::Touch(
-            access,
-            object,
-            Stack::here(),
-        ));
-        Some(())
+    /// `stop` is where the step could have been stopped just before this touch.
+    pub fn note_touch(&mut self, access: Access, address: Option<usize>, stop: Option<Arrival>) {
+        self.note_with_stack(|objects, stack| {
+            let next = objects.len();
+            let object = address.map(|address| *objects.entry(address).or_insert(next));
+            Note::Touch { access, object, stop, stack }
+        });
+    }
+
+    pub fn note_act(&mut self) {
+        self.note_with_stack(|_, stack| Note::Act(stack));
+    }
+
+    fn note_with_stack(&mut self, note: impl FnOnce(&mut Map<usize, usize>, Stack) -> Note) {
+        let Some((key, _)) = self.current else { return };
+        let notes = self.notes.entry(key).or_default();
+        if self.touches_left > 0 {
+            self.touches_left -= 1;
+            notes.push(note(&mut self.objects, Stack::here()));
+        } else if !matches!(notes.last(), Some(Note::Unwatched)) {
+            notes.push(Note::Unwatched);
+        }
     }
 
     /// Where the step `key` will go on from.
@@ -229,7 +255,7 @@ impl Routes {
     }
 
     fn route_of(&self, key: StepKey, frames: &UserFrames) -> Route {
-        let mut route = Route::default();
+        let mut route = Route { acts: Some(Vec::new()), ..Route::default() };
         for note in self.notes.get(&key).into_iter().flatten() {
             match note {
                 Note::Wait(wait) => {
@@ -244,11 +270,20 @@ impl Routes {
                     let dropped = chains.filter(|chain| chain.lead().place != select).collect();
                     route.selections.push(Selection { select, line, dropped });
                 }
-                &Note::Touch(access, object, ref stack) => {
-                    let touch = |chain| Touch { access, object, is_contested: false, chain };
-                    let touch = frames.chain(stack).map(touch);
-                    route.touches.extend(touch.filter(|touch| !route.touches.contains(touch)));
+                &Note::Touch { access, object, stop, ref stack } => {
+                    let Some(chain) = frames.chain(stack) else { continue };
+                    route
+                        .acts
+                        .iter_mut()
+                        .for_each(|it| it.push(Act { chain: chain.clone(), stop }));
+                    let touch = Touch { access, object, is_contested: false, chain };
+                    route.touches.extend(Some(touch).filter(|it| !route.touches.contains(it)));
                 }
+                Note::Act(stack) => {
+                    let act = frames.chain(stack).map(|chain| Act { chain, stop: None });
+                    route.acts.iter_mut().for_each(|acts| acts.extend(act.clone()));
+                }
+                Note::Unwatched => route.acts = None,
             }
         }
         route.waits.drain(..route.waits.len().saturating_sub(MAX_WAITS));

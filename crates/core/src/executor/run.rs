@@ -19,8 +19,8 @@ use super::{
 };
 use crate::{
     model::{
-        Access, Action, Briefing, ChoiceKind, Conditions, Exits, FailureKind, Fault, LaneId,
-        LaneKey, Notices, Observed, Place, Route, Site, Step,
+        Access, Action, Arrival, Briefing, ChoiceKind, Conditions, Exits, FailureKind, Fault,
+        LaneId, LaneKey, Notices, Observed, Place, Position, Route, Site, Step,
     },
     search::{Choice, Lengths, TraceSink},
 };
@@ -237,8 +237,12 @@ impl Run {
         match here {
             Here::Touch { address, is_write } => {
                 let access = if is_write { Access::Write } else { Access::Read };
-                tracer.routes().note_touch(access, Some(address));
+                let key = self.lanes[self.lanes.last_of(self.stepping.task())].key;
+                let last = self.lanes.chooser().last_position().filter(|last| last.key == key);
+                let stop = last.map(|Position { context, nth, .. }| Arrival { context, nth });
+                tracer.routes().note_touch(access, Some(address), stop);
             }
+            Here::Act => tracer.routes().note_act(),
             Here::BranchWaits { select, index } => {
                 tracer.routes().note_branch_waits(select, index);
             }

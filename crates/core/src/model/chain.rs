@@ -160,6 +160,26 @@ pub struct Touch {
     pub chain: Chain,
 }
 
+/// Anything that a step did which another lane could notice: a touch, a spawn or a write to a file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Act {
+    /// The calls that led to it.
+    pub chain: Chain,
+    /// Where the step could have been stopped just before it.
+    pub stop: Option<Arrival>,
+}
+
+/// One of a step's arrivals at a place at which it can be stopped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Arrival {
+    /// A hash of the calls that lead to the place.
+    pub context: u64,
+    /// How often the step has come there before.
+    pub nth: u32,
+}
+
 /// The end of a `select!`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -182,6 +202,8 @@ pub struct Route {
     pub spawned: Option<Chain>,
     /// Where the step reached beyond its own task, in order.
     pub touches: Vec<Touch>,
+    /// All of the step's acts, in order. It is `None` if they are too many, or were not watched.
+    pub acts: Option<Vec<Act>>,
     /// The waits that the step came to. A `select!` or a `join!` has several.
     pub waits: Vec<Chain>,
     /// The `select!`s that ended in the step.

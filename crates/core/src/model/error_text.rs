@@ -7,7 +7,8 @@ const BACKTRACE_MARKS: [&str; 2] = ["Stack backtrace:", "Backtrace ["];
 /// Bounds the cost of comparing errors that hold much data.
 const MAX_WORDS: usize = 200;
 
-pub(crate) fn without_backtrace(message: &str) -> &str {
+/// The message up to any backtrace, which differs from run to run.
+pub fn without_backtrace(message: &str) -> &str {
     let start = BACKTRACE_MARKS.iter().filter_map(|mark| message.find(mark)).min();
     message[..start.unwrap_or(message.len())].trim_end()
 }

@@ -21,13 +21,12 @@ pub use fault::FailureKind;
 pub use schedule::{ParseScheduleError, Schedule};
 
 pub use briefing::{Briefing, ContextUse, Observed, Pilot, StopPoint};
-pub use chain::{Access, Call, Chain, Dependency, End, Route, Selection, Touch};
+pub use chain::{Access, Act, Arrival, Call, Chain, Dependency, End, Route, Selection, Touch};
 pub use choice_kind::{ChoiceKind, Role};
 pub use conditions::Conditions;
 pub use coverage::{Coverage, Notices};
 pub use departure::{Departure, Position};
-pub use error_text::Wording;
-pub(crate) use error_text::without_backtrace;
+pub use error_text::{Wording, without_backtrace};
 pub use exits::{Exit, Exits};
 pub use fault::{BugKey, Fault};
 pub use hash::{Map, Set, digest, mix};

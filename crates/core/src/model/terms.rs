@@ -12,6 +12,8 @@ pub struct Terms {
     pub has_fresh_entropy: bool,
     /// Whether the clock keeps pace with real time, since the test depends on that.
     pub keeps_pace: bool,
+    /// Whether the date is the real one, since the test meets processes that read that.
+    pub has_real_date: bool,
     /// The steps at which the run has hung.
     pub step_limit: u64,
     /// The processor time at which the run has hung, in whole seconds.
@@ -24,9 +26,10 @@ pub struct Terms {
 
 impl Terms {
     pub(super) fn numbers(&self) -> Vec<u64> {
+        let switches = [self.has_fresh_entropy, self.keeps_pace, self.has_real_date];
         let head = [
             self.build,
-            u64::from(self.has_fresh_entropy) | u64::from(self.keeps_pace) << 1,
+            switches.into_iter().rev().fold(0, |bits, is_on| bits << 1 | u64::from(is_on)),
             self.step_limit,
             self.processor_limit.map_or(0, |limit| limit.as_secs()),
             self.patience.map_or(0, |limit| limit.as_secs()),
@@ -42,6 +45,7 @@ impl Terms {
             build,
             has_fresh_entropy: switches & 1 != 0,
             keeps_pace: switches & 2 != 0,
+            has_real_date: switches & 4 != 0,
             step_limit,
             processor_limit: time(numbers.next()?),
             patience: time(numbers.next()?),

@@ -4,7 +4,7 @@ use super::{
     Choice, Event, Search, Strategy, TraceSink, edited::Edited, exhaustive::Exhaustive,
     guided::Guided, recorder::Recorder, replay::Replay, seeded::Seeded,
 };
-use crate::model::{Choices, Departure, LaneId, Role, Step, StepKey, Trace};
+use crate::model::{Choices, Departure, LaneId, Position, Role, Step, StepKey, Trace};
 
 /// Where a run's choices come from.
 #[derive(Clone, Debug)]
@@ -137,6 +137,11 @@ impl Chooser {
     /// The index in the trace of the choice that was just made, if that was a departure.
     pub fn last_departure(&self) -> Option<usize> {
         self.recorder.as_ref()?.last_departure()
+    }
+
+    /// Where the last choice came up, other than one between lanes.
+    pub(crate) fn last_position(&self) -> Option<Position> {
+        self.recorder.as_ref()?.last_position
     }
 
     pub(crate) fn finish(&mut self) -> Option<Box<Trace>> {

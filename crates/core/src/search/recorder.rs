@@ -24,6 +24,7 @@ pub(super) struct Recorder {
     key: StepKey,
     /// The last choice that has come up, for each lane, kind and context.
     asked: Map<(LaneId, ChoiceKind, u64), Position>,
+    pub last_position: Option<Position>,
     choices: u64,
     history: u64,
 }
@@ -39,6 +40,7 @@ impl Recorder {
             entries: Vec::new(),
             key: StepKey::default(),
             asked: Map::default(),
+            last_position: None,
             choices: 0,
             history: 0,
         }
@@ -98,6 +100,7 @@ impl Recorder {
     }
 
     fn note_answer(&mut self, choice: &Choice, mark: Mark, position: Position, answer: u64) {
+        self.last_position = Some(position);
         if answer != 0 {
             let departure = self.departure(mark, position, choice.key.lane, choice.site);
             self.depart(Departure { answer, ..departure });

@@ -43,8 +43,11 @@ fn owner(code: &str) -> Option<&str> {
 
 /// The name that `code` declares with `keyword`, after any modifiers such as `pub async`.
 fn name_after<'a>(keyword: &str, code: &'a str) -> Option<&'a str> {
-    let is_modifier =
-        |word: &&str| word.starts_with("pub") || ["async", "const", "unsafe"].contains(word);
+    let is_modifier = |word: &&str| {
+        word.starts_with("pub")
+            || word.starts_with("#[")
+            || ["async", "const", "unsafe"].contains(word)
+    };
     let mut words = code.split_whitespace().skip_while(is_modifier);
     words.next().filter(|&word| word == keyword)?;
     words.next()?.split(['(', '<', ':', '{']).next()

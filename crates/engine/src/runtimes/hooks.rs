@@ -67,6 +67,13 @@ impl Runtimes for RuntimeHooks {
         });
     }
 
+    fn polls_by_hand(&self, is_entering: bool) {
+        let change = if is_entering { 1 } else { -1 };
+        Stretch::update(|stretch| {
+            stretch.polls_by_hand = stretch.polls_by_hand.saturating_add_signed(change);
+        });
+    }
+
     fn first_branch(&self, count: u32, site: Site) -> Option<u32> {
         in_test(|run, world| {
             if count > 1 && world.is_pilot() {

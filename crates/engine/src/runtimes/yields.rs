@@ -23,7 +23,7 @@ const RARER_WHEN_WOKEN: u64 = 3;
 /// As when tokio's budget is spent, the poll's later operations then yield too.
 pub fn is_forced(run: &mut Run, world: &mut World, waker: &Waker) -> bool {
     let stretch = Stretch::get();
-    if !is_own(run, waker) || run.is_over() {
+    if !is_own(run, waker) || stretch.polls_by_hand > 0 || run.is_over() {
         return false;
     }
     if let Some(held) = stretch.forced_to_yield {

@@ -9,8 +9,9 @@ use std::{
     slice,
 };
 
+use interleavings_core::executor::Here;
 use libc::{iovec, msghdr, sockaddr, socklen_t};
-use rustix::fs::{FileType, OFlags, fcntl_getfl, fstat};
+use rustix::fs::{FileType, OFlags, Stat, fcntl_getfl, fstat};
 
 use super::{
     files::note_change,
@@ -32,10 +33,18 @@ pub fn begin_write(file: c_int, flags: c_int) -> Option<Channel> {
     // The command reads the standard streams, so no thread of the run waits on what goes there.
     (file > libc::STDERR_FILENO).then_some(())?;
     intercept(|_| {
-        with_world(|_, world| world.peers.note_news());
         Stretch::note_action();
         // SAFETY: the caller is using it, and these calls fail if it is not open.
         let file = unsafe { BorrowedFd::borrow_raw(file) };
+        with_world(|run, world| {
+            world.peers.note_news();
+            // A runtime wakes its own driver through a file that has no type.
+            let has_type =
+                |status: Stat| FileType::from_raw_mode(status.st_mode) != FileType::Unknown;
+            if run.is_traced() && fstat(file).is_ok_and(has_type) {
+                run.note_calls(Here::Act);
+            }
+        });
         let blocks =
             flags & libc::MSG_DONTWAIT == 0 && !fcntl_getfl(file).ok()?.contains(OFlags::NONBLOCK);
         let status = blocks.then(|| fstat(file))?.ok()?;

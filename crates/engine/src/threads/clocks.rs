@@ -19,18 +19,21 @@ pub struct Clocks {
     monotonic_origin: Duration,
     date_origin: Duration,
     started: Instant,
+    /// Other processes read the real date, so a test that meets them must see it too.
+    has_real_date: bool,
     /// How far readings have moved these clocks ahead of the run's.
     ticks: Duration,
 }
 
 impl Clocks {
-    pub fn start() -> Self {
-        let read = |clock| Duration::try_from(clock_gettime(clock)).unwrap_or_default();
+    pub fn start(has_real_date: bool) -> Self {
+        let date = real_time(ClockId::Realtime);
         Self {
-            monotonic_origin: read(ClockId::Monotonic),
-            // It starts at a whole second, so that no run crosses one sooner than another.
-            date_origin: Duration::from_secs(read(ClockId::Realtime).as_secs() + 1),
+            monotonic_origin: real_time(ClockId::Monotonic),
+            // At a whole second, no run crosses one sooner than another.
+            date_origin: if has_real_date { date } else { Duration::from_secs(date.as_secs() + 1) },
             started: Instant::now(),
+            has_real_date,
             ticks: Duration::ZERO,
         }
     }
@@ -50,10 +53,17 @@ impl Clocks {
     }
 
     pub fn read(&self, clock: SystemClock, now: Duration) -> Duration {
-        let origin = match clock {
-            SystemClock::Monotonic => self.monotonic_origin,
-            SystemClock::Date => self.date_origin,
-        };
-        origin.saturating_add(self.elapsed(now))
+        let after = |origin: Duration| origin.saturating_add(self.elapsed(now));
+        match clock {
+            SystemClock::Monotonic => after(self.monotonic_origin),
+            SystemClock::Date if self.has_real_date => {
+                after(self.date_origin).max(real_time(ClockId::Realtime))
+            }
+            SystemClock::Date => after(self.date_origin),
+        }
     }
+}
+
+pub fn real_time(clock: ClockId) -> Duration {
+    Duration::try_from(clock_gettime(clock)).unwrap_or_default()
 }

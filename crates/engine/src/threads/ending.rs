@@ -6,9 +6,10 @@ use interleavings_core::{
     executor::{Run, RunKind, RunResult},
     process::{Account, Ended},
 };
-use rustix::time::{ClockId, clock_gettime};
+use rustix::time::ClockId;
 
 use super::{
+    clocks::real_time,
     outcome::Outcome,
     pools::ThreadId,
     turn::{Turn, with_world},
@@ -57,8 +58,7 @@ fn close_account(world: &mut World, result: &RunResult) -> Account {
     let mut account = mem::take(&mut world.account);
     let schedule = result.choices(world.request.seed).filter(|_| world.kind == RunKind::Process);
     account.schedule = schedule.map(|choices| choices.to_string());
-    account.processor_time =
-        Duration::try_from(clock_gettime(ClockId::ProcessCPUTime)).unwrap_or_default();
+    account.processor_time = real_time(ClockId::ProcessCPUTime);
     account.footprint.has_sockets = world.peers.has_sockets;
     account.footprint.has_outsiders = world.peers.has_met_outsiders();
     account

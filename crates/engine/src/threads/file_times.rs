@@ -4,7 +4,9 @@
 use std::time::Duration;
 
 use interleavings_core::model::Map;
-use rustix::time::{ClockId, clock_gettime};
+use rustix::time::ClockId;
+
+use super::clocks::real_time;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct FileId {
@@ -39,7 +41,7 @@ impl FileTimes {
         let clock = ClockId::RealtimeCoarse;
         #[cfg(not(target_os = "linux"))]
         let clock = ClockId::Realtime;
-        Self { real_start: real_date(clock), files: Map::default() }
+        Self { real_start: real_time(clock), files: Map::default() }
     }
 
     pub fn note_made(&mut self, file: FileId, now: Duration) {
@@ -53,7 +55,7 @@ impl FileTimes {
 
     /// Whether the kernel has given this date during the run. Any other is the test's own, or older.
     pub fn is_in_run(&self, real: Duration) -> bool {
-        (self.real_start..=real_date(ClockId::Realtime)).contains(&real)
+        (self.real_start..=real_time(ClockId::Realtime)).contains(&real)
     }
 
     /// The dates of a file that the kernel says was last changed at `real_change`. A change that the
@@ -65,8 +67,4 @@ impl FileTimes {
         }
         *dates
     }
-}
-
-fn real_date(clock: ClockId) -> Duration {
-    Duration::try_from(clock_gettime(clock)).unwrap_or_default()
 }

@@ -130,6 +130,7 @@ pub fn spawn_here(kind: TaskKind, site: Site, poll: PollFn) -> Option<TaskId> {
 
 fn add_lane(run: &mut Run, kind: TaskKind, site: Option<Site>) -> TaskId {
     Stretch::note_action();
+    run.note_calls(Here::Act);
     let task = run.spawn(kind, None, site.unwrap_or(run.tasks[run.stepping.task()].site));
     if run.is_traced() && !site.is_some_and(is_users) {
         run.note_calls(Here::Spawn(run.lanes[run.lanes.last_of(task)].key.lane));

@@ -23,6 +23,8 @@ pub struct Stretch {
     local_waker: Option<usize>,
     /// How many branches of `select!`s and `join!`s the poll is inside.
     pub branchings: u32,
+    /// How many calls of `poll!` and its like the poll is inside.
+    pub polls_by_hand: u32,
     /// How many of tokio's operations the poll has come to.
     pub operations: u32,
     /// The poll was made to yield, and has since come to this many more of tokio's operations.
@@ -54,6 +56,7 @@ impl Stretch {
         origin: 0,
         local_waker: None,
         branchings: 0,
+        polls_by_hand: 0,
         operations: 0,
         forced_to_yield: None,
         holds_yield: false,

@@ -78,6 +78,7 @@ impl World {
             holder: ThreadId::BODY,
             kind,
             briefing: briefing_for(&request),
+            clocks: Clocks::start(request.has_real_date || request.keeps_pace),
             request,
             outlet,
             mailbox: Arc::default(),
@@ -85,7 +86,6 @@ impl World {
             helpers: Vec::new(),
 
             drivers: Drivers::default(),
-            clocks: Clocks::start(),
             file_times: FileTimes::start(),
             alarms: Alarms::default(),
             conditions: Conditions::default(),

@@ -24,6 +24,9 @@ pub trait Runtimes: Sync {
     /// A poll of a `select!`, or of one branch of a `join!`, begins or ends.
     fn branches(&self, is_entering: bool);
 
+    /// A poll begins or ends whose `Pending` is taken for an answer, as that of `poll!` is.
+    fn polls_by_hand(&self, is_entering: bool);
+
     /// The branch that a `select!` polls first.
     fn first_branch(&self, count: u32, site: Site) -> Option<u32>;
 
