@@ -32,6 +32,7 @@ edits! {
     HandleBlockOn if feature = "rt",
     Shutdown if feature = "rt",
     BlockingJob if feature = "rt",
+    JobFunction if feature = "rt",
     YieldNow if feature = "rt",
     BlockInPlace if feature = "rt-multi-thread",
     FirstBranch if feature = "macros",

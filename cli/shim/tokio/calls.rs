@@ -70,6 +70,22 @@ impl Drop for Branches {
     }
 }
 
+/// Lives while a blocking job is in its own function.
+pub(crate) struct InJob(());
+
+impl InJob {
+    pub(crate) fn enter() -> Self {
+        tell(|engine| engine.calls_job(true));
+        Self(())
+    }
+}
+
+impl Drop for InJob {
+    fn drop(&mut self) {
+        tell(|engine| engine.calls_job(false));
+    }
+}
+
 /// Lives while a task is in `block_in_place`.
 pub(crate) struct InPlace(());
 

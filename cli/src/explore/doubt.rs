@@ -24,6 +24,7 @@ use super::{
 
 /// A test that needs more virtual time than this is not awaited on the real clock.
 const LONGEST_SLEEP: Duration = Duration::from_secs(120);
+const TIME_BETWEEN_LOOKS: Duration = Duration::from_millis(100);
 /// A run that waits for something outside itself may only be slow, so it is given this long.
 const PATIENCE_WITH_OUTSIDERS: Duration = Duration::from_secs(60);
 /// How many seeds are tried for the hang that the ordinary run may be in.
@@ -60,7 +61,7 @@ impl<'a> Doubt<'a> {
         let plain = self.maker.make(plain_pilot()).ok()?;
         let sleeps = plain.result.time;
         if sleeps > LONGEST_SLEEP {
-            return Some(Cause::LongSleep);
+            return self.falls_asleep().then_some(Cause::LongSleep);
         }
         let hang = if self.has_hung(&plain) { plain } else { self.find_hang(&plain)? };
         let is_certain = self.maker.sees_every_thread && !hang.result.notices.foreign_wake;
@@ -68,6 +69,16 @@ impl<'a> Doubt<'a> {
         let waits = if hang.limit_met().is_some() { sleeps } else { hang.result.time };
         let patience = if is_certain { waits } else { PATIENCE_WITH_OUTSIDERS };
         self.goes_on_for(patience).then_some(Cause::Hang)
+    }
+
+    /// False if the ordinary run ends first. One that has paused its clock never sleeps for real.
+    fn falls_asleep(&self) -> bool {
+        while cfg!(target_os = "linux") && !is_asleep(self.process) {
+            if !self.goes_on_for(TIME_BETWEEN_LOOKS) {
+                return false;
+            }
+        }
+        true
     }
 
     /// Tries seeds for as long as the ordinary run does nothing, or has lasted far too long.

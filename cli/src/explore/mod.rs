@@ -1,8 +1,9 @@
 //! The command's role as Cargo's target runner: it drives each test from outside its process.
 //!
 //! `suite` takes libtest's place, and `examine` follows one test. That has an `ordinary` run and
-//! then a `search`, whose runs a `worker` asks of a `server` and has `judge` decide. `ruling` turns
-//! them all into a verdict.
+//! then a `search`, whose runs a `maker` asks of a `server` and has `judge` decide. A `worker` draws
+//! `lessons` from them, and sends each new failure to `vetting`. `ruling` turns them all into a
+//! verdict.
 
 mod doubt;
 mod examine;

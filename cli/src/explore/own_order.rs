@@ -23,8 +23,20 @@ const BODY: LaneKey = LaneKey(0);
 enum Progress {
     /// It is at a line of the test function, or at the start of a call that has done nothing yet.
     BetweenCalls,
-    /// It is in a call that has begun to act. A stop at `start` would have come before that.
-    Midway { start: Option<Arrival> },
+    /// It is in a call that has begun to act, be that the program's, std's or tokio's.
+    Midway {
+        /// Where a stop would have come before that.
+        before: Option<Arrival>,
+        /// Where a stop would have come between this call and the next.
+        after: Option<Arrival>,
+    },
+}
+
+/// The end of a call to which a stop is moved.
+#[derive(Clone, Copy)]
+pub enum Side {
+    Before,
+    After,
 }
 
 /// The function of a test that has only current-thread runtimes.
@@ -68,7 +80,8 @@ impl TestFunction {
             && trace.departures.iter().all(is_excused)
     }
 
-    /// A panic or a crash in the program is the program's bug, whoever chose the order.
+    /// A panic or a crash in the program is a bug whoever chose the order, and so is a deadlock of
+    /// blocking locks.
     fn is_the_tests(&self, fault: &Fault) -> bool {
         let is_test_code = |place: &Place| {
             self.contains(place)
@@ -77,7 +90,7 @@ impl TestFunction {
         };
         match fault.key.kind {
             FailureKind::Panic => fault.key.places.iter().all(is_test_code),
-            kind => kind == FailureKind::Error || fault.is_hang(),
+            kind => kind == FailureKind::Error || fault.is_hang() && !fault.has_blocked_poll,
         }
     }
 
@@ -96,17 +109,21 @@ impl TestFunction {
                 || is_about_body && is_body_held(trace, switch.steps_before))
     }
 
-    /// A plan for the run of `bug` in which each stop of the body comes at the start of its call. If
-    /// that fails in the same way, what the call had done by then plays no part.
-    pub fn with_earlier_stops(&self, bug: &Bug) -> Option<Plan> {
+    /// A plan for the run of `bug` in which each stop of the body comes on one `side` of its call. If
+    /// that fails in the same way, the stop did not have to be in the call.
+    pub fn with_stops_moved(&self, bug: &Bug, side: Side) -> Option<Plan> {
         let trace = &bug.diagnosis.as_ref()?.failing;
         let mut answers = trace.departures.clone();
         answers.retain(|it| it.position.kind != ChoiceKind::Next);
         let mut has_moved = false;
         for stop in answers.iter_mut().filter(|it| it.position.kind == ChoiceKind::Preempt) {
-            if let Some(Progress::Midway { start: Some(start) }) = self.progress_at(stop, trace) {
-                (stop.position.context, stop.position.nth, has_moved) =
-                    (start.context, start.nth, true);
+            let place = match (self.progress_at(stop, trace), side) {
+                (Some(Progress::Midway { before, .. }), Side::Before) => before,
+                (Some(Progress::Midway { after, .. }), Side::After) => after,
+                _ => None,
+            };
+            if let Some(Arrival { context, nth }) = place {
+                (stop.position.context, stop.position.nth, has_moved) = (context, nth, true);
             }
         }
         let order = trace.steps.iter().map(|step| step.key).collect();
@@ -128,16 +145,31 @@ impl TestFunction {
         let step = trace.steps[..pause.steps_before].last().filter(|step| step.key.lane == BODY)?;
         let calls = &pause.chain.as_ref()?.calls;
         let line = &calls.iter().find(|call| self.contains(&call.place))?.place;
-        if calls[0].place == *line {
+        let is_in_call = |chain: &Chain| chain.calls.iter().any(|call| call.place == *line);
+        let is_direct = calls[0].place == *line;
+        // A lock is taken before tokio yields, so a yield is never sure to come first in a call.
+        if pause.position.kind != ChoiceKind::Preempt {
+            let midway = Progress::Midway { before: None, after: None };
+            return Some(if is_direct { Progress::BetweenCalls } else { midway });
+        }
+        let acts = step.route.acts.as_ref()?;
+        let first_act = acts.iter().find(|act| is_in_call(&act.chain));
+        let has_waited = !is_direct && step.route.from.iter().any(is_in_call);
+        if first_act.is_none() && !has_waited {
             return Some(Progress::BetweenCalls);
         }
-        let is_in_call = |chain: &Chain| chain.calls[1..].iter().any(|call| call.place == *line);
-        // A lock is taken before tokio yields, so a yield is never sure to come first.
-        if pause.position.kind != ChoiceKind::Preempt || step.route.from.iter().any(is_in_call) {
-            return Some(Progress::Midway { start: None });
-        }
-        let first_act = step.route.acts.as_ref()?.iter().find(|act| is_in_call(&act.chain));
-        Some(first_act.map_or(Progress::BetweenCalls, |act| Progress::Midway { start: act.stop }))
+        let resumed = trace.steps[pause.steps_before..].iter().find(|step| step.key.lane == BODY);
+        let later_acts = resumed.and_then(|step| step.route.acts.as_deref()).unwrap_or_default();
+        let next_call = later_acts.iter().find(|act| !is_in_call(&act.chain));
+        // Without the stop, the two steps are one, and their arrivals are counted together.
+        let after = next_call.and_then(|act| act.stop).map(|Arrival { context, nth }| {
+            let earlier = acts.iter().filter_map(|act| act.stop).rfind(|it| it.context == context);
+            let is_stops = pause.position.context == context;
+            let last = if is_stops { Some(pause.position.nth) } else { earlier.map(|it| it.nth) };
+            Arrival { context, nth: nth + last.map_or(0, |last| last + 1) }
+        });
+        let before = first_act.filter(|_| !has_waited).and_then(|act| act.stop);
+        Some(Progress::Midway { before, after })
     }
 
     fn contains(&self, place: &Place) -> bool {

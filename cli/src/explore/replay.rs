@@ -124,6 +124,11 @@ pub fn give_replay(
             failures += 1;
         }
         if failures == trials {
+            // The message beside a replay is the one that it gives.
+            let shrunk = bug.diagnosis.as_mut().filter(|_| bug.choices.as_ref() == Some(&choices));
+            if let Some(message) = shrunk.and_then(|diagnosis| diagnosis.other_message.take()) {
+                bug.fault.message = message;
+            }
             bug.choices = Some(choices);
             return Ok(true);
         }

@@ -7,7 +7,11 @@ use interleavings_core::{
     report::Bug,
 };
 
-use super::{own_order::TestFunction, server::Obstacle, worker::Worker};
+use super::{
+    own_order::{Side, TestFunction},
+    server::Obstacle,
+    worker::Worker,
+};
 
 /// One assertion can fail for two reasons, so this many more runs of each failure must rely on the
 /// runtime's order too.
@@ -61,16 +65,20 @@ impl Sorting<'_, '_> {
             if self.test.relies_on_order(&bug) {
                 break;
             }
-            let Some(choices) = self.with_earlier_stops(&bug)? else { break };
+            let choices = match self.with_stops_moved(&bug, Side::Before)? {
+                None => self.with_stops_moved(&bug, Side::After)?,
+                earlier => earlier,
+            };
+            let Some(choices) = choices else { break };
             let Some(moved) = self.worker.diagnose(choices, self.campaign)? else { break };
             bug = moved;
         }
         Ok(self.test.relies_on_order(&bug).then_some(bug))
     }
 
-    /// The schedule of `bug` with its stops moved to the starts of their calls, if that says the same.
-    fn with_earlier_stops(&mut self, bug: &Bug) -> Result<Option<Choices>, Obstacle> {
-        let Some(plan) = self.test.with_earlier_stops(bug) else { return Ok(None) };
+    /// The schedule of `bug` with its stops moved to one `side` of their calls, if that says the same.
+    fn with_stops_moved(&mut self, bug: &Bug, side: Side) -> Result<Option<Choices>, Obstacle> {
+        let Some(plan) = self.test.with_stops_moved(bug, side) else { return Ok(None) };
         let seed = bug.choices.as_ref().and_then(|choices| choices.data_seed).unwrap_or(0);
         let run = self.worker.maker.make(RunRequest::recorded(seed, plan))?;
         let shown = bug.diagnosis.as_ref().and_then(|it| it.other_message.as_ref());

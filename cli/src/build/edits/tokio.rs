@@ -111,6 +111,8 @@ pub const EDITS: &[Edit] = &[
         1 * "fn spawn_task(&self, task: Task, rt: &Handle) -> Result<(), SpawnError> {"
         => "#[track_caller] fn spawn_task(&self, task: Task, rt: &Handle) -> Result<(), SpawnError> { \
             crate::__interleavings::applied!(BlockingJob); let Some(task) = task.offer_to_host(rt) else { return Ok(()) };"),
+    before!("runtime/blocking/task.rs", "Poll::Ready(func())",
+        "crate::__interleavings::applied!(JobFunction); let _in_job = crate::__interleavings::InJob::enter();"),
     before!("task/blocking.rs", "crate::runtime::scheduler::block_in_place(f)",
         "crate::__interleavings::applied!(BlockInPlace); let _in_place = crate::__interleavings::InPlace::enter();"),
     after!("runtime/scheduler/current_thread/mod.rs", "pub(crate) fn shutdown(&mut self, handle: &scheduler::Handle) {",

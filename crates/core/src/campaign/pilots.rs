@@ -77,20 +77,50 @@ fn merge(uses: &mut Map<u64, ContextUse>, more: impl IntoIterator<Item = Context
     }
 }
 
-/// Gives each context the same share of a run's stops, however often it comes up.
+/// Shares a run's stops out, however often each context comes up.
+///
+/// Half are shared among all contexts. The other half are shared first among the lines at which the
+/// user's code spawns, or else a short task of theirs would be lost among their dependencies.
 fn stop_points(uses: &Map<u64, ContextUse>, pilots: u64) -> Map<u64, StopPoint> {
     let is_in_lock = |used: &ContextUse| 2 * used.in_lock > used.contested;
-    let rarer = |used: &ContextUse| if is_in_lock(used) || used.is_after_load { RARER } else { 1 };
-    let stoppable = uses.values().filter(|used| used.stoppable > 0);
-    let shares: u64 = stoppable.map(|used| RARER / rarer(used)).sum();
+    let share = |used: &ContextUse| if is_in_lock(used) || used.is_after_load { 1 } else { RARER };
+    let (mut all_shares, mut shares_by_origin) = (0, Map::<u64, u64>::default());
+    for used in uses.values().filter(|used| used.stoppable > 0) {
+        all_shares += share(used);
+        if let Some(origin) = used.own_origin {
+            *shares_by_origin.entry(origin).or_default() += share(used);
+        }
+    }
     Map::from_iter(uses.values().map(|used| {
+        let own_shares = used.own_origin.and_then(|origin| shares_by_origin.get(&origin));
+        let shares = match own_shares.map(|shares| shares * shares_by_origin.len() as u64) {
+            Some(own) => 2 * own * all_shares / (own + all_shares),
+            None if shares_by_origin.is_empty() => all_shares,
+            None => 2 * all_shares,
+        };
         let is_mostly_private = used.visits > 8 * used.contested;
         let visits = used.stoppable.div_ceil(pilots).max(1);
         let point = StopPoint {
-            rarity: Some((shares * rarer(used) * visits).div_ceil(RARER).max(1)),
+            rarity: Some((shares * visits).div_ceil(share(used)).max(1)),
             is_in_lock: is_in_lock(used),
             only_visits: is_mostly_private.then(|| used.contested_visits.clone()),
         };
         (used.context, point)
     }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_short_task_of_the_users_is_not_lost_among_a_thousand_other_contexts() {
+        let used = |context, own_origin| {
+            let counts = ContextUse { visits: 1, contested: 1, stoppable: 1, ..Default::default() };
+            (context, ContextUse { context, own_origin, ..counts })
+        };
+        let others = (1..1_000).map(|context| used(context, None));
+        let points = stop_points(&others.chain([used(0, Some(7))]).collect(), 1);
+        assert_eq!([0, 1].map(|context| points[&context].rarity), [Some(2), Some(2_000)]);
+    }
 }

@@ -103,6 +103,10 @@ impl RunView<'_> {
     fn hang(&self, kind: FailureKind, tasks: &[TaskId], message: String) -> Fault {
         let tasks = || tasks.iter().map(|&id| &self.tasks[id]);
         let mut fault = Fault::at(kind, tasks().map(|task| task.site.into()), message);
+        fault.has_blocked_poll = self.lanes.iter().any(|lane| {
+            let is_blocked = lane.state == LaneState::Waiting && lane.action == Action::Resume;
+            is_blocked && self.tasks[lane.owner].kind != TaskKind::Thread
+        });
         fault.last_polls = tasks().map(|task| task.last_poll).take(MAX_TRACED).collect();
         fault
     }

@@ -70,6 +70,8 @@ pub struct Observed {
 pub struct ContextUse {
     /// The hash that stands for the calls that lead to the operations.
     pub context: u64,
+    /// A hash of where its task was spawned, if that is in the user's own code.
+    pub own_origin: Option<u64>,
     /// How often a poll came to one of the operations.
     pub visits: u64,
     /// Whether the context is the moment just after a load.
@@ -92,6 +94,7 @@ impl ContextUse {
 
     /// Adds the counts that another run made for the same context.
     pub fn add(&mut self, other: Self) {
+        self.own_origin = other.own_origin;
         self.visits += other.visits;
         self.is_after_load |= other.is_after_load;
         self.contested += other.contested;

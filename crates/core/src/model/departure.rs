@@ -22,6 +22,8 @@ pub struct Position {
 pub struct Departure {
     /// Finds the choice in a replay, by its number.
     pub mark: Mark,
+    /// For a stop, how often the run had passed its context since the last numbered choice.
+    pub passes: u32,
     /// Finds the choice in a run with another order.
     pub position: Position,
     /// The answer that was given.
@@ -46,8 +48,8 @@ impl Departure {
     /// The departure as a schedule has it.
     pub(crate) fn forced(&self) -> Forced {
         let answer = match self.position {
-            Position { kind: ChoiceKind::Preempt, context, nth, .. } => {
-                Forced::stop_at(context, nth)
+            Position { kind: ChoiceKind::Preempt, context, .. } => {
+                Forced::stop_at(context, self.passes)
             }
             _ => self.answer,
         };

@@ -93,6 +93,8 @@ pub struct Fault {
     pub output: String,
     /// For a hang, the step at which each task was last polled.
     pub last_polls: Vec<u64>,
+    /// For a hang, whether an async task is blocked in the middle of a poll.
+    pub has_blocked_poll: bool,
 }
 
 impl Fault {
@@ -102,7 +104,8 @@ impl Fault {
         places.sort();
         places.dedup();
         let key = BugKey { kind, places, text: String::new(), wording: Wording::default() };
-        Self { key, message, notes: Vec::new(), output: String::new(), last_polls: Vec::new() }
+        let (notes, output, last_polls) = Default::default();
+        Self { key, message, notes, output, last_polls, has_blocked_poll: false }
     }
 
     /// A failure with no source line, which `text` identifies instead.

@@ -32,6 +32,11 @@ impl Place {
         here.ancestors().find(|folder| folder.join(&*self.file).exists()).map(Path::to_owned)
     }
 
+    /// Whether the line is in one of the workspace's own crates, which alone have relative paths.
+    pub fn is_in_workspace(&self) -> bool {
+        Path::new(&*self.file).is_relative()
+    }
+
     /// A number that stands for this line in a schedule.
     pub fn digest(&self) -> u64 {
         digest(self.to_string().as_bytes())

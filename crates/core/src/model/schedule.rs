@@ -89,12 +89,13 @@ impl Forced {
     /// How many bits the context of a stop may have.
     pub const CONTEXT_BITS: u32 = 32;
 
-    /// The answer that stops a step at its `nth` visit to `context`, from 0.
+    /// The answer that makes a stop at `context`, once the run has gone past that `passes` times
+    /// since its last numbered choice.
     ///
     /// Which places a search considers depends on its earlier runs. So a stop that is not made has
     /// no number among the choices, and one that is made says where it is.
-    pub(crate) fn stop_at(context: u64, nth: u32) -> u64 {
-        (u64::from(nth) + 1) << Self::CONTEXT_BITS | context
+    pub(crate) fn stop_at(context: u64, passes: u32) -> u64 {
+        (u64::from(passes) + 1) << Self::CONTEXT_BITS | context
     }
 
     /// The context of the stop that this makes, if it can be one.

@@ -14,14 +14,12 @@ pub(crate) fn render(report: &Report) -> String {
         if summary.is_listed { (vec![], failures) } else { (failures, vec![]) };
     let (failed, listed_runs) = if summary.is_listed { (0, failed) } else { (failed, 0) };
     let failing_seeds = if summary.is_listed { &[] } else { report.failing_seeds() };
-    let document = json!({
+    let mut document = json!({
         "version": VERSION,
         "test": report.summary.invocation.test,
         "runs": report.runs(),
         "passed": report.passed(),
         "failed": failed,
-        "undecided": summary.undecided,
-        "listed_runs": listed_runs,
         "distinct_orders": report.distinct_orders(),
         "last_new_order": report.summary.last_new_order,
         "never_tried": report.summary.exits.sentences(false),
@@ -29,8 +27,12 @@ pub(crate) fn render(report: &Report) -> String {
         "remarks": report.remarks(),
         "failing_seeds": seeds(report, failing_seeds),
         "failures": failures,
-        "listed": listed,
     });
+    if summary.notices.has_engine {
+        document["undecided"] = summary.undecided.into();
+        document["listed_runs"] = listed_runs.into();
+        document["listed"] = listed.into();
+    }
     format!("{document:#}\n")
 }
 

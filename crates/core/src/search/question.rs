@@ -7,6 +7,8 @@ use crate::model::{Entry, LaneId, Mark, Position};
 pub(super) struct Question<'a> {
     pub mark: Mark,
     pub position: Position,
+    /// As in a [`Departure`](crate::model::Departure).
+    pub passes: u32,
     pub plain: &'a PlainOrder,
     /// What to answer in place of the plain answer, if that has been given for too long.
     pub fair_answer: Option<u64>,

@@ -24,6 +24,8 @@ pub(super) struct Recorder {
     key: StepKey,
     /// The last choice that has come up, for each lane, kind and context.
     asked: Map<(LaneId, ChoiceKind, u64), Position>,
+    /// The stops that have not been made since the last numbered choice, by context.
+    passes: Map<u64, u32>,
     pub last_position: Option<Position>,
     choices: u64,
     history: u64,
@@ -40,6 +42,7 @@ impl Recorder {
             entries: Vec::new(),
             key: StepKey::default(),
             asked: Map::default(),
+            passes: Map::default(),
             last_position: None,
             choices: 0,
             history: 0,
@@ -64,8 +67,8 @@ impl Recorder {
         let position = Position { key: self.key, kind: ChoiceKind::Next, context: 0, nth: 0 };
         let mark = self.mark(position, options);
         let (plain, entries) = (&self.plain, &mut self.entries);
-        let wanted =
-            self.strategy.next(Question { mark, position, plain, fair_answer: None, entries });
+        let question = Question { mark, position, passes: 0, plain, fair_answer: None, entries };
+        let wanted = self.strategy.next(question);
         let lane = wanted.filter(|&lane| self.plain.is_ready(lane)).unwrap_or(plain_lane);
         let event = self.plain.take(lane)?;
         if lane != plain_lane {
@@ -81,11 +84,11 @@ impl Recorder {
 
     pub fn answer(&mut self, choice: &Choice) -> u64 {
         let position = self.position_of(choice);
-        let mark = self.mark(position, choice.options);
+        let (mark, passes) = (self.mark(position, choice.options), self.passes_of(position));
         let (plain, entries) = (&self.plain, &mut self.entries);
         let is_due = self.fairness.is_due(choice, plain.is_late());
         let fair_answer = is_due.then(|| random_answer(choice, mark.index));
-        let question = Question { mark, position, plain, fair_answer, entries };
+        let question = Question { mark, position, passes, plain, fair_answer, entries };
         let wanted = self.strategy.answer(question, choice);
         let answer = wanted.filter(|&answer| answer < choice.options).unwrap_or(0);
         self.fairness.note(choice, answer != 0 && !is_due);
@@ -108,6 +111,8 @@ impl Recorder {
         // See `Forced::stop_at` for why a stop that is not made leaves no mark.
         if answer != 0 || choice.kind != ChoiceKind::Preempt {
             self.conclude(mark, position, choice.options, answer);
+        } else {
+            *self.passes.entry(position.context).or_default() += 1;
         }
     }
 
@@ -144,6 +149,11 @@ impl Recorder {
         *self.asked.entry((lane, kind, context)).and_modify(next).or_insert(first)
     }
 
+    fn passes_of(&self, position: Position) -> u32 {
+        let is_stop = position.kind == ChoiceKind::Preempt;
+        is_stop.then(|| self.passes.get(&position.context).copied()).flatten().unwrap_or(0)
+    }
+
     fn history_with(&self, position: Position, options: u64) -> u64 {
         mix(mix(self.history, position.kind as u64), options)
     }
@@ -155,6 +165,7 @@ impl Recorder {
     fn conclude(&mut self, mark: Mark, position: Position, options: u64, answer: u64) {
         self.history = mix(self.history_with(position, options), answer);
         self.choices += 1;
+        self.passes.clear();
         self.trace.last_choice = Some(mark);
         while let Some(entry) = self.entries.pop() {
             self.log(entry);
@@ -165,6 +176,7 @@ impl Recorder {
     fn departure(&self, mark: Mark, position: Position, lane: LaneKey, site: Site) -> Departure {
         Departure {
             mark,
+            passes: self.passes_of(position),
             position,
             answer: 0,
             lane,

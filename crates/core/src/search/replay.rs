@@ -50,8 +50,9 @@ impl Strategy for Replay {
     }
 
     fn answer(&mut self, mut question: Question<'_>, _: &Choice) -> Option<u64> {
-        if let Position { kind: ChoiceKind::Preempt, context, nth, .. } = question.position {
-            let here = Forced { index: question.mark.index, answer: Forced::stop_at(context, nth) };
+        if let Position { kind: ChoiceKind::Preempt, context, .. } = question.position {
+            let answer = Forced::stop_at(context, question.passes);
+            let here = Forced { index: question.mark.index, answer };
             (self.forced.last() == Some(&here)).then_some(())?;
             return self.forced_answer(&mut question).and(Some(1));
         }

@@ -129,6 +129,14 @@ impl Runtimes for RuntimeHooks {
         })??
     }
 
+    fn calls_job(&self, is_entering: bool) {
+        // In tokio's own pool, the whole thread counts as the test's code.
+        if Stretch::get().is_job {
+            Stretch::update(|stretch| stretch.has_returned = !is_entering);
+            if is_entering { Mode::User } else { Mode::Runtime }.set();
+        }
+    }
+
     fn blocks_in_place(&self, is_entering: bool) {
         let pool = in_test(|_, world| {
             let thread = world.this_thread();

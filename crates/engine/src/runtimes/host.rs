@@ -16,7 +16,7 @@ use interleavings_protocol::hooks::{
 
 use super::{task_panics::TaskEnd, tasks::Tasks, yields};
 use crate::threads::{
-    self, Home, Mailbox, Mode, Pool, PoolId, Reason, Stretch, World, as_user, block, enter,
+    self, Home, Mailbox, Mode, Pool, PoolId, Reason, Stretch, World, block, enter,
     keep_a_spare_thread, spawn_task, with_world,
 };
 
@@ -144,8 +144,8 @@ impl Host for RuntimeHost {
     fn spawn_job(&self, site: Site, job: Runnable) {
         let (mut job, tasks) = (Some(job), Arc::clone(&self.tasks));
         let run_job = Box::new(move |_: &mut Context<'_>| {
-            Stretch::of_poll(site, None).begin();
-            job.take().into_iter().for_each(|mut job| as_user(move || (*job)()));
+            Stretch::of_job(site).begin();
+            job.take().into_iter().for_each(|mut job| Mode::Runtime.during(move || (*job)()));
             with_world(|run, world| {
                 let panic = world.panics.take_last_of(world.holder).map(|mut fault| {
                     fault.notes.push(format!("in the blocking job from {}", Place::from(site)));

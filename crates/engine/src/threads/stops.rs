@@ -139,7 +139,8 @@ fn visit(
     let (task, could_stop) = (run.stepping.task(), stretch.has_acted && has_company(run, world));
     if world.is_pilot() {
         run.observed().operations += 1;
-        world.survey.add(Access { task, step: run.steps(), context, operation, could_stop });
+        let (site, origin, step) = (run.tasks[task].site, stretch.origin, run.steps());
+        world.survey.add(Access { task, site, origin, step, context, operation, could_stop });
     }
     let points = &world.briefing.stop_points;
     // The first pilots have no points yet, and take any operation for one that another lane sees.

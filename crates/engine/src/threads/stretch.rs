@@ -18,7 +18,7 @@ pub struct Stretch {
     /// Backtraces leave out the calls that had begun at this position of the stack.
     stack_cut: usize,
     /// A hash of where its task was spawned.
-    origin: u64,
+    pub origin: u64,
     /// The address in the waker that a task of a `LocalSet` is being polled with.
     local_waker: Option<usize>,
     /// How many branches of `select!`s and `join!`s the poll is inside.
@@ -43,6 +43,8 @@ pub struct Stretch {
     /// The test's body has panicked in this step. It is not stopped while it unwinds, since what
     /// others then made of its dropped values would hide that panic.
     pub is_failing: bool,
+    /// It is a blocking job that a hosted runtime has given to the engine.
+    pub is_job: bool,
     /// The task's own code has returned, and what follows is the runtime's.
     pub has_returned: bool,
 }
@@ -65,6 +67,7 @@ impl Stretch {
         watched: 0,
         repeats: 0,
         is_failing: false,
+        is_job: false,
         has_returned: false,
     };
 
@@ -90,6 +93,12 @@ impl Stretch {
             local_waker: local_waker.map(|waker| waker.data().addr()),
             ..Self::NONE
         }
+    }
+
+    /// The blocking job from `site`, which is about to begin in the caller's frame.
+    #[inline(always)]
+    pub fn of_job(site: Site) -> Self {
+        Self { is_job: true, ..Self::of_poll(site, None) }
     }
 
     /// The function of a thread that was started in the context `origin`.

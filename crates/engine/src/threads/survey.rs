@@ -8,7 +8,7 @@ use std::{collections::BTreeMap, ops::Range};
 
 use interleavings_core::{
     executor::TaskId,
-    model::{ContextUse, Map},
+    model::{ContextUse, Map, Place, Site},
 };
 use interleavings_protocol::atomics::{Kind, Operation};
 
@@ -19,6 +19,9 @@ const MAX_VISITS_LISTED: usize = 16;
 
 pub struct Access {
     pub task: TaskId,
+    /// Where the task was spawned, as a line and as its stretch knows that.
+    pub site: Site,
+    pub origin: u64,
     pub step: u64,
     pub context: u64,
     pub operation: Operation,
@@ -126,7 +129,10 @@ impl Survey {
             let access = &self.accesses[index];
             let context = access.context;
             let visit = visits.entry((access.task, context)).or_default();
-            let used = uses.entry(context).or_insert_with(|| ContextUse::new(context));
+            let used = uses.entry(context).or_insert_with(|| ContextUse {
+                own_origin: Place::from(access.site).is_in_workspace().then_some(access.origin),
+                ..ContextUse::new(context)
+            });
             used.visits += 1;
             used.is_after_load = access.operation.kind == Kind::AfterLoad;
             if !self.is_runtimes_own(index)

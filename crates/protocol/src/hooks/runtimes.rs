@@ -48,6 +48,9 @@ pub trait Runtimes: Sync {
     /// The run's time, where std's own clock does not give that.
     fn now(&self) -> Option<Instant>;
 
+    /// A blocking job's own function begins or ends. The rest of the job is tokio's.
+    fn calls_job(&self, is_entering: bool);
+
     /// The task that is being polled enters `block_in_place`, or leaves it.
     fn blocks_in_place(&self, is_entering: bool);
 }
