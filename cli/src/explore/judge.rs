@@ -18,8 +18,8 @@ use super::{
 pub enum Exit {
     /// It ended by itself.
     Status(ExitStatus),
-    /// It was killed after it had been busy for this long.
-    Busy(Duration),
+    /// It was killed after it had been busy up to its limit.
+    Busy,
     /// It was killed at its limit, while all of its threads were waiting in system calls.
     Asleep,
 }
@@ -62,7 +62,7 @@ impl Evidence {
         };
         let found = result.fault.take().map(|fault| *fault);
         let fault = found.or_else(|| match exit {
-            Exit::Busy(limit) => Some(timeout(limit)),
+            Exit::Busy => Some(timeout()),
             Exit::Asleep => None,
             Exit::Status(status) if status.success() => None,
             Exit::Status(status) if is_cut_short || status.code().is_none() => Some(crash(status)),
@@ -107,6 +107,13 @@ impl Outcome {
         choices.filter(Choices::is_printable)
     }
 
+    /// Adds a sentence to the run's fault, if it has one.
+    pub fn add_note(&mut self, note: String) {
+        if let Some(fault) = &mut self.result.fault {
+            fault.notes.push(note);
+        }
+    }
+
     /// The run counts as neither a pass nor a failure.
     pub fn undecided(mut self) -> Self {
         (self.result.fault, self.result.is_undecided) = (None, true);
@@ -143,9 +150,8 @@ fn crash(status: ExitStatus) -> Fault {
     Fault::known_by(FailureKind::Crash, status.to_string(), message)
 }
 
-fn timeout(limit: Duration) -> Fault {
-    let message =
-        format!("the run was still busy after {limit:.1?}, so a loop in it may never end");
+fn timeout() -> Fault {
+    let message = "the run stayed busy up to its limit, so a loop in it may never end".to_owned();
     Fault::known_by(FailureKind::Timeout, String::new(), message)
 }
 

@@ -175,12 +175,12 @@ impl Server {
 fn overdue(process: Pid, time: Duration, limits: Limits) -> Option<Exit> {
     let busy = limits.processor_time.map(|limit| (limit, processor_time(process)));
     match busy {
-        Some((limit, Some(busy))) if busy >= limit => Some(Exit::Busy(limit)),
+        Some((limit, Some(busy))) if busy >= limit => Some(Exit::Busy),
         _ if time < limits.real_time => None,
         _ if is_asleep(process) => Some(Exit::Asleep),
         // It may only be waiting for a processor.
         Some((_, Some(_))) => None,
-        _ => Some(Exit::Busy(limits.real_time)),
+        _ => Some(Exit::Busy),
     }
 }
 

@@ -5,7 +5,9 @@
 
 use std::{collections::BTreeSet, mem, path::PathBuf, time::Duration};
 
-use interleavings_core::{campaign::plain_pilot, executor::RunRequest, search::Plan};
+use interleavings_core::{
+    campaign::plain_pilot, executor::RunRequest, process::Account, search::Plan,
+};
 
 use super::{
     judge::Outcome, lessons::Witness, limits::Limit, maker::Maker, server::Obstacle,
@@ -24,6 +26,18 @@ pub struct Vetted {
     pub outcome: Outcome,
     /// The failure, if that is the test's own.
     pub witness: Option<Witness>,
+}
+
+/// What the repeats of a failure have shown.
+enum Cause {
+    /// It was our doing, and this repeat has passed with an allowance.
+    Ours(Outcome),
+    /// It may have been our limits or our clock, and did not come again.
+    Unknown,
+    /// It is the test's own, and has left something behind that fails this later run.
+    Spoiling(Outcome),
+    /// It is the test's own. This repeat has failed in the same way, if any has.
+    Own(Option<Outcome>),
 }
 
 /// The vetting of one failure.
@@ -46,48 +60,59 @@ impl Vetting<'_, '_> {
         if first.fault().is_none() {
             return ours(first);
         }
-        if first.account.schedule.is_none() {
+        let cause = self.find_cause(&first)?;
+        if matches!(cause, Cause::Ours(_) | Cause::Unknown) {
+            self.set_tight(&first, false);
+        }
+        match cause {
+            Cause::Ours(repeat) => ours(repeat),
+            Cause::Unknown => ours(first.undecided()),
+            Cause::Spoiling(later) => {
+                first.add_note(describe_leftovers(&first, &later));
+                self.maker.lessons().is_spoilt = true;
+                Ok(self.believed(first, None))
+            }
+            // Diagnosis repeats a hang under the tight limit, and compares the two.
+            Cause::Own(Some(mut repeat)) if limit.is_some() => {
+                let measure = limit.and_then(|it| self.maker.lessons().yardstick.describe(it));
+                measure.into_iter().for_each(|note| repeat.add_note(note));
+                Ok(self.believed(repeat, Some(first)))
+            }
+            Cause::Own(repeat) => Ok(self.believed(first, repeat)),
+        }
+    }
+
+    /// Repeats `first`, and makes each allowance that turns out to be needed.
+    fn find_cause(&mut self, first: &Outcome) -> Result<Cause, Obstacle> {
+        let Account { schedule, footprint, .. } = &first.account;
+        if schedule.is_none() {
             self.request.recorded.get_or_insert(Plan::Seeded);
         }
-        let had_own_date = first.account.footprint.has_outsiders
+        let had_own_date = footprint.has_outsiders
             && !mem::replace(&mut self.maker.lessons().allowances.real_date, true);
         let mut again = self.maker.make(self.request.clone())?;
         if had_own_date && again.result.has_passed() {
-            self.set_tight(&first, false);
-            return ours(again);
+            return Ok(Cause::Ours(again));
         }
-        if let Some(fresh) = self.with_fresh_names(&first, &again)? {
+        if let Some(fresh) = self.with_fresh_names(first, &again)? {
             self.maker.lessons().allowances.fresh_entropy = true;
             if fresh.result.has_passed() {
-                self.set_tight(&first, false);
-                return ours(fresh);
+                return Ok(Cause::Ours(fresh));
             }
             again = fresh;
         }
-        let repeats = again.fails_like(&first) || limit.is_some() && again.limit_met() == limit;
-        if let Some(later) = self.failure_left_behind(&first, &again)? {
-            let note = describe_leftovers(&first, &later);
-            first.result.fault.iter_mut().for_each(|fault| fault.notes.push(note.clone()));
-            self.maker.lessons().is_spoilt = true;
-            return Ok(self.believed(first, None));
+        if let Some(later) = self.failure_left_behind(first, &again)? {
+            return Ok(Cause::Spoiling(later));
         }
-        let was_paced = self.maker.lessons().allowances.keeps_pace;
-        let has_jumped = !first.result.time.is_zero() && !was_paced;
-        if !repeats && (limit.is_some() || has_jumped && first.account.footprint.has_sockets) {
-            self.set_tight(&first, false);
-            self.maker.lessons().allowances.keeps_pace |= limit.is_none();
-            return ours(first.undecided());
+        let (limit, was_paced) = (first.limit_met(), self.maker.lessons().allowances.keeps_pace);
+        if again.fails_like(first) || limit.is_some() && again.limit_met() == limit {
+            let paced = self.passing_in_real_time(first, was_paced)?;
+            self.maker.lessons().allowances.keeps_pace |= paced.is_some();
+            return Ok(paced.map_or(Cause::Own(Some(again)), Cause::Ours));
         }
-        if repeats && let Some(paced) = self.passing_in_real_time(&first, was_paced)? {
-            self.set_tight(&first, false);
-            self.maker.lessons().allowances.keeps_pace = true;
-            return ours(paced);
-        }
-        // Diagnosis repeats a hang under the tight limit, and compares the two.
-        let (mut outcome, other) = if limit.is_some() { (again, first) } else { (first, again) };
-        let measure = limit.and_then(|limit| self.maker.lessons().yardstick.describe(limit));
-        outcome.result.fault.iter_mut().for_each(|fault| fault.notes.extend(measure.clone()));
-        Ok(self.believed(outcome, Some(other).filter(|_| repeats)))
+        let may_have_outrun = !first.result.time.is_zero() && !was_paced && footprint.has_sockets;
+        self.maker.lessons().allowances.keeps_pace |= may_have_outrun && limit.is_none();
+        Ok(if may_have_outrun || limit.is_some() { Cause::Unknown } else { Cause::Own(None) })
     }
 
     fn can_tell_a_hang(&self) -> bool {

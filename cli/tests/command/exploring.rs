@@ -48,8 +48,8 @@ fn a_schedule_replays_and_prints_only_its_own_run() {
     let line = format!("{TEST} --runs 100 --test policy hash_order");
     let report = &project.run(&line).fails().reports()[0];
     let schedule = report["failures"][0]["schedule"].as_str().unwrap();
-    let replay =
-        project.run(&format!("INTLVS={schedule} {line}")).fails().says("1 of 1 run failed");
+    let line = format!("INTLVS={schedule} {TEST} --test policy hash_order");
+    let replay = project.run(&line).fails().says("1 of 1 run failed");
     assert_eq!(replay.text.matches("a line from the test\n").count(), 1, "{}", replay.text);
 }
 

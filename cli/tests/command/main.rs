@@ -10,6 +10,7 @@ mod installing;
 mod interrupting;
 mod other_tokios;
 mod programs;
+mod replaying;
 mod reporting;
 mod support;
 mod tools;

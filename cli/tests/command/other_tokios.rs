@@ -75,9 +75,13 @@ fn an_edit_that_has_no_effect_is_noticed() {
 
 #[test]
 #[ignore = "it builds another tokio"]
-fn a_forced_yield_works_under_taskdump() {
+fn forced_yields_and_worker_indexes_work_in_unstable_tokio() {
     let project = project("taskdump", "1", &format!(r#"{FEW_FEATURES}, "taskdump""#), "");
-    takes_the_edits(&project, "RUSTFLAGS='--cfg tokio_unstable'");
+    let flags = "RUSTFLAGS='--cfg tokio_unstable'";
+    takes_the_edits(&project, flags);
+    project.write("tests/workers.rs", include_str!("samples/workers.rs"));
+    let line = format!("{flags} cargo interleavings test --no-preempt --runs 50 --test workers");
+    project.run(&line).passes().says("1 explored in 50 runs");
 }
 
 #[test]

@@ -18,6 +18,12 @@ pub fn check(fixture: &Fixture, test: &str) {
         "not_explored" => finding.stands_under("Not explored").was_not_searched(),
         "race" => finding.stands_under("Failed").passed_some_runs().replays(),
         "deadlock" => finding.stands_under("Failed").deadlocked().replays(),
+        "hang" => finding.stands_under("Failed").passed_some_runs().hung().replays(),
+        "listed" => {
+            finding.stands_under("Listed").is_listed_in_its_report();
+            let outcome = fixture.explore(&format!("--strict -- --exact {test}"));
+            Finding::of(&outcome, test).stands_under("Failed").passed_some_runs().replays();
+        }
         "broken" => finding.stands_under("Failed").names_no_race(),
         "race_with_latency" => {
             finding.stands_under("Explored").passed_every_run();
@@ -78,6 +84,18 @@ impl<'a> Finding<'a> {
     fn deadlocked(self) -> Self {
         assert_eq!(self.report()["failures"][0]["kind"], "deadlock", "{}", self.printed());
         self
+    }
+
+    fn hung(self) -> Self {
+        let kind = &self.report()["failures"][0]["kind"];
+        assert!(kind == "step_limit" || kind == "timeout", "{}", self.printed());
+        self
+    }
+
+    fn is_listed_in_its_report(self) {
+        let report = self.report();
+        assert!(report["failed"] == 0 && report["listed_runs"] != 0, "{report:#}");
+        assert!(report["listed"][0]["replay"].is_string(), "{report:#}");
     }
 
     fn names_no_race(self) {

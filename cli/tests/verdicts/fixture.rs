@@ -49,9 +49,9 @@ impl Fixture {
         tests
     }
 
-    /// Whether it needs a build of its own.
+    /// Whether it needs a build of its own, or waits for runs that hang.
     pub fn is_slow(&self) -> bool {
-        matches!(&*self.package, "attributes" | "portable")
+        matches!(&*self.package, "attributes" | "portable") || self.target == "hangs"
     }
 
     /// What the command says of the whole file. The first caller makes the call.

@@ -29,14 +29,23 @@ fn any_number() -> impl Strategy<Value = u64> {
     prop_oneof![0..4_u64, 0..HASHES, any::<u64>(), Just(u64::MAX)]
 }
 
+/// No seed, a seed, or a seed and the terms that the command gives.
+fn any_data() -> impl Strategy<Value = Vec<u64>> {
+    let terms =
+        ([any_number(), any_number()], 0..8_u64, vec(0..HASHES, 3), vec(any_number(), 0..3));
+    let with_terms = terms.prop_map(|([seed, build], switches, limits, panics)| {
+        [vec![2, seed, build, switches], limits, vec![panics.len() as u64], panics].concat()
+    });
+    prop_oneof![Just(vec![0]), any_number().prop_map(|seed| vec![1, seed]), with_terms]
+}
+
 /// A well-formed word, and its count of forced choices.
 fn any_word() -> impl Strategy<Value = (String, usize)> {
     let last_choice = option::of((1..u64::MAX, 0..HASHES));
     let forced = vec((0..1_u64 << 40, any_number()), 0..12);
-    let parts = (any_number(), option::of(any_number()), last_choice, 0..HASHES, forced);
-    parts.prop_map(|(harness, seed, last_choice, shape, forced)| {
-        let mut numbers = vec![harness];
-        numbers.extend(seed.map_or(vec![0], |seed| vec![1, seed]));
+    let parts = (any_number(), any_data(), last_choice, 0..HASHES, forced);
+    parts.prop_map(|(harness, data, last_choice, shape, forced)| {
+        let mut numbers = [vec![harness], data].concat();
         numbers.extend(last_choice.map_or(vec![0], |(count, shape)| vec![count, shape]));
         numbers.push(shape);
         numbers.extend(forced.iter().flat_map(|&(gap, answer)| [gap, answer]));
