@@ -5,6 +5,7 @@ use std::{
     io::{self, Write},
     path::{self, Path, PathBuf},
     sync::atomic::{AtomicBool, Ordering},
+    thread,
 };
 
 use anyhow::{Context, Result, bail, ensure};
@@ -16,7 +17,9 @@ use crate::{
     build::Cargo,
     cargo_arguments::Subcommand,
     mistakes,
-    signals::{TIME_TO_END, die_by, end_descendants, interruption, on_interrupt},
+    signals::{
+        TIME_BETWEEN_LOOKS, TIME_TO_END, die_by, end_descendants, interruption, on_interrupt,
+    },
     summary::{Summary, await_runners},
     workspace::Workspace,
 };
@@ -36,6 +39,8 @@ pub fn run(arguments: &Arguments) -> Result<i32> {
             if !OWES_A_SUMMARY.load(Ordering::SeqCst) {
                 die_by(signal);
             }
+            // Without a pause, the main thread might never get its own turn at ending them.
+            thread::sleep(TIME_BETWEEN_LOOKS);
         }
     })?;
     let code = call_cargo(arguments);

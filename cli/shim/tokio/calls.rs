@@ -54,51 +54,33 @@ pub(crate) fn timeout_fired<T>(site: Site, error: T) -> T {
     error
 }
 
-/// Lives while a `select!`, or one branch of a `join!`, is polled.
-pub struct Branches(());
+/// Tells the engine when some code begins, and when it ends, even by a panic.
+pub struct Within(fn(&dyn Runtimes, bool));
 
-impl Branches {
-    pub fn enter() -> Self {
-        tell(|engine| engine.branches(true));
-        Self(())
+impl Within {
+    /// A poll of a `select!`, or of one branch of a `join!`.
+    pub fn branches() -> Self {
+        Self::enter(|engine, is_entering| engine.branches(is_entering))
+    }
+
+    /// A blocking job's own function.
+    pub(crate) fn job() -> Self {
+        Self::enter(|engine, is_entering| engine.calls_job(is_entering))
+    }
+
+    pub(crate) fn block_in_place() -> Self {
+        Self::enter(|engine, is_entering| engine.blocks_in_place(is_entering))
+    }
+
+    fn enter(hook: fn(&dyn Runtimes, bool)) -> Self {
+        tell(|engine| hook(engine, true));
+        Self(hook)
     }
 }
 
-impl Drop for Branches {
+impl Drop for Within {
     fn drop(&mut self) {
-        tell(|engine| engine.branches(false));
-    }
-}
-
-/// Lives while a blocking job is in its own function.
-pub(crate) struct InJob(());
-
-impl InJob {
-    pub(crate) fn enter() -> Self {
-        tell(|engine| engine.calls_job(true));
-        Self(())
-    }
-}
-
-impl Drop for InJob {
-    fn drop(&mut self) {
-        tell(|engine| engine.calls_job(false));
-    }
-}
-
-/// Lives while a task is in `block_in_place`.
-pub(crate) struct InPlace(());
-
-impl InPlace {
-    pub(crate) fn enter() -> Self {
-        tell(|engine| engine.blocks_in_place(true));
-        Self(())
-    }
-}
-
-impl Drop for InPlace {
-    fn drop(&mut self) {
-        tell(|engine| engine.blocks_in_place(false));
+        tell(|engine| (self.0)(engine, false));
     }
 }
 

@@ -8,8 +8,8 @@ use std::path::PathBuf;
 
 use interleavings_core::{
     model::{
-        Action, Arrival, Chain, ChoiceKind, Departure, FailureKind, Fault, LaneKey, Observed,
-        Place, Step, Trace,
+        Action, Arrival, Birth, Chain, ChoiceKind, Departure, FailureKind, Fault, LaneKey,
+        Observed, Place, Step, Trace,
     },
     report::Bug,
     search::Plan,
@@ -98,14 +98,13 @@ impl TestFunction {
     /// decides which tasks run while the body is held.
     fn reorders_own_polls(&self, switch: &Departure, trace: &Trace) -> bool {
         let Some(passed_over) = switch.passed_over else { return false };
-        let starts = [switch.lane, passed_over].map(|lane| first_step(trace, lane));
-        let is_own = |start: &Option<&Step>| {
-            start.is_some_and(|start| start.key.lane == BODY || self.contains(&start.place))
-        };
-        let has_thread = starts.iter().flatten().any(|start| start.is_thread);
+        let births =
+            [switch.lane, passed_over].map(|lane| trace.births.iter().find(|it| it.lane == lane));
+        let [Some(chosen), Some(other)] = births else { return false };
+        let is_own = |birth: &Birth| birth.lane == BODY || self.contains(&birth.place);
         let is_about_body = [switch.lane, passed_over].contains(&BODY);
-        !has_thread
-            && (starts.iter().all(is_own)
+        !(chosen.is_thread || other.is_thread)
+            && (is_own(chosen) && is_own(other)
                 || is_about_body && is_body_held(trace, switch.steps_before))
     }
 
@@ -183,10 +182,6 @@ impl TestFunction {
 
 fn is_pause(departure: &Departure) -> bool {
     matches!(departure.position.kind, ChoiceKind::Preempt | ChoiceKind::ForcedYield)
-}
-
-fn first_step(trace: &Trace, lane: LaneKey) -> Option<&Step> {
-    trace.steps.iter().find(|step| step.key.lane == lane)
 }
 
 /// Whether the last of the body's first `steps` steps has ended in a pause.

@@ -14,7 +14,8 @@ use super::processes::{self, Process};
 
 /// How long a descendant may take to end by itself.
 pub const TIME_TO_END: Duration = Duration::from_secs(3);
-const TIME_BETWEEN_LOOKS: Duration = Duration::from_millis(100);
+/// How long to wait before looking for descendants again.
+pub const TIME_BETWEEN_LOOKS: Duration = Duration::from_millis(100);
 
 /// Keeps a process among the descendants when its parent ends. Only Linux can.
 pub fn adopt_orphans() {

@@ -112,9 +112,9 @@ pub const EDITS: &[Edit] = &[
         => "#[track_caller] fn spawn_task(&self, task: Task, rt: &Handle) -> Result<(), SpawnError> { \
             crate::__interleavings::applied!(BlockingJob); let Some(task) = task.offer_to_host(rt) else { return Ok(()) };"),
     before!("runtime/blocking/task.rs", "Poll::Ready(func())",
-        "crate::__interleavings::applied!(JobFunction); let _in_job = crate::__interleavings::InJob::enter();"),
+        "crate::__interleavings::applied!(JobFunction); let _in_job = crate::__interleavings::Within::job();"),
     before!("task/blocking.rs", "crate::runtime::scheduler::block_in_place(f)",
-        "crate::__interleavings::applied!(BlockInPlace); let _in_place = crate::__interleavings::InPlace::enter();"),
+        "crate::__interleavings::applied!(BlockInPlace); let _in_place = crate::__interleavings::Within::block_in_place();"),
     after!("runtime/scheduler/current_thread/mod.rs", "pub(crate) fn shutdown(&mut self, handle: &scheduler::Handle) {",
         "crate::__interleavings::applied!(Shutdown); let _shutdown = crate::__interleavings::Shutdown::begin(handle);"),
     after!("runtime/runtime.rs", "pub fn shutdown_timeout(mut self, duration: Duration) {",
@@ -166,7 +166,7 @@ pub const EDITS: &[Edit] = &[
 
     // The engine follows the branches of `select!` and `join!`.
     before!("macros/select.rs", "let start = $start;",
-        "let _branches = $crate::__interleavings::Branches::enter(); \
+        "let _branches = $crate::__interleavings::Within::branches(); \
          let texts: &'static [&'static str] = &[$(::core::stringify!($fut)),+];"),
     after!("macros/select.rs", "is_pending = true;",
         "if $crate::__interleavings::Branch::new(texts, branch).waits() { return $crate::macros::support::Poll::Pending; }"),
@@ -174,7 +174,7 @@ pub const EDITS: &[Edit] = &[
         1 * "// The select is complete, return the value"
         => "$crate::__interleavings::Branch::new(texts, branch).wins();"),
     replace!("future/maybe_done.rs",
-        1 * "ready!(future.poll(cx))" => "ready!({ let _branch = crate::__interleavings::Branches::enter(); future.poll(cx) })"),
+        1 * "ready!(future.poll(cx))" => "ready!({ let _branch = crate::__interleavings::Within::branches(); future.poll(cx) })"),
 
     // A timeout knows its line.
     after!("time/timeout.rs", "pub struct Timeout<T> {", "site: crate::__interleavings::Site,"),

@@ -19,8 +19,8 @@ use super::{
 };
 use crate::{
     model::{
-        Access, Action, Arrival, Briefing, ChoiceKind, Conditions, Exits, FailureKind, Fault,
-        LaneId, LaneKey, Notices, Observed, Place, Position, Route, Site, Step,
+        Access, Action, Arrival, Birth, Briefing, ChoiceKind, Conditions, Exits, FailureKind,
+        Fault, LaneId, LaneKey, Notices, Observed, Place, Position, Route, Site, Step, Trace,
     },
     search::{Choice, Lengths, TraceSink},
 };
@@ -134,8 +134,15 @@ impl Run {
         if request.measures_lengths {
             result.lengths = Lengths::measure(self.lanes.iter().map(|lane| lane.key.progress));
         }
-        (result.order, result.time) = (self.lanes.reset(), self.clock.now());
         result.trace = self.lanes.chooser().finish();
+        if let Some(trace) = &mut result.trace {
+            trace.births.extend(self.lanes.iter().take(Trace::LIMIT).map(|lane| Birth {
+                lane: lane.key.lane,
+                place: lane.origin.into(),
+                is_thread: self.tasks[lane.owner].kind == TaskKind::Thread,
+            }));
+        }
+        (result.order, result.time) = (self.lanes.reset(), self.clock.now());
         if let (Some(trace), Some(tracer)) = (&mut result.trace, self.tracer.take()) {
             tracer.add_routes_to(trace);
         }

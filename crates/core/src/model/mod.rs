@@ -35,4 +35,4 @@ pub use prose::{counted, excerpt, shell_quoted};
 pub use schedule::{Choices, Forced, Mark};
 pub use step::{Action, LaneId, LaneKey, Step, StepKey};
 pub use terms::Terms;
-pub use trace::{Branch, Entry, Trace};
+pub use trace::{Birth, Branch, Entry, Trace};

@@ -1,6 +1,21 @@
 //! The record of one run. Only runs that are repeated or scripted have one.
 
-use super::{Action, Choices, Coverage, Departure, Forced, LaneId, Map, Mark, Set, Step, StepKey};
+use super::{
+    Action, Choices, Coverage, Departure, Forced, LaneId, LaneKey, Map, Mark, Place, Set, Step,
+    StepKey,
+};
+
+/// Where a lane came from. One that never took a step has this too.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Birth {
+    /// The lane.
+    pub lane: LaneKey,
+    /// The line that spawned its task.
+    pub place: Place,
+    /// Whether that is a thread or a blocking job.
+    pub is_thread: bool,
+}
 
 /// An answer that the exhaustive search has yet to try.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +51,8 @@ pub struct Trace {
     pub steps: Vec<Step>,
     /// The departures, in the order made.
     pub departures: Vec<Departure>,
+    /// The first [`Trace::LIMIT`] lanes, if the run came to its end.
+    pub births: Vec<Birth>,
     /// The answers that the exhaustive search must come back to.
     pub untried: Vec<Branch>,
     /// Whether the trace has had an [`Entry::Pruned`].
