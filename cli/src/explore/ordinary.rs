@@ -32,7 +32,7 @@ const MOST_OUTPUT: usize = 16 << 20;
 pub enum End {
     /// Its process ended by itself.
     Exited(ExitStatus),
-    /// It was killed at its time limit.
+    /// It was killed, since it had lasted far too long.
     Hung,
     /// It was killed, since it did not end and a controlled run has hung.
     Stuck,
@@ -168,6 +168,7 @@ impl<'a> Watch<'a> {
             Ok(match cause.filter(|_| was_killed) {
                 Some(Cause::LongSleep) => End::NotAwaited,
                 Some(Cause::Hang) => End::Stuck,
+                Some(Cause::Overdue) => End::Hung,
                 None => end,
             })
         })

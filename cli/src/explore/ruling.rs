@@ -10,7 +10,6 @@ use interleavings_protocol::Verdict;
 
 use super::{
     libtest::Shown,
-    limits::LONGEST_RUN,
     ordinary::{End, OrdinaryRun},
     replay::{PASSED_IN_ANY_BUILD, Replay},
     subject::Subject,
@@ -170,12 +169,7 @@ fn headline(run: &OrdinaryRun) -> String {
         End::Exited(status) if status.code().is_none() => format!("{FAILS_ORDINARILY} ({status})"),
         End::Exited(_) | End::NotAwaited => FAILS_ORDINARILY.to_owned(),
         End::Stuck => HANGS.to_owned(),
-        End::Hung => {
-            format!(
-                "its ordinary run had not ended after {}",
-                humantime::format_duration(LONGEST_RUN)
-            )
-        }
+        End::Hung => format!("its ordinary run had not ended after {} seconds", run.time.as_secs()),
     }
 }
 
