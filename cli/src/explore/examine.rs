@@ -99,7 +99,7 @@ impl Examination<'_> {
         match ruling {
             Ok(ruling) => Ok(ruling),
             Err(Obstacle::Harness) => {
-                Ok(self.rule_as_usual(CALLS_A_HARNESS)?.as_replay(PASSED_IN_ANY_BUILD))
+                Ok(self.rule_as_usual(CALLS_A_HARNESS)?.for_a_replay(PASSED_IN_ANY_BUILD))
             }
             Err(obstacle) => bail!("it cannot be replayed, because {}", self.explain(obstacle)?),
         }

@@ -97,11 +97,11 @@ impl Ruling {
         findings.bugs.iter_mut().for_each(|bug| bug.fault.output.clear());
         let mut ruling = Self::of_search(subject, campaign, findings, None);
         ruling.shown.printed = printed;
-        ruling.as_replay(meaning_of_a_pass)
+        ruling.for_a_replay(meaning_of_a_pass)
     }
 
     /// The same ruling, for a test that has had only the run that `INTLVS` asked for.
-    pub fn as_replay(mut self, meaning_of_a_pass: &str) -> Self {
+    pub fn for_a_replay(mut self, meaning_of_a_pass: &str) -> Self {
         if self.shown.has_passed {
             self.verdict = Verdict::Replayed { outcome: meaning_of_a_pass.to_owned() };
         }

@@ -20,7 +20,7 @@ pub fn check(fixture: &Fixture, test: &str) {
         "deadlock" => finding.stands_under("Failed").deadlocked().replays(),
         "hang" => finding.stands_under("Failed").passed_some_runs().hung().replays(),
         "listed" => {
-            finding.stands_under("Listed").is_listed_in_its_report();
+            finding.stands_under("Listed").reports_no_failure();
             let outcome = fixture.explore(&format!("--strict -- --exact {test}"));
             Finding::of(&outcome, test).stands_under("Failed").passed_some_runs().replays();
         }
@@ -92,7 +92,7 @@ impl<'a> Finding<'a> {
         self
     }
 
-    fn is_listed_in_its_report(self) {
+    fn reports_no_failure(self) {
         let report = self.report();
         assert!(report["failed"] == 0 && report["listed_runs"] != 0, "{report:#}");
         assert!(report["listed"][0]["replay"].is_string(), "{report:#}");
