@@ -57,7 +57,8 @@ impl<'a> Finding<'a> {
         for row in &self.rows {
             assert_eq!(row.heading, heading, "{row:#?}\n{}", self.printed());
             let (start, is_red) = (format!("test {} ", row.name), heading == "Failed");
-            let line = self.outcome.text.lines().find(|line| line.starts_with(&start));
+            let is_result = |line: &&str| line.starts_with(&start) && line.contains(" ... ");
+            let line = self.outcome.text.lines().find(is_result);
             assert_eq!(line.map(|line| line.ends_with("FAILED")), Some(is_red), "{line:?}");
             assert!(!is_red || self.outcome.code == 101, "the exit code is {}", self.outcome.code);
         }
