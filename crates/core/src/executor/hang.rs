@@ -7,7 +7,7 @@ use super::{
     callbacks::Callbacks,
     config::RunKind,
     ids::TaskId,
-    lanes::{LaneState, Lanes},
+    lanes::{Lane, LaneState, Lanes},
     tasks::{Task, TaskKind, Tasks},
 };
 use crate::model::{Action, FailureKind, Fault, Map, Place, counted};
@@ -103,10 +103,8 @@ impl RunView<'_> {
     fn hang(&self, kind: FailureKind, tasks: &[TaskId], message: String) -> Fault {
         let tasks = || tasks.iter().map(|&id| &self.tasks[id]);
         let mut fault = Fault::at(kind, tasks().map(|task| task.site.into()), message);
-        fault.has_blocked_poll = self.lanes.iter().any(|lane| {
-            let is_blocked = lane.state == LaneState::Waiting && lane.action == Action::Resume;
-            is_blocked && self.tasks[lane.owner].kind != TaskKind::Thread
-        });
+        let is_async = |lane: &Lane| self.tasks[lane.owner].kind != TaskKind::Thread;
+        fault.has_blocked_poll = self.lanes.iter().any(|lane| lane.is_blocked() && is_async(lane));
         fault.last_polls = tasks().map(|task| task.last_poll).take(MAX_TRACED).collect();
         fault
     }
@@ -151,7 +149,7 @@ impl RunView<'_> {
                     waits.sentences.insert(NO_THREAD.to_owned());
                     continue;
                 }
-                LaneState::Waiting if lane.action == Action::Resume => {
+                _ if lane.is_blocked() => {
                     waits.is_blocked = true;
                     let blocked = self.tracer.map(|tracer| tracer.blocked_at(lane.key).to_string());
                     waits

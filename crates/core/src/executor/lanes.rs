@@ -61,6 +61,13 @@ pub struct Lane {
     next_spare: Option<LaneId>,
 }
 
+impl Lane {
+    /// Whether its thread is blocked in the middle of its code.
+    pub(super) fn is_blocked(&self) -> bool {
+        self.state == LaneState::Waiting && self.action == Action::Resume
+    }
+}
+
 /// The lanes of one task.
 struct Owned {
     /// The lane that stepped last, which is the first to be claimed again.

@@ -150,8 +150,10 @@ impl Recorder {
     }
 
     fn passes_of(&self, position: Position) -> u32 {
-        let is_stop = position.kind == ChoiceKind::Preempt;
-        is_stop.then(|| self.passes.get(&position.context).copied()).flatten().unwrap_or(0)
+        match position.kind {
+            ChoiceKind::Preempt => self.passes.get(&position.context).copied().unwrap_or(0),
+            _ => 0,
+        }
     }
 
     fn history_with(&self, position: Position, options: u64) -> u64 {
