@@ -7,6 +7,9 @@
 #[rustfmt::skip]
 mod hooks;
 
+#[cfg(feature = "std")]
+pub(crate) use hooks::FutureEvent;
+
 /// A hasher that is seeded as a `HashMap`'s is, and so follows the run's seed.
 #[cfg(feature = "std")]
 pub(crate) fn new_seeded_hasher() -> std::collections::hash_map::DefaultHasher {
@@ -50,5 +53,52 @@ impl Polling {
             (Self::ByHand, Some(engine)) => engine.runtimes().polls_by_hand(_is_entering),
             (_, None) => {}
         }
+    }
+}
+
+#[cfg(feature = "std")]
+pub(crate) fn tell_of_future<T>(future: *const T, event: FutureEvent) {
+    if let Some(engine) = hooks::engine() {
+        engine.runtimes().future(future as usize, event);
+    }
+}
+
+/// Lives during one poll of a `FuturesUnordered`.
+#[cfg(feature = "std")]
+pub(crate) struct InSet;
+
+#[cfg(feature = "std")]
+impl Drop for InSet {
+    fn drop(&mut self) {
+        if let Some(engine) = hooks::engine() {
+            engine.runtimes().leaves_set();
+        }
+    }
+}
+
+/// Lives during one poll of a future in a `FuturesUnordered`.
+#[cfg(feature = "std")]
+pub(crate) struct InMember {
+    future: *const (),
+    outer: Option<usize>,
+}
+
+#[cfg(feature = "std")]
+impl InMember {
+    /// The future's `own` waker points to it.
+    pub(crate) fn poll(outer: &std::task::Waker, own: &std::task::Waker) -> Self {
+        tell_of_future(own.data(), FutureEvent::Polled);
+        let outer = hooks::engine().and_then(|engine| engine.runtimes().enters_member(outer, own));
+        Self { future: own.data(), outer }
+    }
+}
+
+#[cfg(feature = "std")]
+impl Drop for InMember {
+    fn drop(&mut self) {
+        if let Some(engine) = hooks::engine() {
+            engine.runtimes().leaves_member(self.outer);
+        }
+        tell_of_future(self.future, FutureEvent::Left);
     }
 }

@@ -50,7 +50,7 @@ pub(super) fn run(settings: &Settings, body: &dyn Body) -> Result<Findings, Unav
     let work = || {
         let mut worker = Worker::new(config, &heartbeats[0])?;
         let crew = Crew { config, heartbeats: &heartbeats[1..] };
-        let mut findings = campaign.run(budget, &crew, &mut worker)?;
+        let mut findings = campaign.run(budget, &crew, &mut worker, None)?;
         findings.summary.invocation = caller.invocation.clone();
         for choices in findings.bugs.iter_mut().flat_map(|bug| &mut bug.choices) {
             choices.harness = caller.number;

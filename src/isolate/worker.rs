@@ -3,9 +3,10 @@
 use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use interleavings_core::{
-    campaign::{self, Loan, WakeTimeout, make_pilot_runs},
+    campaign::{self, Opened, WakeTimeout, Worker as _, finish_opening, plain_run},
     executor::{Executor, Heartbeat, RunKind, RunRequest, RunResult},
-    model::Briefing,
+    model::{Briefing, Learned},
+    search::{Aimer, Plan},
 };
 
 use super::{
@@ -14,6 +15,18 @@ use super::{
     spec::{Isolation, RunSpec, Unavailable},
     thread::{on_new_thread, run_on_unused_thread},
 };
+
+/// Under the engine, the search learns from this many uncounted runs, or from fewer if they would
+/// come to more than this many steps and atomic operations.
+const MOST_RUNS_LEARNED_FROM: u64 = 8;
+const MOST_WORK_LEARNED_FROM: u64 = 400_000;
+
+/// What the engine's runs are aimed by. A harness's seed must replay alone, so this does not change
+/// once the counted runs have begun.
+struct Aiming {
+    briefing: Arc<Briefing>,
+    aimer: Aimer,
+}
 
 #[derive(Clone, Copy)]
 pub(crate) struct WorkerConfig<'a> {
@@ -38,8 +51,7 @@ pub(crate) struct Worker<'a> {
     pub wake_timeout: WakeTimeout,
     /// Whether any of the worker's runs has used I/O, or `None` before the first.
     uses_io: Option<bool>,
-    /// What the pilot runs have found. Only the engine's runs need that, and are told it.
-    briefing: Option<Arc<Briefing>>,
+    aiming: Option<Aiming>,
 }
 
 impl<'a> Worker<'a> {
@@ -59,14 +71,30 @@ impl<'a> Worker<'a> {
                 Backend::Process(Client::start(spec, history, jobs)?)
             }
         };
-        let mut worker = Self { backend, heartbeat, wake_timeout, uses_io: None, briefing: None };
+        let mut worker = Self { backend, heartbeat, wake_timeout, uses_io: None, aiming: None };
         if has_engine {
-            let pilots = Loan::during(&mut worker, None, |runner| {
-                make_pilot_runs(&mut |pilot| runner.run(pilot))
-            })?;
-            worker.briefing = Some(pilots.briefing);
+            worker.aiming = Some(worker.learn_to_aim()?);
         }
         Ok(worker)
+    }
+
+    fn learn_to_aim(&mut self) -> Result<Aiming, Unavailable> {
+        let plain = self.try_run(plain_run())?;
+        let Opened { mut briefing, mut aimer, plain } =
+            finish_opening(plain, |it| self.try_run(it))?;
+        let work = plain.steps + plain.survey().map_or(0, |survey| survey.operations);
+        let has_choices = plain.observed.is_some_and(|observed| observed.has_choices);
+        let runs = MOST_RUNS_LEARNED_FROM.min(MOST_WORK_LEARNED_FROM / work.max(1));
+        for seed in (0..runs).filter(|_| has_choices) {
+            let request = RunRequest::aimed(seed, aimer.next_aim(seed));
+            let result =
+                self.try_run(RunRequest { briefing: Some(briefing.clone()), ..request })?;
+            aimer.learn(result.survey());
+        }
+        // No later run is surveyed, so none needs the findings.
+        let contested = aimer.learned().contested.clone();
+        Arc::make_mut(&mut briefing).learned = Learned { contested, ..Learned::default() };
+        Ok(Aiming { briefing, aimer })
     }
 
     fn make(&mut self, request: &RunRequest) -> Result<RunResult, Unavailable> {
@@ -95,8 +123,13 @@ impl campaign::Worker for Worker<'_> {
 
     fn try_run(&mut self, mut request: RunRequest) -> Result<RunResult, Unavailable> {
         request.thread_wait = self.wake_timeout.get();
-        if let Some(briefing) = &self.briefing {
+        if let Some(Aiming { briefing, aimer }) = &self.aiming {
             request.briefing = Some(Arc::clone(briefing));
+            match &mut request.recorded {
+                None => request.aim = Some(aimer.aim_of(request.seed)),
+                Some(plan @ Plan::Seeded) => *plan = Plan::Aimed(aimer.aim_of(request.seed)),
+                Some(_) => {}
+            }
         }
         request.skips_io = self.uses_io == Some(false);
         // The result is only looked at, since each move of it slows a short run.

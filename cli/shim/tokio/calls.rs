@@ -6,7 +6,7 @@ use std::{
     time::Instant,
 };
 
-use super::hooks::{self, Runtimes, Site};
+use super::hooks::{self, FutureEvent, Runtimes, Site};
 
 /// `None` in a program that has no engine, such as a doctest.
 #[inline]
@@ -81,6 +81,26 @@ impl Within {
 impl Drop for Within {
     fn drop(&mut self) {
         tell(|engine| (self.0)(engine, false));
+    }
+}
+
+pub(crate) fn tell_of_future<T>(future: *const T, event: FutureEvent) {
+    tell(|engine| engine.future(future as usize, event));
+}
+
+/// Lives during one poll of a future that waits in line for a semaphore's permits.
+pub(crate) struct InLine(*const ());
+
+impl InLine {
+    pub(crate) fn poll<T>(future: *const T) -> Self {
+        tell_of_future(future, FutureEvent::Polled);
+        Self(future.cast())
+    }
+}
+
+impl Drop for InLine {
+    fn drop(&mut self) {
+        tell_of_future(self.0, FutureEvent::Left);
     }
 }
 

@@ -17,6 +17,6 @@ mod threads;
 
 pub(crate) use applied::{Applied, applied, edit};
 pub use calls::*;
-pub use hooks::{Shape, Site, Timers};
+pub use hooks::{FutureEvent, Shape, Site, Timers};
 #[cfg(feature = "rt")]
 pub(crate) use {hosted::*, task::*, threads::*};

@@ -12,7 +12,7 @@ use super::{
     files::Files,
 };
 
-/// Backtraces pass through both shims, so they keep their unwind tables.
+/// Backtraces pass through both shims, so they keep their unwind tables and frame pointers.
 const FLAGS: &[&str] = &[
     "--crate-type=lib",
     "--edition=2024",
@@ -21,6 +21,7 @@ const FLAGS: &[&str] = &[
     "-Copt-level=3",
     "-Ccodegen-units=1",
     "-Cforce-unwind-tables=yes",
+    "-Cforce-frame-pointers=yes",
 ];
 
 /// A crate that is compiled to one object, and linked as if it were a C library.

@@ -6,7 +6,7 @@ use std::{
 };
 
 use interleavings_core::{
-    campaign::{Loan, make_pilot_runs, plain_pilot},
+    campaign::{Opened, Worker as _, finish_opening, plain_run},
     executor::RunRequest,
     model::FailureKind,
     process::Rules,
@@ -63,7 +63,7 @@ impl<'a> Doubt<'a> {
 
     /// `None` if the ordinary run has ended, or nothing shows that it will not.
     pub fn settle(mut self) -> Option<Cause> {
-        let plain = self.make(plain_pilot())?;
+        let plain = self.make(plain_run())?;
         let sleeps = plain.result.time;
         if sleeps > LONGEST_SLEEP {
             return self.falls_asleep().then_some(Cause::LongSleep);
@@ -100,14 +100,14 @@ impl<'a> Doubt<'a> {
         self.goes_on_for(plain.result.time).then_some(())?;
         (is_asleep(self.process) || plain.result.has_passed() && self.goes_on_for(left()))
             .then_some(())?;
-        let pilots = Loan::during(&mut self.maker, None, |runner| {
-            make_pilot_runs(&mut |request| runner.run(request))
-        });
-        self.maker.lessons().briefing = pilots.ok()?.briefing;
+        let opened = finish_opening(plain.result.clone(), |request| self.maker.try_run(request));
+        let Opened { briefing, mut aimer, .. } = opened.ok()?;
+        self.maker.lessons().briefing = briefing;
         for seed in 0..PROBES {
             let wait = if is_asleep(self.process) { Duration::ZERO } else { left() };
             self.goes_on_for(wait).then_some(())?;
-            let outcome = self.make(RunRequest::seeded(seed))?;
+            let outcome = self.make(RunRequest::aimed(seed, aimer.next_aim(seed)))?;
+            aimer.learn(outcome.result.survey());
             if self.has_hung(&outcome) {
                 return Some(outcome);
             }

@@ -79,7 +79,7 @@ impl Examination<'_> {
         Ok(Ruling::of_ordinary(run, Verdict::not_explored(reason)))
     }
 
-    /// A replay has no ordinary run. A schedule needs no other run either, and a seed needs the pilots.
+    /// A replay has no ordinary run. A schedule needs no other run either, and a seed needs the opening.
     fn rule_by_replay(&self) -> Result<Ruling> {
         let Self { subject, settings, room } = *self;
         let campaign = &settings.campaign;

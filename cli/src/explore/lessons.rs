@@ -49,7 +49,7 @@ pub struct Witness {
 
 /// What has been learned of one test.
 pub struct Lessons {
-    /// What the pilot runs have found, which goes with each request that has no briefing.
+    /// What the runs have found, which goes with each request that has no briefing.
     pub briefing: Arc<Briefing>,
     /// How the runs are changed to suit the test.
     pub allowances: Allowances,

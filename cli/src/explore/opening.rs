@@ -1,11 +1,12 @@
-//! The uncounted runs that open a search: the plain order, and the pilots.
+//! The uncounted runs that open a search: the plain order, and others if that does not pass.
 
 use std::time::{Duration, Instant};
 
 use interleavings_core::{
-    campaign::{Loan, Pilots, Worker as _, make_pilot_runs, plain_pilot},
+    campaign::{Opened, Worker as _, finish_opening, plain_run},
     executor::{RunRequest, RunResult},
     model::Fault,
+    search::Aimer,
 };
 
 use super::{
@@ -34,62 +35,80 @@ pub enum Prior {
 /// What the opening has shown.
 pub enum Opening {
     /// Some run has passed, or the last one has left the test unable to.
-    Searchable(Box<Pilots>),
+    Searchable(Box<Opened>),
     /// Every run has failed, and the plain one with this.
-    Broken(Box<Fault>),
+    Broken(Box<Opened>, Box<Fault>),
     /// The plain order has passed, and has failed with this ever since.
     WearsOut(Box<Fault>),
     /// No run has ended within this limit.
     Endless(Limit),
 }
 
+/// What the first runs in the plain order have come to.
+enum Start {
+    /// This one has ended.
+    Ended(Box<RunResult>),
+    /// None has, but a run in another order has.
+    EndsOtherwise,
+    /// The last one has met this limit.
+    Endless(Limit),
+}
+
 /// Makes the opening runs, and gives `worker` their briefing.
 pub fn open(worker: &mut Worker<'_>, prior: Prior) -> Result<Opening, Obstacle> {
-    if let Some(limit) = find_an_end(worker, prior)? {
-        if prior != Prior::Stuck || limit != Limit::Steps {
-            return Ok(Opening::Endless(limit));
+    let plain = match find_an_end(worker, prior)? {
+        Start::Ended(plain) => *plain,
+        Start::EndsOtherwise => worker.try_run(plain_run())?,
+        Start::Endless(Limit::Steps) if prior == Prior::Stuck => {
+            worker.maker.lessons().believes_any_hang = true;
+            worker.try_run(plain_run())?
         }
-        worker.maker.lessons().believes_any_hang = true;
+        Start::Endless(limit) => return Ok(Opening::Endless(limit)),
+    };
+    let opened = Box::new(brief(worker, plain)?);
+    let lessons = worker.maker.lessons();
+    let worn_out =
+        lessons.witnesses.last().filter(|_| lessons.is_spoilt && opened.plain.has_passed());
+    if let Some(witness) = worn_out {
+        return Ok(Opening::WearsOut(witness.fault.clone().into()));
     }
-    let has_passed = worker.maker.lessons().plain_pass.is_some();
-    // The first pilot is the plain order's second run, which shows a name that the first has taken.
-    let pilots = make_pilots(worker)?;
-    let is_spoilt = worker.maker.lessons().is_spoilt;
-    Ok(match pilots.plain.fault.clone() {
-        Some(fault) if has_passed && is_spoilt => Opening::WearsOut(fault),
-        Some(fault) if !probe(worker)? => Opening::Broken(fault),
-        _ => Opening::Searchable(pilots.into()),
+    drop(lessons);
+    Ok(match opened.plain.fault.clone() {
+        Some(fault) if !probe(worker, opened.aimer.clone())? => Opening::Broken(opened, fault),
+        _ => Opening::Searchable(opened),
     })
 }
 
-/// Makes the pilot runs, and gives `worker` their briefing.
-pub fn make_pilots(worker: &mut Worker<'_>) -> Result<Pilots, Obstacle> {
-    let pilots =
-        Loan::during(worker, None, |runner| make_pilot_runs(&mut |request| runner.run(request)))?;
-    worker.maker.lessons().briefing = pilots.briefing.clone();
-    Ok(pilots)
+/// Makes the opening run that follows `plain`, and gives `worker` their briefing.
+fn brief(worker: &mut Worker<'_>, plain: RunResult) -> Result<Opened, Obstacle> {
+    let opened = finish_opening(plain, |request| worker.try_run(request))?;
+    worker.maker.lessons().briefing = opened.briefing.clone();
+    Ok(opened)
 }
 
-/// Runs the plain order under ever higher limits, until it or another order ends. If none does, this
-/// gives the limit that the last plain run has met.
-fn find_an_end(worker: &mut Worker<'_>, prior: Prior) -> Result<Option<Limit>, Obstacle> {
+/// Runs the plain order under ever higher limits, until it or another order ends.
+fn find_an_end(worker: &mut Worker<'_>, prior: Prior) -> Result<Start, Obstacle> {
     loop {
         let steps = worker.maker.lessons().yardstick.unmeasured.steps;
-        let plain = worker.try_run(plain_pilot())?;
+        let plain = worker.try_run(plain_run())?;
         if !plain.is_undecided {
             worker.maker.lessons().yardstick.unmeasured.steps = MOST_STEPS;
-            return Ok(None);
+            return Ok(Start::Ended(plain.into()));
         }
         let limit = if plain.steps >= steps { Limit::Steps } else { Limit::RealTime };
-        // A pilot that is killed learns nothing, and takes long.
-        if limit == Limit::Steps && has_overslept(&plain, prior) && steps < MOST_STEPS {
-            make_pilots(worker)?;
-        }
         let is_last = limit != Limit::Steps || steps >= MOST_STEPS;
-        if (is_last || has_overslept(&plain, prior)) && probe(worker)? {
-            return Ok(None);
-        } else if is_last {
-            return Ok(Some(limit));
+        if is_last || has_overslept(&plain, prior) {
+            // A second run that is killed shows nothing, and takes long.
+            let aimer = match is_last {
+                true => Aimer::new(plain.lengths, plain.survey()),
+                false => brief(worker, plain)?.aimer,
+            };
+            if probe(worker, aimer)? {
+                return Ok(Start::EndsOtherwise);
+            }
+        }
+        if is_last {
+            return Ok(Start::Endless(limit));
         }
         worker.maker.lessons().yardstick.unmeasured.steps = steps * GROWTH;
     }
@@ -101,8 +120,8 @@ fn has_overslept(run: &RunResult, prior: Prior) -> bool {
     matches!(prior, Prior::Passed(time) if run.time > time * GROWTH as u32)
 }
 
-/// Tries the first few seeds until some run has passed, and says whether there is a search to make.
-fn probe(worker: &mut Worker<'_>) -> Result<bool, Obstacle> {
+/// Makes the first few runs of a search until some run has passed, and says whether there is a search to make.
+fn probe(worker: &mut Worker<'_>, mut aimer: Aimer) -> Result<bool, Obstacle> {
     let is_settled = |worker: &Worker<'_>| {
         let lessons = worker.maker.lessons();
         lessons.yardstick.is_measured() || lessons.is_spoilt
@@ -112,7 +131,8 @@ fn probe(worker: &mut Worker<'_>) -> Result<bool, Obstacle> {
         if is_settled(worker) {
             break;
         }
-        worker.try_run(RunRequest::seeded(seed))?;
+        let request = RunRequest::aimed(seed, aimer.next_aim(seed));
+        aimer.learn(worker.try_run(request)?.survey());
     }
     Ok(is_settled(worker))
 }

@@ -47,7 +47,7 @@ pub struct TestFunction {
 }
 
 impl TestFunction {
-    /// The test at `place`, of which a pilot has `observed` this. `None` if it has no order to rely on.
+    /// The test at `place`, of which its first run has `observed` this. `None` if it has no order to rely on.
     pub fn at(place: Place, observed: &Observed) -> Option<Self> {
         (observed.has_current_thread_runtime && !observed.has_multi_thread_runtime).then_some(())?;
         let workspace = place.workspace()?;
@@ -127,6 +127,23 @@ impl TestFunction {
         }
         let order = trace.steps.iter().map(|step| step.key).collect();
         has_moved.then_some(Plan::Guided { order, answers })
+    }
+
+    /// A plan for the run of `bug` in which the body goes on at once after each of its forced yields.
+    /// If that fails in the same way, it is the body's own branches that race, whatever ran meanwhile.
+    pub fn with_no_task_let_in(bug: &Bug) -> Option<Plan> {
+        let trace = &bug.diagnosis.as_ref()?.failing;
+        let mut order = Vec::from_iter(trace.steps.iter().map(|step| step.key));
+        let mut answers = trace.departures.clone();
+        answers.retain(|it| it.position.kind != ChoiceKind::Next);
+        let is_yield = |it: &&Departure| it.position.kind == ChoiceKind::ForcedYield;
+        answers.iter().find(is_yield)?;
+        for resumed in answers.iter().filter(is_yield).map(|it| it.position.key) {
+            let at = order.iter().position(|&step| step == resumed)?;
+            let paused = order[..at].iter().rposition(|step| step.lane == resumed.lane)?;
+            order[paused + 1..=at].rotate_right(1);
+        }
+        Some(Plan::Guided { order, answers })
     }
 
     /// Whether a pause holds the body between the calls that it makes, while only tasks run.

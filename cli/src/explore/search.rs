@@ -1,10 +1,11 @@
 //! Decides how far to search one test, and what its failures come to.
 
 use interleavings_core::{
-    campaign::{Campaign, Pilots, Worker as _, plain_pilot},
+    campaign::{Campaign, Opened, Worker as _, plain_run},
     executor::RunRequest,
     model::Choices,
     report::{Bug, Findings, Summary},
+    search::Aimer,
 };
 
 use super::{
@@ -63,7 +64,10 @@ impl<'a> Search<'a> {
         let not_explored = |reason| Ok(Conclusion::NotExplored(reason));
         let findings = match opening {
             // A seed is replayed whatever the plain order does.
-            _ if campaign.is_single => self.run(campaign)?,
+            Opening::Searchable(opened) | Opening::Broken(opened, _) if campaign.is_single => {
+                self.run(campaign, &opened.aimer)?
+            }
+            _ if campaign.is_single => self.run(campaign, &Aimer::default())?,
             Opening::Endless(limit) => return not_explored(self.describe_endless(limit)),
             Opening::WearsOut(fault) => {
                 let fault = describe(&fault);
@@ -71,20 +75,20 @@ impl<'a> Search<'a> {
                     "it soon stops passing in one and the same order: {fault}"
                 ));
             }
-            Opening::Broken(fault) if has_passed => {
+            Opening::Broken(_, fault) if has_passed => {
                 return not_explored(format!(
                     "it fails in every order tried: {}",
                     describe(&fault)
                 ));
             }
-            Opening::Broken(_) if *is_exact => self.run(campaign)?,
-            Opening::Broken(_) => self.run(&Campaign {
-                runs: Some(FEW_RUNS * campaign.shard.count),
-                ..campaign.clone()
-            })?,
-            Opening::Searchable(pilots) => {
-                let mut findings = self.search(&pilots)?;
-                findings.summary.is_listed = self.is_listed(&mut findings.bugs, &pilots)?;
+            Opening::Broken(opened, _) if *is_exact => self.run(campaign, &opened.aimer)?,
+            Opening::Broken(opened, _) => {
+                let runs = Some(FEW_RUNS * campaign.shard.count);
+                self.run(&Campaign { runs, ..campaign.clone() }, &opened.aimer)?
+            }
+            Opening::Searchable(opened) => {
+                let mut findings = self.search(&opened)?;
+                findings.summary.is_listed = self.is_listed(&mut findings.bugs, &opened)?;
                 findings
             }
         };
@@ -116,7 +120,7 @@ impl<'a> Search<'a> {
 
     /// Whether the test passes in the plain order now.
     pub fn passes_in_the_plain_order(&mut self) -> Result<bool, Obstacle> {
-        Ok(self.worker.maker.make(plain_pilot())?.result.has_passed())
+        Ok(self.worker.maker.make(plain_run())?.result.has_passed())
     }
 
     /// Whether a failing run has left the test unable to pass.
@@ -129,30 +133,33 @@ impl<'a> Search<'a> {
         &self.worker.maker.last_printed
     }
 
-    fn search(&mut self, pilots: &Pilots) -> Result<Findings, Obstacle> {
+    fn search(&mut self, opened: &Opened) -> Result<Findings, Obstacle> {
         let Settings { campaign, is_exact, .. } = self.settings;
-        let has_choices = pilots.plain.observed.as_ref().is_none_or(|seen| seen.has_choices);
+        let has_choices = opened.plain.observed.as_ref().is_none_or(|seen| seen.has_choices);
         if !has_choices && !is_exact {
             // Only the test's data can bring out another order.
-            let findings = self.run(&Campaign { runs: Some(FEW_RUNS), ..campaign.clone() })?;
+            let findings =
+                self.run(&Campaign { runs: Some(FEW_RUNS), ..campaign.clone() }, &opened.aimer)?;
             if findings.summary.distinct_orders <= 1 || findings.summary.failed > 0 {
                 return Ok(findings);
             }
         }
-        self.run(campaign)
+        self.run(campaign, &opened.aimer)
     }
 
     /// Makes the runs of `campaign`. A failure of an opening run is added if they find none.
-    fn run(&mut self, campaign: &Campaign) -> Result<Findings, Obstacle> {
+    fn run(&mut self, campaign: &Campaign, aimer: &Aimer) -> Result<Findings, Obstacle> {
         let mut findings = Findings::default();
         while !self.is_spoilt() {
             if self.worker.maker.lessons().excuses_too_much() {
                 self.worker.maker.lessons().stop_excusing();
                 // The plain order has that panic, and is now a failure.
-                self.worker.try_run(RunRequest { briefing: None, ..plain_pilot() })?;
+                self.worker.try_run(RunRequest { briefing: None, ..plain_run() })?;
                 continue;
             }
-            findings = self.worker.run(campaign)?;
+            // A search that begins anew must be told again of all that an earlier one has found.
+            self.worker.share(aimer.learned());
+            findings = self.worker.run(campaign, Some(&mut aimer.clone()))?;
             if !self.worker.maker.lessons().excuses_too_much() {
                 break;
             }
@@ -180,13 +187,13 @@ impl<'a> Search<'a> {
     }
 
     /// Whether a test with these `bugs` only relies on its runtime's order.
-    fn is_listed(&mut self, bugs: &mut Vec<Bug>, pilots: &Pilots) -> Result<bool, Obstacle> {
+    fn is_listed(&mut self, bugs: &mut Vec<Bug>, opened: &Opened) -> Result<bool, Obstacle> {
         let subject = self.worker.maker.subject;
-        let has_passed = matches!(self.prior, Prior::Passed(_)) && pilots.plain.has_passed();
+        let has_passed = matches!(self.prior, Prior::Passed(_)) && opened.plain.has_passed();
         if bugs.is_empty() || !has_passed || subject.program.options.strict {
             return Ok(false);
         }
-        let observed = pilots.plain.observed.as_deref();
+        let observed = opened.plain.observed.as_deref();
         let Some(test) = observed.and_then(|it| TestFunction::at(subject.place(), it)) else {
             return Ok(false);
         };

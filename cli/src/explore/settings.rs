@@ -35,6 +35,7 @@ impl Settings {
             runs: Some(RUNS),
             time: (!is_exact).then_some(TIME),
             least_runs: LEAST_RUNS,
+            may_end_early: !is_exact,
             time_for_diagnosis: Some(TIME_FOR_DIAGNOSIS),
             ..Campaign::default()
         };

@@ -5,6 +5,7 @@ use interleavings_core::{
     executor::RunRequest,
     model::{Choices, without_backtrace},
     report::Bug,
+    search::Plan,
 };
 
 use super::{
@@ -65,20 +66,22 @@ impl Sorting<'_, '_> {
             if self.test.relies_on_order(&bug) {
                 break;
             }
-            let choices = match self.with_stops_moved(&bug, Side::Before)? {
-                None => self.with_stops_moved(&bug, Side::After)?,
+            let choices = match self.repeat(&bug, self.test.with_stops_moved(&bug, Side::Before))? {
+                None => self.repeat(&bug, self.test.with_stops_moved(&bug, Side::After))?,
                 earlier => earlier,
             };
             let Some(choices) = choices else { break };
             let Some(moved) = self.worker.diagnose(choices, self.campaign)? else { break };
             bug = moved;
         }
-        Ok(self.test.relies_on_order(&bug).then_some(bug))
+        let is_excused = self.test.relies_on_order(&bug)
+            && self.repeat(&bug, TestFunction::with_no_task_let_in(&bug))?.is_none();
+        Ok(is_excused.then_some(bug))
     }
 
-    /// The schedule of `bug` with its stops moved to one `side` of their calls, if that says the same.
-    fn with_stops_moved(&mut self, bug: &Bug, side: Side) -> Result<Option<Choices>, Obstacle> {
-        let Some(plan) = self.test.with_stops_moved(bug, side) else { return Ok(None) };
+    /// The schedule of the run that follows `plan`, if there is one and it says the same as `bug`.
+    fn repeat(&mut self, bug: &Bug, plan: Option<Plan>) -> Result<Option<Choices>, Obstacle> {
+        let Some(plan) = plan else { return Ok(None) };
         let seed = bug.choices.as_ref().and_then(|choices| choices.data_seed).unwrap_or(0);
         let run = self.worker.maker.make(RunRequest::recorded(seed, plan))?;
         let shown = bug.diagnosis.as_ref().and_then(|it| it.other_message.as_ref());

@@ -5,9 +5,7 @@
 
 use std::{collections::BTreeSet, mem, path::PathBuf, time::Duration};
 
-use interleavings_core::{
-    campaign::plain_pilot, executor::RunRequest, process::Account, search::Plan,
-};
+use interleavings_core::{campaign::plain_run, executor::RunRequest, process::Account};
 
 use super::{
     judge::Outcome, lessons::Witness, limits::Limit, maker::Maker, server::Obstacle,
@@ -86,7 +84,7 @@ impl Vetting<'_, '_> {
     fn find_cause(&mut self, first: &Outcome) -> Result<Cause, Obstacle> {
         let Account { schedule, footprint, .. } = &first.account;
         if schedule.is_none() {
-            self.request.recorded.get_or_insert(Plan::Seeded);
+            self.request.recorded = Some(self.request.plan());
         }
         let had_own_date = footprint.has_outsiders
             && !mem::replace(&mut self.maker.lessons().allowances.real_date, true);
@@ -177,7 +175,7 @@ impl Vetting<'_, '_> {
         // One failure in the plain order could be chance.
         let mut later = None;
         for _ in 0..2 {
-            let plain = self.maker.make(plain_pilot())?;
+            let plain = self.maker.make(plain_run())?;
             if plain.fault().is_none() || !has_passed && !plain.fails_like(again) {
                 return Ok(None);
             }

@@ -1,12 +1,13 @@
 //! Makes the runs of a search, learns from each, and has each new failure vetted.
 
-use std::{io, thread};
+use std::{io, sync::Arc, thread};
 
 use interleavings_core::{
     campaign::{self, Campaign},
     executor::{RunRequest, RunResult},
-    model::{Choices, Pilot, Schedule},
+    model::{Choices, Learned, OpeningRun, Schedule},
     report::{Bug, Findings},
+    search::Aimer,
 };
 use interleavings_protocol::{Gist, Verdict};
 
@@ -41,8 +42,13 @@ impl<'a> Worker<'a> {
     }
 
     /// Makes the runs of `campaign`, with more workers if it has several jobs.
-    pub fn run(&mut self, campaign: &Campaign) -> Result<Findings, Obstacle> {
-        let findings = campaign.run(campaign.start_budget(), &Crew(self.maker.another()), self);
+    pub fn run(
+        &mut self,
+        campaign: &Campaign,
+        aimer: Option<&mut Aimer>,
+    ) -> Result<Findings, Obstacle> {
+        let findings =
+            campaign.run(campaign.start_budget(), &Crew(self.maker.another()), self, aimer);
         self.is_diagnosing = false;
         findings
     }
@@ -54,7 +60,10 @@ impl<'a> Worker<'a> {
         usual: &Campaign,
     ) -> Result<Option<Bug>, Obstacle> {
         self.is_diagnosing = true;
-        Ok(self.run(&Campaign { replay: Some(Schedule(choices)), ..usual.clone() })?.bugs.pop())
+        Ok(self
+            .run(&Campaign { replay: Some(Schedule(choices)), ..usual.clone() }, None)?
+            .bugs
+            .pop())
     }
 
     fn vetted(&mut self, request: RunRequest, outcome: Outcome) -> Result<Outcome, Obstacle> {
@@ -65,8 +74,8 @@ impl<'a> Worker<'a> {
         if outcome.result.has_passed() || is_known {
             return Ok(outcome);
         }
-        // This pilot fails if the test shares thread-locals with its tasks, as it may.
-        let may_fail = pilot_of(&request) == Some(Pilot::SideBySide);
+        // This run fails if the test shares thread-locals with its tasks, as it may.
+        let may_fail = opening_of(&request) == Some(OpeningRun::SideBySide);
         let Vetted { outcome, witness } =
             Vetting { maker: &mut self.maker, request }.vet(outcome)?;
         let counts = !may_fail || self.maker.lessons().is_spoilt;
@@ -99,7 +108,7 @@ impl<'a> Worker<'a> {
         lessons.allowances.real_date |= outcome.account.footprint.has_outsiders;
         if outcome.result.has_passed() && !outcome.result.is_discarded {
             lessons.yardstick.add_pass(outcome.length);
-            if pilot_of(request) == Some(Pilot::Plain) {
+            if opening_of(request) == Some(OpeningRun::Plain) {
                 lessons.plain_pass.get_or_insert_with(|| ends.clone());
             }
             let avoided = lessons.plain_pass.iter().flat_map(|plain| plain.avoided_in(ends));
@@ -112,8 +121,8 @@ impl<'a> Worker<'a> {
     }
 }
 
-fn pilot_of(request: &RunRequest) -> Option<Pilot> {
-    request.briefing.as_ref()?.pilot
+fn opening_of(request: &RunRequest) -> Option<OpeningRun> {
+    request.briefing.as_ref()?.opening
 }
 
 impl campaign::Worker for Worker<'_> {
@@ -129,6 +138,10 @@ impl campaign::Worker for Worker<'_> {
             self.learn_from(&request, &outcome);
         }
         Ok(outcome.result)
+    }
+
+    fn share(&mut self, learned: &Learned) {
+        Arc::make_mut(&mut self.maker.lessons().briefing).learned.clone_from(learned);
     }
 
     fn begin_diagnosis(&mut self) {

@@ -7,6 +7,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use html_escape::encode_quoted_attribute as escaped;
+use interleavings_core::model::counted;
 use interleavings_protocol::{Exploration, Gist, Record, Verdict};
 
 use super::record::Summary;
@@ -50,11 +51,18 @@ impl Summary {
         let mut name = breakable(&self.name(id));
         let details = match verdict {
             Verdict::Explored(exploration) => {
-                let Exploration { runs, orders, is_finding_orders, remarks, untried, .. } =
-                    exploration;
-                let outlook = if *is_finding_orders { ", and more were turning up" } else { "" };
+                let Exploration { runs, orders, conflicts, remarks, untried, .. } = exploration;
+                let covered = match conflicts {
+                    0 => counted(*orders, "distinct order"),
+                    _ => format!("{} of conflicting operations", counted(*conflicts, "pair")),
+                };
+                let outlook = match (exploration.has_ended_early, exploration.is_finding_more) {
+                    (true, _) => ", and it ended early with nothing new left",
+                    (_, true) => ", and more were turning up",
+                    _ => "",
+                };
                 let (remarks, untried) = (paragraphs(remarks), paragraphs(untried));
-                format!("<p>{runs} runs, {orders} distinct orders{outlook}</p>{remarks}{untried}")
+                format!("<p>{runs} runs, {covered}{outlook}</p>{remarks}{untried}")
             }
             Verdict::OneOrder(Exploration { runs, remarks, untried, .. }) => {
                 format!("<p>{runs} runs</p>{}{}", paragraphs(remarks), paragraphs(untried))

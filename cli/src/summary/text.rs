@@ -13,8 +13,9 @@ use super::record::Summary;
 /// How many tests a list names. Every failure is named, and the page has the rest.
 const NAMES_SHOWN: usize = 20;
 const NOTES_SHOWN: usize = 5;
-const MORE_ORDERS: &str =
-    "New orders were still turning up when the runs ended, so a longer --time would try more.";
+const FINDING_MORE: &str =
+    "The search was still finding something new when it ended, so a longer --time would try more.";
+const ENDED_EARLY: &str = "The search ended early, since its runs had long shown nothing new.";
 const LISTED: &str = "listed, since they rely on their runtime's order (--strict fails them):";
 
 /// The names of the tests that each note is about.
@@ -43,8 +44,9 @@ impl Summary {
         for Record { id, verdict, .. } in &self.records {
             let (Verdict::Explored(runs) | Verdict::OneOrder(runs)) = verdict else { continue };
             let name = self.name(id);
-            if runs.is_finding_orders {
-                remarked.entry(MORE_ORDERS).or_default().push(name.clone());
+            if runs.has_ended_early || runs.is_finding_more {
+                let note = if runs.has_ended_early { ENDED_EARLY } else { FINDING_MORE };
+                remarked.entry(note).or_default().push(name.clone());
             }
             add_notes(&mut remarked, &runs.remarks, &name);
             add_notes(&mut never_tried, &runs.untried, &name);
@@ -177,7 +179,7 @@ mod tests {
         let summary = Summary::parse(
             r#"{"package":"p","target":"t","test":"a","verdict":{"not_explored":{"reason":"x"}}}
 {"package":"p","target":"u","test":"a","verdict":{"one_order":{"runs":2,"untried":["y","z"],"tried":[]}}}
-{"package":"p","target":"t","test":"a","verdict":{"explored":{"runs":9,"orders":3,"is_finding_orders":true,"remarks":[],"untried":["z"],"tried":["y"]}}}
+{"package":"p","target":"t","test":"a","verdict":{"explored":{"runs":9,"orders":3,"is_finding_more":true,"remarks":[],"untried":["z"],"tried":["y"]}}}
 {"package":"p","tar"#,
         );
         let text = summary.to_string();

@@ -95,3 +95,24 @@ fn a_crate_needs_no_dependency_and_its_manifest_and_lockfile_stay_as_they_are() 
     project.run(TEST).fails().says("\nrace: ").replays()[0].fails_the_same_way(&project);
     assert_eq!(files(&project.folder), before);
 }
+
+#[test]
+fn a_small_test_ends_early_and_says_so_unless_its_runs_are_given() {
+    let project = Project::fixtures();
+    let line = format!("{TEST} --test search adds_under_one_lock");
+    let outcome = project.run(&format!("{line} --time 1h")).passes();
+    let report = &outcome.says("The search ended early").reports()[0];
+    assert!(report["runs"].as_u64() < Some(1_000) && report["ended_early"] == true, "{report:#}");
+    assert!(report["conflicts"]["pairs"] == 1 && report["conflicts"]["in_both_orders"] == 1);
+    project.run(&format!("{line} --runs 600")).passes().says("in 600 runs").never_says("early");
+}
+
+#[test]
+fn any_number_of_jobs_learn_the_same() {
+    let found = |jobs: u32| {
+        let line = format!("{TEST} --runs 120 --jobs {jobs} --test search only_a_rare_order");
+        let report = &Project::fixtures().run(&line).fails().reports()[0];
+        [report["failing_seeds"].clone(), report["conflicts"].clone()]
+    };
+    assert_eq!(found(1), found(3));
+}

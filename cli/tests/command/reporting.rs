@@ -69,3 +69,18 @@ fn a_pass_says_what_the_portable_path_lacks() {
     let outcome = Project::fixtures().run(&line).passes().says("1 explored in 20 runs");
     outcome.says("note: In a statically linked program").says("Threads and other runtimes are not");
 }
+
+#[test]
+fn a_future_that_is_no_longer_polled_is_named_with_what_polled_it() {
+    let line = "cargo interleavings test --runs 50 --test branches unpolled_in_line";
+    let source = include_str!("../fixtures/suite/tests/branches.rs");
+    let at = |text: &str| {
+        let line = source.lines().position(|line| line.contains(text)).unwrap() + 1;
+        format!("suite/tests/branches.rs:{line}")
+    };
+    let (wait, poller) = (at("*balance.lock().await += 1"), at("deposits.next().await"));
+    Project::fixtures().run(line).fails().says(&format!(
+        "The future at {wait} could go on, but is no longer polled by lane 1 (the test), which \
+         last polled it at {poller}."
+    ));
+}

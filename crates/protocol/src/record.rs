@@ -82,8 +82,12 @@ pub struct Exploration {
     pub runs: u64,
     /// How many distinct orders they had.
     pub orders: u64,
-    /// Whether new orders were still turning up when the runs ended.
-    pub is_finding_orders: bool,
+    /// How many pairs of conflicting operations they had.
+    pub conflicts: u64,
+    /// Whether new conflicts, or new orders in a test with none, were still turning up at the end.
+    pub is_finding_more: bool,
+    /// Whether the search ended early, since it had long found nothing new.
+    pub has_ended_early: bool,
     /// Why the pass may prove less than it seems to. The summary gives each remark once.
     pub remarks: Vec<String>,
     /// A sentence for each `select!` branch or timeout that no run reached.
@@ -149,7 +153,9 @@ impl Exploration {
         Self {
             runs: self.runs + other.runs,
             orders: self.orders + other.orders,
-            is_finding_orders: self.is_finding_orders || other.is_finding_orders,
+            conflicts: self.conflicts + other.conflicts,
+            is_finding_more: self.is_finding_more || other.is_finding_more,
+            has_ended_early: self.has_ended_early && other.has_ended_early,
             remarks: union(self.remarks, other.remarks),
             untried: union(self.untried, other.untried),
             tried: union(self.tried, other.tried),

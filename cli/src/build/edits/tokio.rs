@@ -155,6 +155,14 @@ pub const EDITS: &[Edit] = &[
     after!("task/yield_now.rs", "pub async fn yield_now() {",
         "crate::__interleavings::applied!(YieldNow); if crate::__interleavings::yield_now().await { return; }"),
 
+    // Every lock and bounded channel has a semaphore, whose line stands still behind a future that is not polled.
+    after!("sync/batch_semaphore.rs", "queued) = self.project();",
+        "let _in_line = crate::__interleavings::InLine::poll::<Waiter>(&*node);"),
+    after!("sync/batch_semaphore.rs", "let mut waiter = waiters.queue.pop_back().unwrap();",
+        "crate::__interleavings::tell_of_future(waiter.as_ptr(), crate::__interleavings::FutureEvent::Woken);"),
+    before!("sync/batch_semaphore.rs", "// If the future is completed, there is no node",
+        "crate::__interleavings::tell_of_future(&self.node, crate::__interleavings::FutureEvent::Dropped);"),
+
     // Tokio's randomness becomes a choice.
     replace!("macros/support.rs",
         1 * "pub fn thread_rng_n(n: u32) -> u32 {"

@@ -99,7 +99,9 @@ impl Engine<'_> {
 
         // These variables win over all of the user's own settings.
         let sign = if self.mode == Mode::Static { '+' } else { '-' };
-        let rustflags = format!("--cap-lints=warn\x1f-Ctarget-feature={sign}crt-static");
+        let rustflags = format!(
+            "--cap-lints=warn\x1f-Cforce-frame-pointers=yes\x1f-Ctarget-feature={sign}crt-static"
+        );
         cargo.env("CARGO_ENCODED_RUSTFLAGS", rustflags).env("CARGO_INCREMENTAL", "0");
         cargo.env("RUSTC_WRAPPER", "").env("RUSTC_WORKSPACE_WRAPPER", "");
         cargo

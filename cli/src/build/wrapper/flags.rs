@@ -11,6 +11,9 @@ pub const RUSTIX_USES_LIBC: &str = "--cfg=rustix_use_libc";
 const KEEP_DEBUG_INFO: &str = "-Cstrip=none";
 const ADD_DEBUG_INFO: &str = "-Cdebuginfo=limited";
 
+/// The engine tells one chain of calls from another by walking the frames.
+const KEEP_FRAME_POINTERS: &str = "-Cforce-frame-pointers=yes";
+
 /// LTO would hide the parts of std that the code which starts the engine calls.
 const NO_LTO: [&str; 2] = ["-Clto=off", "-Clinker-plugin-lto=no"];
 
@@ -40,7 +43,7 @@ const INSTRUMENT: [&str; 3] = [
 /// Adds what every crate for the target gets, and links the engine if the crate is a program.
 pub fn add(call: &mut Call, linkage: &Linkage, preempts: bool) {
     let has_stand_ins = linkage.mode == Mode::StandIns;
-    call.add([KEEP_DEBUG_INFO]);
+    call.add([KEEP_DEBUG_INFO, KEEP_FRAME_POINTERS]);
     call.add(has_stand_ins.then_some(RUSTIX_USES_LIBC));
     if matches!(call.codegen("debuginfo"), None | Some("0" | "none" | "line-directives-only")) {
         call.add([ADD_DEBUG_INFO]);
@@ -83,7 +86,7 @@ fn link_engine(call: &mut Call, linkage: &Linkage) {
         let words = ["-Xlinker", "-rpath", "-Xlinker", &linkage.engine.to_string_lossy()];
         call.add(words.map(|word| format!("-Clink-arg={word}")));
     }
-    // A pilot run must know when memory is freed, and may hold another value.
+    // A survey must know when memory is freed, and may hold another value.
     call.add((linkage.mode == Mode::StandIns).then_some("-Clink-arg=-Wl,--wrap=free"));
 }
 

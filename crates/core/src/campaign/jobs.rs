@@ -13,7 +13,10 @@ use super::{
     tally::Tally,
     workers::{Worker, Workers},
 };
-use crate::executor::{RunRequest, RunResult};
+use crate::{
+    executor::{RunRequest, RunResult},
+    search::Plan,
+};
 
 /// Runs are handed over in blocks, so that short ones do not wait on the channel.
 const LARGEST_BLOCK: u64 = 1_024;
@@ -36,7 +39,7 @@ impl<W: Workers> Jobs<'_, W> {
     /// Makes the runs that the budget has left. If one job is enough, that is `worker`.
     pub fn run(&self, worker: &mut W::Worker, tally: &mut Tally) -> Result<(), W::Error> {
         let (first, end) = (tally.runs(), self.budget.runs);
-        let mut add = |seed, result| tally.add_seeded(seed, result);
+        let mut add = |seed, result| tally.add_seeded(seed, Plan::Seeded, result);
         let jobs = (self.count as u64).min(end - first);
         if jobs <= 1 {
             return self.sample(worker, first..end, add);

@@ -1,9 +1,10 @@
 //! All the runs of one test: their seeds, their jobs and their tally.
 
+mod aimed_runs;
 #[cfg(feature = "files")]
 mod files;
 mod jobs;
-mod pilots;
+mod opening;
 mod regression;
 mod runs;
 mod seeds;
@@ -16,7 +17,7 @@ mod workers;
 
 #[cfg(feature = "files")]
 pub use files::write_files;
-pub use pilots::{Pilots, make_pilot_runs, plain_pilot};
+pub use opening::{Opened, finish_opening, plain_run};
 pub use regression::{Relapse, search_near};
 pub use settings::{Budget, Campaign, MissedAim};
 pub use variables::{BadVariable, MAX_JOBS, Shard, Single, Variables};

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use super::{
+    aimed_runs::AimedRuns,
     jobs::Jobs,
     regression::{Relapse, search_near},
     seeds::SeedSource,
@@ -14,11 +15,12 @@ use crate::{
     executor::{RunRequest, RunResult},
     model::{Choices, Schedule, Trace},
     report::Findings,
-    search::{Frontier, Plan, Search},
+    search::{Aimer, Frontier, Plan, Search},
 };
 
 impl Campaign {
     /// Makes the runs with `worker`, and with more from `workers` if there are several jobs.
+    /// With an `aimer`, each run is aimed by what the earlier ones have shown.
     ///
     /// The caller must add the test's name and its replay command to the findings.
     pub fn run<W: Workers>(
@@ -26,16 +28,21 @@ impl Campaign {
         budget: Budget,
         workers: &W,
         worker: &mut W::Worker,
+        aimer: Option<&mut Aimer>,
     ) -> Result<Findings, W::Error> {
         let mut tally = Tally::default();
         tally.summary.random_base = self.is_seed_random.then_some(self.seed);
         let relapses = self.try_regressions(budget, worker)?;
-        match &self.replay {
-            Some(schedule) => replay(&schedule.0, worker, &mut tally)?,
-            None if self.search == Search::Exhaustive && !self.is_single => {
+        match (&self.replay, aimer) {
+            (Some(schedule), _) => replay(&schedule.0, worker, &mut tally)?,
+            (None, Some(aimer)) => {
+                let runs = AimedRuns { campaign: self, budget, aimer, tally: &mut tally };
+                runs.make(workers, worker)?;
+            }
+            (None, None) if self.search == Search::Exhaustive && !self.is_single => {
                 self.enumerate(budget, worker, &mut tally)?;
             }
-            None => self.sample(budget, workers, worker, &mut tally)?,
+            (None, None) => self.sample(budget, workers, worker, &mut tally)?,
         }
         // The failures of old schedules are added last, since the tally's count of runs numbers the
         // seeded ones.
@@ -89,7 +96,7 @@ impl Campaign {
                 // Every shard makes this run, and one counts it.
                 if run % shard.count == shard.index {
                     worker.count(&result);
-                    tally.add_seeded(seed, result);
+                    tally.add_seeded(seed, Plan::Seeded, result);
                 }
             }
         }

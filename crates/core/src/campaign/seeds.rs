@@ -26,7 +26,7 @@ impl SeedSource {
     /// Ends the last batch, and gives the runs of the next. After `None`, the seeds are fixed.
     pub fn next_batch(&mut self) -> Option<Range<u64>> {
         self.seeds.lengths = self.measured;
-        let end = if self.seeds.search == Search::Portfolio { Seeds::PILOTS } else { 1 };
+        let end = if self.seeds.search == Search::Portfolio { Seeds::MEASURED } else { 1 };
         Some(std::mem::replace(&mut self.runs_made, end)..end).filter(|batch| !batch.is_empty())
     }
 

@@ -22,6 +22,8 @@ pub struct Campaign {
     pub time: Option<Duration>,
     /// This many runs, 1 or 2, are made even when the time is up.
     pub least_runs: u64,
+    /// Whether a search that learns may end once it has long found nothing new.
+    pub may_end_early: bool,
     /// The first run's seed.
     pub seed: u64,
     /// Whether that seed was drawn at random, so that the report must give it.
@@ -55,6 +57,7 @@ impl Default for Campaign {
             runs: None,
             time: None,
             least_runs: 1,
+            may_end_early: false,
             seed: 0,
             is_seed_random: false,
             search: Search::default(),

@@ -24,11 +24,11 @@ impl Tally {
     }
 
     #[inline]
-    pub fn add_seeded(&mut self, seed: u64, result: RunResult) {
+    pub fn add_seeded(&mut self, seed: u64, plan: Plan, result: RunResult) {
         if result.fault.is_some() {
             keep_seed(&mut self.summary.failing_seeds, seed);
         }
-        if let Some(bug) = self.add(seed, Plan::Seeded, result) {
+        if let Some(bug) = self.add(seed, plan, result) {
             keep_seed(&mut bug.seeds, seed);
         }
     }

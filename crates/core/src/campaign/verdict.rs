@@ -28,7 +28,9 @@ pub fn verdict_of_pass(report: &Report) -> Verdict {
     let exploration = Exploration {
         runs: summary.runs,
         orders: summary.distinct_orders,
-        is_finding_orders: summary.is_finding_orders() == Some(true),
+        conflicts: summary.conflicts.map_or(0, |conflicts| conflicts.pairs),
+        is_finding_more: summary.is_finding_more() == Some(true),
+        has_ended_early: summary.is_saturated(),
         remarks: summary.allowances.clone(),
         untried: summary.exits.sentences(false),
         tried: summary.exits.sentences(true),

@@ -2,7 +2,10 @@
 
 use std::{io, thread, time::Instant};
 
-use crate::executor::{RunRequest, RunResult, Runner};
+use crate::{
+    executor::{RunRequest, RunResult, Runner},
+    model::Learned,
+};
 
 /// Makes runs, one after another.
 pub trait Worker {
@@ -14,6 +17,9 @@ pub trait Worker {
 
     /// Takes note of each of this worker's runs that the report counts.
     fn count(&self, _result: &RunResult) {}
+
+    /// Tells the later runs of every job what the search has `learned`.
+    fn share(&mut self, _learned: &Learned) {}
 
     /// The runs that follow are experiments on the failures that have been found.
     fn begin_diagnosis(&mut self) {}

@@ -11,6 +11,7 @@ use crate::{
     executor::{RunRequest, Runner},
     model::{FailureKind, Fault, Wording},
     report::{Bug, Pair},
+    search::Plan,
 };
 
 const MAX_BUGS: usize = 100;
@@ -36,6 +37,15 @@ impl Group {
             && self.wording().is_some_and(|own| own.resembles(&fault.key.wording))
     }
 
+    /// Each stop adds a step, and is slow to shrink away. So the aimed run with the fewest stands for
+    /// the others.
+    fn is_simpler_as(&self, fault: &Fault, origin: &Origin) -> bool {
+        matches!(origin.plan, Plan::Aimed(_))
+            && fault.key == self.bug.fault.key
+            && !fault.is_unfinished()
+            && (1..self.origin.steps).contains(&origin.steps)
+    }
+
     fn pair(&self) -> Option<&Pair> {
         self.wording().and(self.bug.diagnosis.as_ref()?.pair.as_ref())
     }
@@ -52,6 +62,10 @@ impl Bugs {
         if index == self.0.len() && index < MAX_BUGS {
             let bug = Bug::new(fault);
             self.0.push(Group { bug, origin, has_many_texts: false });
+        } else if let Some(group) = self.0.get_mut(index)
+            && group.is_simpler_as(&fault, &origin)
+        {
+            (group.bug.fault, group.origin) = (fault, origin);
         }
         let bug = &mut self.0.get_mut(index)?.bug;
         bug.count += 1;

@@ -33,10 +33,10 @@ fn long_repeats_agree(
     first: &RecordedRun,
     origin: &Origin,
 ) -> bool {
-    matches!(origin.plan, Plan::Seeded)
+    matches!(origin.plan, Plan::Seeded | Plan::Aimed(_))
         && differs_from_origin(experimenter, first, origin).is_none()
         && (1..REPEATS).all(|_| {
-            let repeat = experimenter.run(RunRequest::seeded(origin.seed));
+            let repeat = experimenter.run(RunRequest::following(origin.seed, origin.plan.clone()));
             differs_from_origin(experimenter, &repeat, origin).is_none()
         })
 }
@@ -47,11 +47,7 @@ pub(super) fn recheck_a_pass(
     experimenter: &mut Experimenter<'_>,
     passed: &Origin,
 ) -> Option<String> {
-    let request = match &passed.plan {
-        Plan::Seeded => RunRequest::seeded(passed.seed),
-        plan => RunRequest::recorded(passed.seed, plan.clone()),
-    };
-    let repeat = experimenter.run(request);
+    let repeat = experimenter.run(RunRequest::following(passed.seed, passed.plan.clone()));
     experimenter.is_same_bug(&repeat).then(|| {
         "A run that passed fails in this way when it is repeated, as it would if state were kept \
          between runs."

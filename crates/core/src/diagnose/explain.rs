@@ -30,7 +30,8 @@ pub(super) fn diagnose(
 ) {
     let (repeat, divergence) = confirm::confirm(experimenter, origin);
     let mut divergence = divergence.or_else(|| confirm::recheck_a_pass(experimenter, passed?));
-    let passing_seed = passed.filter(|run| matches!(run.plan, Plan::Seeded)).map(|run| run.seed);
+    let is_seeded = |run: &&Origin| matches!(run.plan, Plan::Seeded | Plan::Aimed(_));
+    let passing_seed = passed.filter(is_seeded).map(|run| run.seed);
     let mut found = Explanation::bare(repeat, origin.plan.clone());
     if divergence.is_none() {
         let explained =

@@ -11,9 +11,10 @@ use std::{
 
 use super::{
     ids::TaskId,
+    neglect::{FutureNews, Futures},
     routes::{Routes, Wait},
 };
-use crate::model::{Access, Action, Chain, LaneKey, Map, Place, Set, Site, StepKey, Trace};
+use crate::model::{Access, Action, Chain, LaneId, LaneKey, Map, Place, Set, Site, StepKey, Trace};
 use crate::{source::UserFrames, sync::lock};
 
 /// The most clones that are kept from one poll, and the most that are kept from earlier polls.
@@ -85,6 +86,7 @@ pub(super) struct AwaitTracer {
     routes: Arc<Mutex<Routes>>,
     /// Counts the steps that are not inline. The run's own count includes work of the host's.
     polls: u64,
+    futures: Futures,
     frames: UserFrames,
 }
 
@@ -95,6 +97,7 @@ impl AwaitTracer {
             logs: Map::default(),
             routes: Arc::default(),
             polls: 0,
+            futures: Futures::default(),
             frames: UserFrames::new(test),
         }
     }
@@ -145,7 +148,14 @@ impl AwaitTracer {
         }
     }
 
+    /// `lane` is the one that is stepping.
+    pub fn note_futures(&mut self, news: FutureNews, lane: LaneId) {
+        let is_watched = self.routes().is_watching();
+        self.futures.note(news, is_watched.then_some(lane));
+    }
+
     pub fn add_routes_to(self, trace: &mut Trace) {
+        trace.neglected = self.futures.neglected(&self.frames);
         self.routes().add_to(trace, &self.frames);
     }
 

@@ -5,8 +5,8 @@ use std::{sync::Arc, time::Duration};
 use futures::future::LocalBoxFuture;
 
 use crate::{
-    model::{Briefing, Choices, Conditions, Exits, Fault, Notices, Observed, Site, Trace},
-    search::{Lengths, Plan, Search},
+    model::{Briefing, Choices, Conditions, Exits, Fault, Notices, Observed, Site, Survey, Trace},
+    search::{Aim, Lengths, Plan, Search},
 };
 
 /// The test body. Its `Err` is already text.
@@ -74,6 +74,8 @@ pub struct RunRequest {
     pub seed: u64,
     /// The plan of a recorded run. With `None`, the run follows the seed and keeps no trace.
     pub recorded: Option<Plan>,
+    /// Where the engine stops the lanes of a run that is not recorded.
+    pub aim: Option<Arc<Aim>>,
     /// The steps whose polls take backtraces, to find the awaits at which they stop.
     pub traced_polls: Option<Vec<u64>>,
     /// A step limit in place of the harness's, so that a run that spins is quick to repeat.
@@ -82,7 +84,7 @@ pub struct RunRequest {
     pub measures_lengths: bool,
     /// How long to wait for another thread before calling a stall a deadlock.
     pub thread_wait: Duration,
-    /// What the host's pilot runs have found.
+    /// What the engine's earlier runs have found.
     pub briefing: Option<Arc<Briefing>>,
     /// Whether the host leaves its I/O driver out, which is quicker. A run that then needs I/O must
     /// be made again.
@@ -103,9 +105,29 @@ impl RunRequest {
         Self { seed, ..Self::default() }
     }
 
+    /// Asks the engine for a run that follows `seed` and `aim`, and keeps no trace.
+    pub fn aimed(seed: u64, aim: Arc<Aim>) -> Self {
+        Self { aim: Some(aim), ..Self::seeded(seed) }
+    }
+
     /// Asks for a run that follows `plan` and keeps a trace.
     pub fn recorded(seed: u64, plan: Plan) -> Self {
         Self { recorded: Some(plan), ..Self::seeded(seed) }
+    }
+
+    /// Asks for a run that follows `plan`, and keeps a trace only if the plan needs one.
+    pub fn following(seed: u64, plan: Plan) -> Self {
+        match plan {
+            Plan::Seeded => Self::seeded(seed),
+            Plan::Aimed(aim) => Self::aimed(seed, aim),
+            plan => Self::recorded(seed, plan),
+        }
+    }
+
+    /// Where the run's choices come from, whether or not it is recorded.
+    pub fn plan(&self) -> Plan {
+        let aimed = || self.aim.clone().map_or(Plan::Seeded, Plan::Aimed);
+        self.recorded.clone().unwrap_or_else(aimed)
     }
 }
 
@@ -134,7 +156,7 @@ pub struct RunResult {
     pub waited_in_vain: bool,
     /// The record of the run, if the request asked for one.
     pub trace: Option<Box<Trace>>,
-    /// What a pilot run saw.
+    /// What the engine saw.
     pub observed: Option<Box<Observed>>,
     /// Whether the search led the run astray, so that it passes however it ended.
     pub is_discarded: bool,
@@ -151,6 +173,11 @@ impl RunResult {
     /// Whether the run came to its end with no fault.
     pub fn has_passed(&self) -> bool {
         self.fault.is_none() && !self.is_undecided
+    }
+
+    /// Where the run's lanes met, if it was surveyed and came to its end.
+    pub fn survey(&self) -> Option<&Survey> {
+        self.observed.as_ref()?.survey.as_ref()
     }
 
     /// The schedule of a recorded run that had `seed`.

@@ -17,9 +17,16 @@ unsafe impl Send for Handover {}
 
 impl Handover {
     /// A new run, whose body is ready to start. It shows its trace to `sink` as that is made.
+    ///
+    /// A run that fails may leave the test unable to fail in that way again. So even one that is
+    /// not recorded keeps the departures for its schedule.
     pub fn begin(config: RunConfig, request: &RunRequest, sink: Option<TraceSink>) -> Self {
         let mut run = Box::new(Run::new(config, Default::default()));
-        run.start(request, request.max_steps.unwrap_or(config.max_steps), sink);
+        let recorded = RunRequest { recorded: Some(request.plan()), ..request.clone() };
+        run.start(&recorded, request.max_steps.unwrap_or(config.max_steps), sink);
+        if request.recorded.is_none() {
+            run.lanes.chooser().leave_steps_out();
+        }
         Self(run)
     }
 

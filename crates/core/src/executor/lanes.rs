@@ -339,11 +339,10 @@ impl Lanes {
         true
     }
 
-    /// Readies the settling lanes that wait to do one of `actions`, although other lanes are still
-    /// ready.
-    pub fn release_settlers_for(&mut self, actions: &[Action]) {
+    /// Readies the settling lanes that `is_due` picks, although other lanes are still ready.
+    pub fn release_settlers(&mut self, is_due: impl Fn(&Lane) -> bool) {
         for settler in mem::take(&mut self.settlers) {
-            match settler.is_waiting(&self.all) && actions.contains(&self[settler.lane].action) {
+            match settler.is_waiting(&self.all) && is_due(&self[settler.lane]) {
                 true => self.make_ready(settler.lane),
                 false => self.settlers.push(settler),
             }
@@ -380,7 +379,8 @@ impl Lanes {
     /// Makes a choice in a lane. The answer is in `0..options`.
     pub fn choose(&mut self, lane: LaneId, kind: ChoiceKind, options: u64, site: Site) -> u64 {
         let key = self[lane].key;
-        self.chooser.answer(&Choice { kind, options, rarity: Some(1), context: 0, lane, key, site })
+        let (rarity, context, object) = (Some(1), 0, 0);
+        self.chooser.answer(&Choice { kind, options, rarity, context, object, lane, key, site })
     }
 
     #[inline(always)]
@@ -416,6 +416,11 @@ impl Lanes {
 
     pub fn add_to_order(&mut self, id: LaneId) {
         self.order.add(id, self[id].key);
+    }
+
+    /// Sets the run's order apart by something that has happened inside one lane.
+    pub fn vary_order(&mut self, word: u64) {
+        self.order.hash = mix(self.order.hash, word);
     }
 
     /// Withdraws whatever the lane waited for, in the state that it has left.

@@ -25,6 +25,7 @@ mod ids;
 mod inbox;
 mod join;
 mod lanes;
+mod neglect;
 mod nesting;
 mod panic_hook;
 mod routes;
@@ -53,6 +54,7 @@ pub use host::{Host, HostState};
 pub use ids::{HostTaskId, RunId, TaskId};
 pub use join::Ending;
 pub use lanes::{Lane, LaneState};
+pub use neglect::FutureNews;
 pub use panic_hook::{
     Watch, forgive_host_task, install_hook, io_refusals, is_io_refusal, panic_message,
     place_of_panic, take_host_panic,

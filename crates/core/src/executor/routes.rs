@@ -131,6 +131,10 @@ impl Routes {
         self.touches_left = self.waits_left;
     }
 
+    pub fn is_watching(&self) -> bool {
+        self.waits_left > 0
+    }
+
     pub fn is_step_of(&self, task: TaskId) -> bool {
         self.current.is_some_and(|(_, stepping)| stepping == task)
     }

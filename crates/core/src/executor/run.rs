@@ -12,15 +12,16 @@ use super::{
     host::HostState,
     ids::{RunId, TaskId, Token, WakerId},
     lanes::{LaneState, Lanes},
+    neglect::FutureNews,
     routes::Here,
     stepping::Stepping,
-    tasks::{TaskFuture, TaskKind, Tasks},
+    tasks::{Standstill, TaskFuture, TaskKind, Tasks},
     wakers::{Target, Wakers},
 };
 use crate::{
     model::{
-        Access, Action, Arrival, Birth, Briefing, ChoiceKind, Conditions, Exits, FailureKind,
-        Fault, LaneId, LaneKey, Notices, Observed, Place, Position, Route, Site, Step, Trace,
+        Access, Action, Arrival, Birth, ChoiceKind, Conditions, Exits, FailureKind, Fault, LaneId,
+        LaneKey, Notices, Observed, Place, Position, Route, Site, Step, Trace,
     },
     search::{Choice, Lengths, TraceSink},
 };
@@ -56,8 +57,6 @@ pub struct Run {
 
     /// The test's random numbers and temporary folder.
     pub data: TestData,
-    /// What the pilot runs have found, if the engine makes this run.
-    pub briefing: Option<Arc<Briefing>>,
     /// Shows the run's progress to the watchdog.
     pub heartbeat: Arc<Heartbeat>,
     /// The runtime that hosts the run, if that has a clock and tasks of its own.
@@ -93,7 +92,6 @@ impl Run {
             stepping: Stepping::default(),
             has_futures: false,
             data: TestData::default(),
-            briefing: None,
             is_over: false,
             heartbeat,
             host: None,
@@ -112,7 +110,6 @@ impl Run {
         (self.id, self.phase, self.next_check) = (self.id.next(), Phase::Body, 0);
         (self.config.max_steps, self.thread_wait) = (max_steps, request.thread_wait);
         (self.data, self.is_over) = (TestData::new(request.seed), false);
-        self.briefing.clone_from(&request.briefing);
         self.skips_io = request.skips_io;
         self.heartbeat.start(self.id, request);
         self.lanes.chooser().start(request.seed, self.config.search, max_steps);
@@ -135,7 +132,7 @@ impl Run {
             result.lengths = Lengths::measure(self.lanes.iter().map(|lane| lane.key.progress));
         }
         result.trace = self.lanes.chooser().finish();
-        if let Some(trace) = &mut result.trace {
+        if let Some(trace) = result.trace.as_mut().filter(|_| request.recorded.is_some()) {
             trace.births.extend(self.lanes.iter().take(Trace::LIMIT).map(|lane| Birth {
                 lane: lane.key.lane,
                 place: lane.origin.into(),
@@ -179,7 +176,7 @@ impl Run {
         self.result.exits.get_or_insert_default()
     }
 
-    /// What this run has seen for the briefing, if it is a pilot.
+    /// What the engine has seen in this run.
     pub fn observed(&mut self) -> &mut Observed {
         self.result.observed.get_or_insert_default()
     }
@@ -266,6 +263,13 @@ impl Run {
         }
     }
 
+    /// Follows the futures that could be left unpolled. It too does nothing in other runs.
+    pub fn note_futures(&mut self, news: FutureNews) {
+        if let Some(tracer) = &mut self.tracer {
+            tracer.note_futures(news, self.stepping.lane());
+        }
+    }
+
     /// Makes a choice about a task, in its lane and at its line.
     pub fn choose_for(&mut self, task: TaskId, kind: ChoiceKind, options: u64) -> u64 {
         self.lanes.choose(self.lanes.last_of(task), kind, options, self.tasks[task].site)
@@ -279,8 +283,18 @@ impl Run {
         rarity: Option<u64>,
         context: u64,
     ) -> u64 {
-        let choice = Choice { rarity, context, ..self.choice_in_this_step(kind, options) };
-        let answer = self.lanes.chooser().answer(&choice);
+        self.answer(&Choice { rarity, context, ..self.choice_in_this_step(kind, options) })
+    }
+
+    /// Chooses whether the task that is stepping is stopped at `context`, before it touches
+    /// `object`. Unless a stop `could_matter`, only a schedule makes one.
+    pub fn chooses_stop(&mut self, context: u64, object: usize, could_matter: bool) -> bool {
+        let (rarity, kind) = (could_matter.then_some(1), ChoiceKind::Preempt);
+        self.answer(&Choice { rarity, context, object, ..self.choice_in_this_step(kind, 2) }) == 1
+    }
+
+    fn answer(&mut self, choice: &Choice) -> u64 {
+        let answer = self.lanes.chooser().answer(choice);
         if answer != 0 {
             self.note_calls(Here::Choice);
         }
@@ -296,7 +310,8 @@ impl Run {
     fn choice_in_this_step(&self, kind: ChoiceKind, options: u64) -> Choice {
         let task = self.stepping.task();
         let (lane, site) = (self.lanes.last_of(task), self.tasks[task].site);
-        Choice { kind, options, rarity: None, context: 0, lane, key: self.lanes[lane].key, site }
+        let key = self.lanes[lane].key;
+        Choice { kind, options, rarity: None, context: 0, object: 0, lane, key, site }
     }
 
     /// Adds a child of the caller's, which is ready to start.
@@ -376,8 +391,13 @@ impl Run {
 
     /// Wakes a task, as its own waker would.
     pub fn wake_task(&mut self, id: TaskId) {
-        if !self.stepping.absorbs_wake(id) && !self.tasks[id].kind.is_unshuffled() {
-            self.queue_task(id, Action::Wake);
+        if self.stepping.absorbs_wake(id) || self.tasks[id].kind.is_unshuffled() {
+            return;
+        }
+        match self.tasks[id].standstill {
+            Standstill::No => self.queue_task(id, Action::Wake),
+            // Its lane is taken, and a second one would show the task as two.
+            _ => _ = self.tasks.set_standstill(id, Standstill::SuspendedAndWoken),
         }
     }
 

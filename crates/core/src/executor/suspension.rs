@@ -7,7 +7,7 @@ use super::{
     run::Run,
     stepping::Stepping,
     stop::{Stop, Wait},
-    tasks::TaskKind,
+    tasks::{Standstill, TaskKind},
     waker,
     wakers::Target,
 };
@@ -32,6 +32,7 @@ impl Suspension {
             false => run.stepping.task(),
         };
         let (lane, waker) = hold(run, task, Action::Resume, wait);
+        run.tasks.set_standstill(task, Standstill::Suspended);
         if let Some(tracer) = &run.tracer {
             tracer.routes().note_stop(run.lanes[lane].key, None);
         }
@@ -50,6 +51,9 @@ impl Suspension {
         run.stepping = self.stepping;
         if run.stepping.task() == self.task {
             run.stepping.begin(self.task, self.lane);
+        }
+        if run.tasks.set_standstill(self.task, Standstill::No) == Standstill::SuspendedAndWoken {
+            run.wake_task(self.task);
         }
         run.tasks.note_poll(self.task, run.steps());
         if let Some(tracer) = &run.tracer {

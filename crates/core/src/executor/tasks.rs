@@ -41,6 +41,15 @@ impl TaskKind {
     }
 }
 
+/// Whether a task stands still in the middle of its code, as one can under the engine.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Standstill {
+    No,
+    Suspended,
+    /// It has been woken meanwhile, which takes effect when it goes on.
+    SuspendedAndWoken,
+}
+
 /// One task of a run. Anyone may read a task, and only [`Tasks`] changes it.
 pub struct Task {
     pub kind: TaskKind,
@@ -54,6 +63,7 @@ pub struct Task {
     pub is_aborted: bool,
     /// A waker that a newer one had replaced was woken since the last poll.
     pub missed_a_wake: bool,
+    pub(super) standstill: Standstill,
     pub(super) waker: WakerId,
     /// The task's future. It is `None` during a poll, and for the kinds whose future is kept
     /// elsewhere.
@@ -96,6 +106,7 @@ impl Tasks {
             is_done: false,
             is_aborted: false,
             missed_a_wake: false,
+            standstill: Standstill::No,
             waker,
             future: None,
             join: Join::Detached,
@@ -153,6 +164,11 @@ impl Tasks {
 
     pub(super) fn replace_waker(&mut self, id: TaskId, waker: WakerId) {
         self.0[id.index()].waker = waker;
+    }
+
+    /// Gives the standstill that this one replaces.
+    pub(super) fn set_standstill(&mut self, id: TaskId, standstill: Standstill) -> Standstill {
+        std::mem::replace(&mut self.0[id.index()].standstill, standstill)
     }
 
     pub(super) fn note_missed_wake(&mut self, id: TaskId) {

@@ -45,6 +45,8 @@ pub enum ChoiceKind {
     WakeGroup = 16,
     /// Whether a runtime has more threads than it asked for, so that its tasks run side by side.
     SideBySide = 17,
+    /// Whether a thread that yields, or that seems to spin, goes on although others could run.
+    KeepTurn = 18,
     /// A kind that only tests ask, to check that a new kind shifts no other draw.
     #[cfg(test)]
     Example = 255,
@@ -122,11 +124,16 @@ impl ChoiceKind {
                 chances: &[0, 100, 250, 250, 500, 500],
                 ..row(Stall, &["the task from {place} yields at one of tokio's operations"])
             },
-            // These chances are divided by the number of places at which a stop could come.
+            // Only an aim brings about this kind and the next.
             Self::Preempt => Properties {
                 located: Some("it is stopped at {place}, while others run"),
-                chances: &[0, 1_000, 2_000, 3_000, 4_000, 8_000],
+                chances: &[0],
                 ..row(Stall, &["the code from {place} is stopped midway, while others run"])
+            },
+            Self::KeepTurn => Properties {
+                located: Some("the thread goes on at {place}, and lets no other go first"),
+                chances: &[0],
+                ..row(Neutral, &["the code from {place} goes on where it could let others go first"])
             },
             Self::Delay => Properties {
                 chances: &[30, 100, 250, 400],

@@ -1,5 +1,9 @@
 //! What a run, or a whole campaign, can be taken to prove.
 
+use std::fmt;
+
+use super::counted;
+
 /// Things that happened in a run, passing or not, and that bear on what it proves.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -53,4 +57,26 @@ pub enum Coverage {
     Drifted,
     /// The replay could not make its forced choices.
     Misfit,
+}
+
+/// How far the engine's runs have covered the pairs of operations that conflict.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct ConflictCoverage {
+    /// How many such pairs were seen. Lanes that run the same code count once.
+    pub pairs: u64,
+    /// How many of them were seen in both orders.
+    pub in_both_orders: u64,
+    /// The number, from 1, of the last run that showed a new pair or reversed one. It is 0 if the
+    /// opening showed them all.
+    pub last_new: u64,
+    /// Whether the search ended early, since it had long found nothing new.
+    pub is_saturated: bool,
+}
+
+impl fmt::Display for ConflictCoverage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let pairs = counted(self.pairs, "pair");
+        write!(f, "{pairs} of conflicting operations, {} in both orders", self.in_both_orders)
+    }
 }

@@ -14,17 +14,18 @@ mod place;
 mod prose;
 mod schedule;
 mod step;
+mod survey;
 mod terms;
 mod trace;
 
 pub use fault::FailureKind;
 pub use schedule::{ParseScheduleError, Schedule};
 
-pub use briefing::{Briefing, ContextUse, Observed, Pilot, StopPoint};
+pub use briefing::{Briefing, Learned, Observed, OpeningRun};
 pub use chain::{Access, Act, Arrival, Call, Chain, Dependency, End, Route, Selection, Touch};
 pub use choice_kind::{ChoiceKind, Role};
 pub use conditions::Conditions;
-pub use coverage::{Coverage, Notices};
+pub use coverage::{ConflictCoverage, Coverage, Notices};
 pub use departure::{Departure, Position};
 pub use error_text::{Wording, without_backtrace};
 pub use exits::{Exit, Exits};
@@ -34,5 +35,6 @@ pub use place::{Place, Site, site_of_the_test};
 pub use prose::{counted, excerpt, shell_quoted};
 pub use schedule::{Choices, Forced, Mark};
 pub use step::{Action, LaneId, LaneKey, Step, StepKey};
+pub use survey::{Conflict, Interest, Survey, Visits};
 pub use terms::Terms;
-pub use trace::{Birth, Branch, Entry, Trace};
+pub use trace::{Birth, Branch, Entry, Neglect, Trace};

@@ -23,7 +23,7 @@ impl fmt::Display for LaneId {
 }
 
 /// Names a lane by its ancestry, so that it is the same lane in a run with another order.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct LaneKey(pub u64);
 

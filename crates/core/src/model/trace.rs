@@ -1,8 +1,8 @@
 //! The record of one run. Only runs that are repeated or scripted have one.
 
 use super::{
-    Action, Choices, Coverage, Departure, Forced, LaneId, LaneKey, Map, Mark, Place, Set, Step,
-    StepKey,
+    Action, Call, Choices, Coverage, Departure, Forced, LaneId, LaneKey, Map, Mark, Place, Set,
+    Step, StepKey,
 };
 
 /// Where a lane came from. One that never took a step has this too.
@@ -15,6 +15,18 @@ pub struct Birth {
     pub place: Place,
     /// Whether that is a thread or a blocking job.
     pub is_thread: bool,
+}
+
+/// A future that was woken, and that nothing polled again although the run had nothing else to do.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Neglect {
+    /// The line at which it waits.
+    pub wait: Call,
+    /// The lane that polled it last.
+    pub lane: LaneId,
+    /// The line from which that lane did so.
+    pub poller: Call,
 }
 
 /// An answer that the exhaustive search has yet to try.
@@ -53,6 +65,8 @@ pub struct Trace {
     pub departures: Vec<Departure>,
     /// The first [`Trace::LIMIT`] lanes, if the run came to its end.
     pub births: Vec<Birth>,
+    /// The futures that were left unpolled, if the run was traced.
+    pub neglected: Vec<Neglect>,
     /// The answers that the exhaustive search must come back to.
     pub untried: Vec<Branch>,
     /// Whether the trace has had an [`Entry::Pruned`].

@@ -4,8 +4,8 @@ use std::mem;
 
 use super::{Diagnosis, Pair, lane_names::lane_title, window::Window};
 use crate::model::{
-    Access, Action, Call, Chain, ChoiceKind, Departure, End, Place, Role, Selection, Step, Touch,
-    Trace,
+    Access, Action, Call, Chain, ChoiceKind, Departure, End, Neglect, Place, Role, Selection, Step,
+    Touch, Trace,
 };
 
 /// The most callers, touches or waits that are listed for one step.
@@ -30,6 +30,7 @@ impl Conclusions {
     /// Puts `diagnosis` into words. `gap` goes between the two steps of a race.
     pub fn of(diagnosis: &Diagnosis, has_engine: bool, gap: &str) -> Self {
         let mut conclusions = Self::default();
+        conclusions.describe_neglect(diagnosis);
         if let Some(pair @ Pair { first, second }) = &diagnosis.pair {
             conclusions.sentences.push(format!("It fails when {first}{gap}before {second}."));
             conclusions.sentences.push("With these two swapped, the run passes.".to_owned());
@@ -72,6 +73,29 @@ impl Conclusions {
             conclusions.sentences.push(early.to_owned());
         }
         conclusions
+    }
+
+    /// Names the futures that only the failing run leaves unpolled.
+    fn describe_neglect(&mut self, diagnosis: &Diagnosis) {
+        let usual = diagnosis.passing.as_ref().map_or(&[][..], |passing| &passing.neglected);
+        let is_unusual = |one: &&Neglect| usual.iter().all(|other| other.wait != one.wait);
+        let neglected = diagnosis.failing.neglected.iter().filter(is_unusual);
+        for Neglect { wait, lane, poller } in neglected.take(MOST_LISTED) {
+            let title = lane_title(*lane, &diagnosis.failing, diagnosis.pair.as_ref());
+            self.sentences.push(format!(
+                "The future at {wait} could go on, but is no longer polled by {title}, which last \
+                 polled it at {poller}. It keeps any lock that it holds, and its place in line for one."
+            ));
+            for (call, label) in
+                [(wait, "this future is no longer polled"), (poller, "it was last polled here")]
+            {
+                self.annotations.push(Annotation {
+                    call: call.clone(),
+                    label: label.to_owned(),
+                    runs_on: false,
+                });
+            }
+        }
     }
 
     /// Says where a racing step's lane has come from, what the step touches, and where it goes.

@@ -98,8 +98,8 @@ impl Failure {
         Self { bug, has_engine, schedule, race }
     }
 
-    /// The value of `INTLVS` that replays the failure. Under the engine, a seed needs the pilot
-    /// runs to come out the same, so a schedule is surer.
+    /// The value of `INTLVS` that replays the failure. Under the engine, a seed's run depends on the
+    /// runs before it, so only a schedule is sure.
     pub(super) fn replay_word(&self) -> Option<String> {
         let seed = self.seeds().first().map(u64::to_string);
         let schedule = self.schedule().map(ToString::to_string);

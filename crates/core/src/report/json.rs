@@ -33,6 +33,14 @@ pub(crate) fn render(report: &Report) -> String {
         document["listed_runs"] = listed_runs.into();
         document["listed"] = listed.into();
     }
+    if let Some(conflicts) = summary.conflicts {
+        document["conflicts"] = json!({
+            "pairs": conflicts.pairs,
+            "in_both_orders": conflicts.in_both_orders,
+            "last_new": conflicts.last_new,
+        });
+        document["ended_early"] = conflicts.is_saturated.into();
+    }
     format!("{document:#}\n")
 }
 

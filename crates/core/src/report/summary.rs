@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fmt};
 
 use super::{Bug, Failure};
-use crate::model::{Conditions, Coverage, Exits, Notices, counted, shell_quoted};
+use crate::model::{Conditions, ConflictCoverage, Coverage, Exits, Notices, counted, shell_quoted};
 
 /// How to start the calling test or program again.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -58,6 +58,8 @@ pub struct Summary {
     pub distinct_orders: u64,
     /// The number, from 1, of the last run whose order was new.
     pub last_new_order: u64,
+    /// How far the runs have covered the conflicts, if the search has learned them.
+    pub conflicts: Option<ConflictCoverage>,
     /// What `sometimes` was told, in all the runs.
     pub conditions: Conditions,
     /// The ways out of `select!`s and timeouts that any run came to.
@@ -78,10 +80,47 @@ impl Summary {
     /// Where the count of distinct orders stops, to bound memory.
     pub const MAX_ORDERS: u64 = 1_000_000;
 
-    /// Whether more runs would try more orders. `None` unless seeded runs passed in several.
-    pub fn is_finding_orders(&self) -> Option<bool> {
+    /// Whether more runs would try something new. `None` unless seeded runs passed in several orders.
+    pub fn is_finding_more(&self) -> Option<bool> {
         let applies = self.coverage == Coverage::Sampled && self.failed == 0;
-        (applies && self.distinct_orders > 1).then_some(self.last_new_order > self.runs / 2)
+        (applies && self.distinct_orders > 1).then_some(self.last_new() > self.runs / 2)
+    }
+
+    /// Whether the search ended early, since it had long found nothing new.
+    pub fn is_saturated(&self) -> bool {
+        self.conflicts.is_some_and(|conflicts| conflicts.is_saturated)
+    }
+
+    /// A sentence on what more runs would add.
+    pub(super) fn outlook(&self) -> Option<String> {
+        if self.is_saturated() {
+            return Some(format!(
+                "The search ended early, since its runs had long shown nothing new. `--runs` makes \
+                 more than these {}.",
+                self.runs
+            ));
+        }
+        let (what, last) =
+            (if self.has_conflicts() { "conflict" } else { "order" }, self.last_new());
+        Some(match self.is_finding_more()? {
+            true => format!(
+                "New {what}s were still turning up at run {last}, so more runs would try more."
+            ),
+            false if self.has_conflicts() => format!("No new conflict turned up after run {last}."),
+            false => {
+                format!("No new order turned up after run {last}, so more runs would add little.")
+            }
+        })
+    }
+
+    /// Without conflicts to go by, as among the branches of one task, coverage is told in orders.
+    fn has_conflicts(&self) -> bool {
+        self.conflicts.is_some_and(|conflicts| conflicts.pairs > 0)
+    }
+
+    fn last_new(&self) -> u64 {
+        let conflicts = self.conflicts.filter(|_| self.has_conflicts());
+        conflicts.map_or(self.last_new_order, |conflicts| conflicts.last_new)
     }
 
     /// Why the result may prove less than it seems to.

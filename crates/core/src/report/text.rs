@@ -19,7 +19,10 @@ impl Report {
     pub fn headline(&self) -> String {
         let Summary { runs, failed, undecided, distinct_orders, .. } = self.summary;
         let at_least = if distinct_orders == Summary::MAX_ORDERS { "at least " } else { "" };
-        let orders = format!("{at_least}{}", counted(distinct_orders, "distinct order"));
+        let orders = match self.summary.conflicts.filter(|conflicts| conflicts.pairs > 0) {
+            Some(conflicts) => conflicts.to_string(),
+            None => format!("{at_least}{}", counted(distinct_orders, "distinct order")),
+        };
         match (runs, failed) {
             (0, _) => "no runs fell to this shard".to_owned(),
             (_, 0) if undecided > 0 => {
@@ -74,15 +77,6 @@ impl Report {
             }
             _ => None,
         };
-        let last = summary.last_new_order;
-        let outlook = summary.is_finding_orders().map(|is_finding| match is_finding {
-            true => format!(
-                "New orders were still turning up at run {last}, so more runs would try more."
-            ),
-            false => {
-                format!("No new order turned up after run {last}, so more runs would add little.")
-            }
-        });
         let never_true = summary.conditions.never_true().into_iter();
         let never_true =
             never_true.map(|condition| format!("In no run was this true: {condition}."));
@@ -92,7 +86,7 @@ impl Report {
             .map(str::to_owned)
             .into_iter()
             .chain(self.may_need_real_time().then(|| VIRTUAL_TIME.to_owned()))
-            .chain(outlook)
+            .chain(summary.outlook())
             .chain(never_true)
             .chain(summary.allowances.iter().cloned())
             .chain(base)

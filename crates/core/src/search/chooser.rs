@@ -1,17 +1,21 @@
 //! The one place that the executor brings its choices to.
 
+use std::{mem, sync::Arc};
+
 use super::{
-    Choice, Event, Search, Strategy, TraceSink, edited::Edited, exhaustive::Exhaustive,
-    guided::Guided, recorder::Recorder, replay::Replay, seeded::Seeded,
+    Aim, Choice, Event, Search, Strategy, TraceSink, aimed::Aimed, edited::Edited,
+    exhaustive::Exhaustive, guided::Guided, recorder::Recorder, replay::Replay, seeded::Seeded,
 };
-use crate::model::{Choices, Departure, LaneId, Position, Role, Step, StepKey, Trace};
+use crate::model::{ChoiceKind, Choices, Departure, LaneId, Position, Role, Step, StepKey, Trace};
 
 /// Where a run's choices come from.
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Plan {
-    /// The run's seed. This is the only plan that can go unrecorded.
+    /// The run's seed.
     Seeded,
+    /// The run's seed, with the stops of this aim. Only the engine can follow it.
+    Aimed(Arc<Aim>),
     /// The forced choices of this schedule, and the plain order for the rest.
     Replay(Choices),
     /// These choices, and then the first answers that the exhaustive search gives.
@@ -25,6 +29,23 @@ pub enum Plan {
         /// The answers to the choices that are not between lanes.
         answers: Vec<Departure>,
     },
+}
+
+impl Plan {
+    /// The contexts at which the plan may stop a lane.
+    pub fn stop_contexts(&self) -> Vec<u64> {
+        match self {
+            Self::Seeded | Self::Exhaustive(_) => Vec::new(),
+            Self::Aimed(aim) => aim.traps.iter().flat_map(|trap| &trap.contexts).copied().collect(),
+            Self::Replay(choices) => {
+                choices.forced.iter().filter_map(|forced| forced.stop_context()).collect()
+            }
+            Self::Edited(departures) | Self::Guided { answers: departures, .. } => {
+                let positions = departures.iter().map(|departure| departure.position);
+                positions.filter(|it| it.kind == ChoiceKind::Preempt).map(|it| it.context).collect()
+            }
+        }
+    }
 }
 
 /// Answers every choice of a run, and keeps the trace of a recorded one.
@@ -52,13 +73,19 @@ impl Chooser {
     /// Has the run that was just started follow `plan`, and records it.
     pub fn record(&mut self, plan: &Plan, max_steps: u64, sink: Option<TraceSink>) {
         let strategy: Box<dyn Strategy> = match plan {
-            Plan::Seeded => Box::new(std::mem::take(&mut self.seeded)),
+            Plan::Seeded => Box::new(mem::take(&mut self.seeded)),
+            Plan::Aimed(aim) => Box::new(Aimed::new(Arc::clone(aim), mem::take(&mut self.seeded))),
             Plan::Replay(choices) => Box::new(Replay::new(choices)),
             Plan::Exhaustive(choices) => Box::new(Exhaustive::new(choices)),
             Plan::Edited(departures) => Box::new(Edited::new(departures)),
             Plan::Guided { order, answers } => Box::new(Guided::new(order, answers)),
         };
         self.recorder = Some(Box::new(Recorder::new(strategy, fair_after(max_steps), sink)));
+    }
+
+    /// Has a recorded run keep only its departures, which is all that its schedule needs.
+    pub(crate) fn leave_steps_out(&mut self) {
+        self.recorder.iter_mut().for_each(|recorder| recorder.keeps_steps = false);
     }
 
     pub(crate) fn is_recording(&self) -> bool {
@@ -125,7 +152,7 @@ impl Chooser {
     ///
     /// To end them any sooner would change the seeds whose runs end within the limit.
     pub fn begin_overtime(&mut self) -> bool {
-        !std::mem::replace(&mut self.is_in_overtime, true)
+        !mem::replace(&mut self.is_in_overtime, true)
     }
 
     pub(crate) fn step(&mut self, lane: LaneId, key: StepKey, describe: impl FnOnce() -> Step) {

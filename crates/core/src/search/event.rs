@@ -33,6 +33,8 @@ pub struct Choice {
     pub rarity: Option<u64>,
     /// A hash of the calls that led to the choice, or 0 where those are not known.
     pub context: u64,
+    /// For a stop, the address that the lane is about to touch. It differs from run to run.
+    pub object: usize,
     /// The lane that the choice is about.
     pub lane: LaneId,
     /// The key of that lane's next step.

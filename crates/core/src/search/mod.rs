@@ -1,14 +1,20 @@
 //! Every decision in a run is a choice, and a strategy answers it.
 //!
-//! A seed picks a strategy from the portfolio. Replay, shrinking, the search for the
-//! racing pair and the exhaustive search are strategies too, built on the plain order.
+//! A seed picks a strategy from the portfolio, and under the engine an aim adds stops to that.
+//! Replay, shrinking, the search for the racing pair and the exhaustive search are strategies too,
+//! built on the plain order.
 
+mod aim;
+mod aimed;
+mod aimer;
+mod atlas;
 mod chooser;
 mod edited;
 mod event;
 mod exhaustive;
 mod fairness;
 mod guided;
+mod held;
 mod lengths;
 mod odds;
 mod order;
@@ -23,9 +29,12 @@ mod seeded;
 mod seeds;
 mod sites;
 mod swarm;
+mod tactics;
 
 pub use portfolio::Search;
 
+pub use aim::{Aim, LaneVisits, Release, Trap};
+pub use aimer::Aimer;
 pub use chooser::{Chooser, Plan};
 pub use event::{Choice, Event};
 pub(crate) use exhaustive::Frontier;

@@ -18,6 +18,7 @@ pub(super) struct Recorder {
     plain: PlainOrder,
     fairness: Fairness,
     trace: Trace,
+    pub keeps_steps: bool,
     sink: Option<TraceSink>,
     entries: Vec<Entry>,
     /// The last step of the current lane.
@@ -38,6 +39,7 @@ impl Recorder {
             plain: PlainOrder::new(fair_after),
             fairness: Fairness::default(),
             trace: Trace::default(),
+            keeps_steps: true,
             sink,
             entries: Vec::new(),
             key: StepKey::default(),
@@ -121,7 +123,7 @@ impl Recorder {
         if lane == self.plain.current() {
             self.key = key;
         }
-        if self.trace.steps.len() < Trace::LIMIT {
+        if self.keeps_steps && self.trace.steps.len() < Trace::LIMIT {
             self.log(Entry::Step(describe()));
         } else {
             self.trace.lost_steps += 1;

@@ -15,6 +15,8 @@ pub enum Stream {
     TestData,
     /// The bytes that stand in for the system's randomness.
     Entropy,
+    /// Where the run is aimed.
+    Aim,
     /// Any other kind of choice.
     Kind(ChoiceKind),
 }
@@ -38,6 +40,7 @@ impl SeededRng {
             Stream::TestData => [1, 0],
             Stream::Entropy => [2, 0],
             Stream::Kind(kind) => [3, kind as u8],
+            Stream::Aim => [4, 0],
         };
         Self(ChaCha8Rng::from_seed(key))
     }

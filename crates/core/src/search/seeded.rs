@@ -9,15 +9,13 @@ use super::{
     sites::{Sites, Tier},
     swarm::Swarm,
 };
-use crate::model::{Action, LaneId};
+use crate::model::LaneId;
 
 /// A lane that has taken this many steps may be spinning on one that is being starved, so the run
 /// turns fair.
 const LONGEST_UNFAIR_LANE: u32 = 2_000;
 /// This bound keeps a count of events small enough to be a rank.
 const MOST_UNFAIR_EVENTS: u64 = 1 << 28;
-/// One stopped poll in this many is not held back until the others have gone as far as they can.
-const QUICK_RESUMPTION_ODDS: u64 = 3;
 
 #[derive(Default)]
 pub(super) struct Seeded {
@@ -56,10 +54,6 @@ impl Seeded {
             return self.queue.add_first(lane);
         }
         let tier = match hold {
-            // A stop shows nothing unless others get somewhere meanwhile.
-            _ if event.action == Action::Resume && !self.rng.one_in(QUICK_RESUMPTION_ODDS) => {
-                Tier::HELD
-            }
             Some(hold) => self.sites.tier(event, hold, &mut self.rng),
             None => Tier::FREE,
         };
@@ -91,12 +85,21 @@ impl Seeded {
         }
     }
 
+    pub fn seed(&self) -> u64 {
+        self.seed
+    }
+
     pub fn roll(&mut self, choice: &Choice) -> u64 {
+        self.roll_as(choice, self.unfair_events_left == 0)
+    }
+
+    /// Answers `choice` as a run does that `is_fair`, or as one that is not.
+    pub fn roll_as(&mut self, choice: &Choice, is_fair: bool) -> u64 {
         if !Odds::cover(choice.kind) {
             let known = self.swarms.iter().position(|swarm| swarm.kind == choice.kind);
             let index = known.unwrap_or(self.swarms.len());
             self.swarms.extend(known.is_none().then(|| Swarm::new(self.seed, choice.kind)));
-            return self.swarms[index].roll(choice, self.unfair_events_left == 0);
+            return self.swarms[index].roll(choice, is_fair);
         }
         let odds =
             self.odds.get_or_insert_with(|| Odds::draw(&mut self.rng, self.recipe.reads_lengths()));
@@ -128,7 +131,7 @@ mod tests {
     use std::panic::Location;
 
     use super::*;
-    use crate::model::{ChoiceKind, StepKey};
+    use crate::model::{Action, ChoiceKind, StepKey};
 
     /// The order and the released answers, and how many of the new kind's were not plain.
     fn draws(seed: u64, asks_new_kind: bool) -> (Vec<u64>, u64) {
@@ -136,8 +139,16 @@ mod tests {
         seeded.start(seed, Search::Portfolio, 1_000);
         let (mut released, mut departures) = (Vec::new(), 0);
         for lane in (0..100).map(LaneId) {
-            let choice =
-                |kind| Choice { kind, options: 2, rarity: Some(1), context: 0, lane, key, site };
+            let choice = |kind| Choice {
+                kind,
+                options: 2,
+                rarity: Some(1),
+                context: 0,
+                object: 0,
+                lane,
+                key,
+                site,
+            };
             departures += if asks_new_kind { seeded.roll(&choice(ChoiceKind::Example)) } else { 0 };
             let action = Action::Yield;
             seeded.add(&Event {

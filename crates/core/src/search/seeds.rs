@@ -19,7 +19,7 @@ pub(crate) struct Seeds {
 
 impl Seeds {
     /// How many runs are measured, before any seed carries lengths.
-    pub const PILOTS: u64 = 2;
+    pub const MEASURED: u64 = 2;
 
     pub fn nth(&self, run: u64) -> u64 {
         if run == 0 {
@@ -28,7 +28,7 @@ impl Seeds {
         // Spreading the high half keeps apart the campaigns whose first seeds differ only there.
         let spread = ((self.first >> 32) as u32).wrapping_mul(0x9E37_79B9);
         let low = u64::from((self.first as u32).wrapping_add(spread).wrapping_add(run as u32));
-        let wanted = run >= Self::PILOTS && Recipe::of(low, self.search).reads_lengths();
+        let wanted = run >= Self::MEASURED && Recipe::of(low, self.search).reads_lengths();
         let high = if wanted { self.lengths.bits() } else { 0 } ^ (run >> 32);
         let seed = high << 32 | low;
         if seed >> 48 == RESERVED { seed | 1 << 48 } else { seed }

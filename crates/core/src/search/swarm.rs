@@ -35,10 +35,8 @@ impl Swarm {
         }
     }
 
-    /// Draws with `chance` thousandths, divided by `rarity`. A chance of 1,000 or more is meant to
-    /// be divided, and never gives more than a half.
+    /// Draws with `chance` thousandths, divided by `rarity`.
     fn happens(&mut self, chance: u64, rarity: Option<u64>) -> bool {
-        let Some(whole) = rarity.map(|rarity| 1000 * rarity) else { return false };
-        self.rng.below(whole) < if chance < 1000 { chance } else { chance.min(whole / 2) }
+        rarity.is_some_and(|rarity| self.rng.below(1000 * rarity) < chance)
     }
 }

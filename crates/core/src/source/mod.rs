@@ -1,6 +1,7 @@
 //! What the program's source and its debug info say about a line.
 
 mod branches;
+mod frames;
 mod function_names;
 mod owner;
 mod stack;
@@ -8,6 +9,7 @@ mod test_code;
 mod user_frames;
 
 pub use branches::lines_of_branches;
+pub use frames::Frame;
 pub use function_names::function_at;
 pub use owner::is_users;
 pub use stack::{Stack, cut_stacks_at, stack_position};

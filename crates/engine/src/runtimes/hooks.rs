@@ -1,26 +1,29 @@
 //! What the edited tokio calls, wherever it has no runtime at hand.
 
 use std::{
-    task::{Context, Poll},
+    task::{Context, Poll, Waker},
     time::{Duration, Instant},
 };
 
 use interleavings_core::{
-    executor::{Here, Run, RunKind},
+    executor::{FutureNews, Here, Run, RunKind},
     model::{ChoiceKind, Site},
     process::Sighting,
 };
-use interleavings_protocol::hooks::{Branch, Foreign, Host, Runtimes, Shape, Task};
+use interleavings_protocol::hooks::{Branch, Foreign, FutureEvent, Host, Runtimes, Shape, Task};
 
 use super::{
     exits::{note_branch, note_timeout},
     host::RuntimeHost,
     local_task::LocalTask,
-    yields,
+    sets, yields,
 };
 use crate::{
     command::saw,
-    threads::{Launch, Mode, Stretch, World, enter, intercept, keep_a_spare_thread, with_world},
+    threads::{
+        Launch, Mode, Stretch, World, between_branches, enter, intercept, keep_a_spare_thread,
+        with_world,
+    },
 };
 
 pub struct RuntimeHooks;
@@ -51,10 +54,15 @@ impl Runtimes for RuntimeHooks {
     }
 
     fn operation(&self, cx: &Context<'_>) -> Poll<()> {
-        if in_test(|run, world| yields::is_forced(run, world, cx.waker())) != Some(true) {
+        let is_forced = in_test(|run, world| {
+            let is_forced = yields::is_forced(run, world, cx.waker());
+            run.note_futures(FutureNews::Operation { is_forced });
+            is_forced
+        });
+        if is_forced != Some(true) {
             return Poll::Ready(());
         }
-        Mode::Runtime.during(|| cx.waker().wake_by_ref());
+        sets::wake_after_yield(cx.waker());
         Poll::Pending
     }
 
@@ -67,6 +75,24 @@ impl Runtimes for RuntimeHooks {
         });
     }
 
+    fn enters_member(&self, outer: &Waker, own: &Waker) -> Option<usize> {
+        self.branches(true);
+        sets::enter_member(outer, own)
+    }
+
+    fn leaves_member(&self, outer: Option<usize>) {
+        sets::leave_member(outer);
+        self.branches(false);
+    }
+
+    fn leaves_set(&self) {
+        sets::end_poll();
+    }
+
+    fn future(&self, address: usize, event: FutureEvent) {
+        intercept(|_| with_world(|run, _| run.note_futures(FutureNews::Of { address, event })));
+    }
+
     fn polls_by_hand(&self, is_entering: bool) {
         let change = if is_entering { 1 } else { -1 };
         Stretch::update(|stretch| {
@@ -76,7 +102,7 @@ impl Runtimes for RuntimeHooks {
 
     fn first_branch(&self, count: u32, site: Site) -> Option<u32> {
         in_test(|run, world| {
-            if count > 1 && world.is_pilot() {
+            if count > 1 && world.is_opening() {
                 run.observed().has_choices = true;
             }
             run.choose(ChoiceKind::Select, count.into(), site) as u32
@@ -89,7 +115,11 @@ impl Runtimes for RuntimeHooks {
             run.note_calls(Here::BranchWaits { select: branch.select, index: branch.index });
         });
         // Otherwise a later branch could win over one that was ready, even in a biased `select!`.
-        noted.is_some() && Stretch::get().is_yielding()
+        let must_yield = noted.is_some() && Stretch::get().is_yielding();
+        if cfg!(stand_ins) && noted.is_some() && !must_yield {
+            enter(between_branches);
+        }
+        must_yield
     }
 
     fn branch_wins(&self, branch: Branch) {

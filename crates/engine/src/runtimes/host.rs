@@ -8,7 +8,7 @@ use std::{
 
 use interleavings_core::{
     executor::{Run, RunKind, TaskKind},
-    model::{ChoiceKind, Pilot, Place, Site},
+    model::{ChoiceKind, OpeningRun, Place, Site},
 };
 use interleavings_protocol::hooks::{
     self, Foreign, Host, Pause, PollFn, Runnable, Runtime, Shape, Task,
@@ -23,9 +23,9 @@ use crate::threads::{
 /// A runtime whose tasks run side by side has this many threads, unless it has asked for more. So
 /// threads do not grow with tasks, and every order is still one that a real runtime can take.
 const THREADS_SIDE_BY_SIDE: usize = 16;
-/// A pilot run spreads tasks over this many threads, so that they share no memory by chance. The C
-/// library gives about so many a part of the heap each, even on one core.
-const THREADS_IN_A_PILOT: usize = 6;
+/// The opening run spreads tasks over this many threads, to show whether they need each other's
+/// thread-locals.
+const THREADS_IN_THE_OPENING: usize = 6;
 /// Tokio's own limit.
 const BLOCKING_THREADS: usize = 512;
 
@@ -42,7 +42,7 @@ pub struct RuntimeHost {
 impl RuntimeHost {
     pub fn new(run: &mut Run, world: &mut World, shape: Shape) -> Self {
         let asked_for = if let Shape::MultiThread(count) = shape { count } else { 0 };
-        if world.is_pilot() {
+        if world.is_opening() {
             let observed = run.observed();
             observed.has_current_thread_runtime |= asked_for == 0;
             observed.has_multi_thread_runtime |= asked_for > 0;
@@ -52,7 +52,8 @@ impl RuntimeHost {
         let is_side_by_side = could_have_more && chooses_side_by_side(run, world);
         let mut workers = Pool::new(if is_side_by_side { THREADS_SIDE_BY_SIDE } else { asked_for });
         workers.needs_driving = asked_for == 0;
-        workers.spread = if is_side_by_side && world.is_pilot() { THREADS_IN_A_PILOT } else { 1 };
+        workers.spread =
+            if is_side_by_side && world.is_opening() { THREADS_IN_THE_OPENING } else { 1 };
         Self {
             shape,
             has_own_workers: cfg!(stand_ins) && workers.size > 0,
@@ -80,9 +81,10 @@ impl RuntimeHost {
     }
 
     fn give_tasks_a_last_chance(&self) {
-        let is_thorough = with_world(|_, world| world.briefing.pilot == Some(Pilot::SideBySide));
+        let is_thorough =
+            with_world(|_, world| world.briefing.opening == Some(OpeningRun::SideBySide));
         if is_thorough == Some(true) {
-            // This pilot lets the tasks go on, to learn which panic once the test has let go of them.
+            // This run lets the tasks go on, to learn which panic once the test has let go of them.
             with_world(|_, world| world.roster[self.workers].needs_driving = false);
             block(Reason::Aside, None);
         } else if matches!(self.shape, Shape::MultiThread(_)) && self.has_own_workers {
@@ -93,11 +95,11 @@ impl RuntimeHost {
 }
 
 fn chooses_side_by_side(run: &mut Run, world: &World) -> bool {
-    if world.is_pilot() {
+    if world.is_opening() {
         run.observed().could_go_side_by_side = true;
     }
     let is_allowed = !world.briefing.keeps_tasks_at_home;
-    if is_allowed && matches!(world.briefing.pilot, Some(Pilot::SideBySide | Pilot::Seeded)) {
+    if world.briefing.opening == Some(OpeningRun::SideBySide) {
         run.impose(ChoiceKind::SideBySide);
         return true;
     }

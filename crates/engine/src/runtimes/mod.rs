@@ -8,6 +8,7 @@ mod exits;
 mod hooks;
 mod host;
 mod local_task;
+mod sets;
 mod task_panics;
 mod tasks;
 mod yields;

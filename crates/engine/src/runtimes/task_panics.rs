@@ -4,7 +4,7 @@ use std::task::Context;
 
 use interleavings_core::{
     executor::{Run, RunKind},
-    model::{FailureKind, Fault, Pilot, Place, Site},
+    model::{FailureKind, Fault, OpeningRun, Place, Site},
 };
 use interleavings_protocol::hooks::Polled;
 
@@ -48,13 +48,13 @@ pub fn poll_watched(
 }
 
 impl TaskEnd {
-    /// A panic that every order has is the test's own business. The first pilots say which those
+    /// A panic that every order has is the test's own business. The opening runs say which those
     /// may be, and the command strikes one out when a run's account shows an order without it.
     pub fn judge(self, run: &mut Run, world: &mut World) {
         let line =
             self.panic.as_ref().and_then(|fault| fault.key.places.first().map(Place::digest));
-        let (pilot, expected) = (world.briefing.pilot, &world.briefing.task_panics);
-        let is_plain = pilot == Some(Pilot::Plain);
+        let (opening, expected) = (world.briefing.opening, &world.briefing.task_panics);
+        let is_plain = opening == Some(OpeningRun::Plain);
         if !self.is_late && (is_plain || !expected.is_empty()) {
             let (ends, origin) = (&mut world.account.task_ends, Place::from(self.origin).digest());
             *ends.counts.entry(origin).or_default() += 1;
@@ -62,7 +62,7 @@ impl TaskEnd {
         }
         let Some((mut fault, line)) = self.panic.zip(line) else { return };
         let is_usual = expected.contains(&line) && run.config.kind == RunKind::Process;
-        if is_plain || (self.is_late && pilot == Some(Pilot::SideBySide)) {
+        if is_plain || (self.is_late && opening == Some(OpeningRun::SideBySide)) {
             run.observed().task_panics.push(line);
         } else if !(self.is_late || is_usual || run.config.allow_task_panics || run.is_over()) {
             let note = "not every order has this panic";

@@ -71,7 +71,6 @@ impl Tasks {
             known.runnable = Some(runnable);
             if !known.is_fetching {
                 run.wake_task(known.task);
-                Stretch::note_action();
             }
         });
     }
@@ -103,7 +102,7 @@ impl Tasks {
     /// The future of the task `id` is about to have its first poll.
     pub fn attach(self: &Arc<Self>, id: u64) -> Option<HostedTask> {
         self.with(id, |known| known.is_alive = true)?;
-        Some(HostedTask { tasks: Arc::clone(self), id })
+        Some(HostedTask { tasks: Arc::clone(self), id, has_ended: false })
     }
 
     /// Forgets the tasks, whose futures the runtime has dropped.
@@ -126,6 +125,8 @@ impl Tasks {
 pub struct HostedTask {
     tasks: Arc<Tasks>,
     id: u64,
+    /// Its future has returned.
+    has_ended: bool,
 }
 
 impl Task for HostedTask {
@@ -142,16 +143,27 @@ impl Task for HostedTask {
             })
         });
         let Some((waker, site)) = begun.flatten() else { return };
-        Stretch::of_poll(site, None).begin();
-        poll_watched(site, &mut Context::from_waker(&waker), poll, || {
+        let outer = Stretch::of_poll(site, None).begin();
+        let polled = poll_watched(site, &mut Context::from_waker(&waker), poll, || {
             self.tasks.is_winding_down.load(Relaxed)
         });
-        Stretch::update(|stretch| stretch.has_returned = true);
+        self.has_ended = polled == Polled::Ready;
+        if self.has_ended {
+            // Tokio now drops the future, and then this. What a destructor does is the test's.
+            Stretch::of_drop(site, outer).begin();
+            Mode::User.set();
+        } else {
+            Stretch::update(|stretch| stretch.has_returned = true);
+        }
     }
 }
 
 impl Drop for HostedTask {
     fn drop(&mut self) {
+        if self.has_ended {
+            Stretch::update(|stretch| stretch.has_returned = true);
+            Mode::Runtime.set();
+        }
         self.tasks.with(self.id, |known| known.is_alive = false);
     }
 }

@@ -11,10 +11,11 @@ use interleavings_core::{
 };
 use interleavings_protocol::hooks::Pause;
 
-use crate::threads::{Mode, Stretch, World, enter, has_company, with_world};
+use crate::threads::{Mode, Stretch, Whereabouts, World, enter, has_company, with_world};
 
-/// Each so many forced yields in a run make the next ones rarer, so that a long test stays quick.
-const YIELDS_A_HALVING: u64 = 8;
+/// Each so many forced yields at one context make the next ones there rarer, so that a long test
+/// stays quick.
+const YIELDS_A_HALVING: u64 = 2;
 /// A poll's first operation is mostly the one that it was woken for.
 const RARER_WHEN_WOKEN: u64 = 3;
 
@@ -36,28 +37,34 @@ pub fn is_forced(run: &mut Run, world: &mut World, waker: &Waker) -> bool {
     let (task, is_first) = (run.stepping.task(), stretch.operations == 0);
     let has_just_yielded = is_first && world.yields.just_yielded.remove(&task);
     let is_woken = is_first && run.lanes[run.stepping.lane()].action != Action::Start;
-    let rarity =
-        (1 + world.yields.forced / YIELDS_A_HALVING) * if is_woken { RARER_WHEN_WOKEN } else { 1 };
+    let context = Whereabouts::here(&stretch, 0).context();
+    let forced = world.yields.forced.get(&context).copied().unwrap_or(0);
+    let rarity = (1 + forced / YIELDS_A_HALVING) * if is_woken { RARER_WHEN_WOKEN } else { 1 };
     let could_matter = !has_just_yielded && (stretch.branchings > 0 || has_company(run, world));
     let rarity = could_matter.then_some(rarity);
-    let is_forced = run.choose_rarely(ChoiceKind::ForcedYield, 2, rarity, stretch.context()) == 1;
-    if could_matter && world.is_pilot() {
+    let is_forced = run.choose_rarely(ChoiceKind::ForcedYield, 2, rarity, context) == 1;
+    if could_matter && world.is_opening() {
         run.observed().has_choices = true;
     }
     if is_forced {
-        world.yields.forced += 1;
+        world.yields.forced.insert(context, forced + 1);
         world.yields.just_yielded.insert(task);
     }
+    if is_forced && stretch.branchings > 0 {
+        // The branches are in one lane, so nothing else tells that they overlap in another way.
+        run.lanes.vary_order(context);
+        world.note_blind_spot();
+    }
     Stretch::update(|stretch| {
-        (stretch.operations, stretch.has_acted) = (stretch.operations + 1, true);
+        stretch.operations += 1;
         (stretch.forced_to_yield, stretch.holds_yield) = (is_forced.then_some(0), is_forced);
     });
     is_forced
 }
 
-/// Whether a wake-up of `waker` reaches the task that is stepping, with nothing in between.
-fn is_own(run: &Run, waker: &Waker) -> bool {
-    run.stepping.is_own_waker(waker) || Stretch::get().is_local_waker(waker)
+/// Whether a wake-up of `waker` is sure to reach the task that is stepping.
+pub fn is_own(run: &Run, waker: &Waker) -> bool {
+    run.stepping.is_own_waker(waker) || Stretch::get().is_inner_waker(waker)
 }
 
 /// On a current-thread runtime, a `yield_now` in the future of `block_on` returns once the tasks have

@@ -54,7 +54,7 @@ impl Engine for Hooks {
     }
 }
 
-#[cfg_attr(linked, unsafe(export_name = "__interleavings_engine_v1"))]
+#[cfg_attr(linked, unsafe(export_name = "__interleavings_engine_v2"))]
 static TABLE: Table = &Hooks;
 
 /// A static program has no loader to ask for the table, so the linker sends its `dlsym` here.
@@ -79,7 +79,9 @@ extern "C" fn __interleavings_start(atomic_hook: &'static AtomicPtr<()>) {
     #[cfg(stand_ins)]
     {
         extern "C" fn on_atomic(operation: interleavings_protocol::atomics::Operation) {
-            super::real::keeping_errno(|| threads::before_atomic(operation));
+            if let Some(here) = threads::glance_at(operation) {
+                super::real::keeping_errno(|| threads::before_atomic(operation, here));
+            }
         }
         threads::report_atomics_with(atomic_hook, on_atomic);
     }

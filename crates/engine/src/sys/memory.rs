@@ -1,12 +1,12 @@
-//! Tells a pilot run of the memory that is given back, since it may next hold something else.
+//! Tells a survey of the memory that is given back, since it may next hold something else.
 //!
 //! Which block or stack the C library hands out again depends on the timing of threads that exit. A
-//! pilot that took the old value and the new for one would differ from call to call.
+//! survey that took the old value and the new for one would differ from call to call.
 
 use std::{ffi::c_void, mem::MaybeUninit, ops::Range, ptr};
 
 use super::real::keeping_errno;
-use crate::threads::{intercept, with_world};
+use crate::threads::{Watch, World, intercept, with_world};
 
 /// The linker sends the program's own calls of `free` here, and no shared library's.
 #[unsafe(no_mangle)]
@@ -34,11 +34,8 @@ pub fn forget_stack() {
 }
 
 fn forget(addresses: impl FnOnce() -> Range<usize>) {
-    intercept(|_| {
-        with_world(|_, world| {
-            if world.is_pilot() {
-                keeping_errno(|| world.survey.forget(addresses()));
-            }
-        })
-    });
+    if Watch::may_see_all() {
+        let forget = |world: &mut World| world.surveyor.as_mut().map(|it| it.forget(addresses()));
+        intercept(|_| keeping_errno(|| with_world(|_, world| forget(world))));
+    }
 }

@@ -1,12 +1,12 @@
 //! Makes the runs that the command asks for, each in a process of its own.
 
-use std::{io, mem, os::unix::net::UnixStream, sync::Arc};
+use std::{io, os::unix::net::UnixStream, sync::Arc};
 
 use interleavings_core::{
     executor::{RunKind, RunRequest, keep_temp_dirs_in},
     model::site_of_the_test,
     process::{Message, Serving, wire::Wire},
-    search::{Plan, TraceSink},
+    search::TraceSink,
 };
 
 use crate::{
@@ -43,7 +43,7 @@ impl Server {
 
     /// Returns only in the process that is to make a run, and gives that run.
     pub fn serve(mut self) -> Arc<Launch> {
-        let mut request = self.next_request_to_make().unwrap_or_else(|error| match error.kind() {
+        let request = self.next_request_to_make().unwrap_or_else(|error| match error.kind() {
             io::ErrorKind::UnexpectedEof => exit_at_once(0),
             _ => refuse(error.to_string()),
         });
@@ -60,12 +60,8 @@ impl Server {
             self.serving.rules.config(site_of_the_test(self.serving.place), RunKind::Process);
         let send_entry = |entry: &_| command::send(&Message::Entry(Box::new(Clone::clone(entry))));
         let sink = request.recorded.is_some().then(|| Box::new(send_entry) as TraceSink);
-        // A run that fails may leave the test unable to fail in that way again. So every run is
-        // recorded, and its account has its schedule.
-        let listener = if sink.is_some() { report } else { report_without_trace };
-        request.recorded.get_or_insert(Plan::Seeded);
         let launch = Launch::new(config, request, sink);
-        launch.deliver_to(listener);
+        launch.deliver_to(report);
         Arc::new(launch)
     }
 
@@ -116,11 +112,6 @@ impl Server {
             briefing = request.briefing;
         }
     }
-}
-
-fn report_without_trace(outcome: &mut Outcome) {
-    mem::forget(outcome.ended.result.trace.take());
-    report(outcome);
 }
 
 fn report(Outcome { ended, is_frozen }: &mut Outcome) {

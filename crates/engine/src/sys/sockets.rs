@@ -14,7 +14,7 @@ use rustix::{
 };
 
 use super::{polling::note_news, reading::when_readable, real::keeping_errno};
-use crate::threads::{Peer, Stretch, intercept, with_world};
+use crate::threads::{Peer, intercept, with_world};
 
 pub fn is_stream(file: RawFd) -> bool {
     // SAFETY: the caller is using it, and the call fails if it is not open.
@@ -27,7 +27,6 @@ fn noted(file: RawFd, code: c_int) -> c_int {
     let note = |_| {
         // SAFETY: the caller is using it, and each call on it fails if it is not open.
         let peer = peer_of(unsafe { BorrowedFd::borrow_raw(file) })?;
-        Stretch::note_action();
         with_world(|_, world| {
             world.peers.add(file, peer);
             world.peers.is_sending = Some(is_sending);

@@ -4,7 +4,6 @@ use std::{
     ffi::{c_int, c_void},
     ptr,
     sync::{Arc, Mutex, OnceLock},
-    time::Duration,
 };
 
 use interleavings_core::{process::Sighting, sync::lock};
@@ -15,14 +14,12 @@ use crate::{
     command::saw,
     threads::{
         Launch, Mode, Newcomer, Reason, Waited, after_spawn, block, enter, exit_thread, intercept,
-        stand_aside, with_world,
+        with_world, yield_thread,
     },
 };
 
 /// The C library calls the destructors of a thread's keys in this many rounds.
 const DESTRUCTOR_ROUNDS: usize = 4;
-/// What a loop around `sched_yield` may take each time, on a slow machine.
-const TIME_PER_YIELD: Duration = Duration::from_micros(50);
 
 /// It may unwind, since `pthread_exit` ends a thread in that way.
 type Routine = unsafe extern "C-unwind" fn(*mut c_void) -> *mut c_void;
@@ -137,9 +134,7 @@ stand_in! { real:
     }
 
     fn sched_yield() -> c_int {
-        if intercept(|_| stand_aside(TIME_PER_YIELD))
-            .is_some_and(|waited| waited != Waited::Released)
-        {
+        if intercept(|_| yield_thread()).is_some_and(|waited| waited != Waited::Released) {
             0
         } else {
             real()

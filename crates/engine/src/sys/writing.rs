@@ -19,7 +19,7 @@ use super::{
     real::{errno, fail},
     sockets::note_destination,
 };
-use crate::threads::{Mode, Stretch, Waited, intercept, with_world};
+use crate::threads::{Mode, Waited, intercept, with_world};
 
 /// The kinds of file on which a write can wait for a thread of the run.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,7 +33,6 @@ pub fn begin_write(file: c_int, flags: c_int) -> Option<Channel> {
     // The command reads the standard streams, so no thread of the run waits on what goes there.
     (file > libc::STDERR_FILENO).then_some(())?;
     intercept(|_| {
-        Stretch::note_action();
         // SAFETY: the caller is using it, and these calls fail if it is not open.
         let file = unsafe { BorrowedFd::borrow_raw(file) };
         with_world(|run, world| {
@@ -41,8 +40,10 @@ pub fn begin_write(file: c_int, flags: c_int) -> Option<Channel> {
             // A runtime wakes its own driver through a file that has no type.
             let has_type =
                 |status: Stat| FileType::from_raw_mode(status.st_mode) != FileType::Unknown;
-            if run.is_traced() && fstat(file).is_ok_and(has_type) {
+            let is_news = world.surveyor.as_ref().is_some_and(|it| !it.has_blind_spot);
+            if (run.is_traced() || is_news) && fstat(file).is_ok_and(has_type) {
                 run.note_calls(Here::Act);
+                world.note_blind_spot();
             }
         });
         let blocks =

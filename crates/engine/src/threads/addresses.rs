@@ -12,7 +12,7 @@ use std::{
 
 use interleavings_core::sync::lock;
 
-use super::{mode::Mode, stretch::Stretch};
+use super::mode::Mode;
 
 struct Waiter {
     address: usize,
@@ -56,10 +56,6 @@ pub fn wake(address: usize, most: usize) -> usize {
     Mode::Engine.during(|| {
         let is_here = |waiter: &mut Waiter| waiter.address == address;
         let woken = Vec::from_iter(lock(&WAITERS).extract_if(.., is_here).take(most));
-        woken
-            .into_iter()
-            .map(|waiter| waiter.waker.wake())
-            .inspect(|()| Stretch::note_action())
-            .count()
+        woken.into_iter().map(|waiter| waiter.waker.wake()).count()
     })
 }

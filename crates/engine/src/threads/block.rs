@@ -2,15 +2,15 @@
 
 use std::time::Duration;
 
-use interleavings_core::executor::{Suspension, Wait};
+use interleavings_core::{
+    executor::{Suspension, Wait},
+    model::Action,
+};
 
 use super::{
     addresses::Ticket, conditions::Condition, idle::await_child, latency::choose_delay,
     roster::Roster, scheduler::next_duty, stretch::Stretch, turn::with_world,
 };
-
-/// A paused clock jumps once threads have stood aside for nothing this many times.
-const ASIDES_BEFORE_A_JUMP: u32 = 100;
 
 /// What a thread waits for, beside its deadline.
 pub enum Reason<'a> {
@@ -63,8 +63,19 @@ fn suspend(reason: Reason<'_>, timeout: Option<Duration>) -> Option<Waited> {
             Reason::Aside => Some(Wait::Settled),
             _ => timeout.map(|timeout| Wait::Until(run.now().saturating_add(timeout))),
         };
+        if let Some(surveyor) = &mut world.surveyor
+            && !matches!(reason, Reason::Stopped | Reason::Aside)
+        {
+            surveyor.note_wait(run.stepping.task());
+        }
         let (suspension, waker) = Suspension::begin(run, world.this_thread().is_at_chore, wait);
         world.roster.hold(suspension.task(), world.holder);
+        if matches!(reason, Reason::Stopped) && !world.standing_aside.is_empty() {
+            // The lane may just have done what the threads that stand aside wait for.
+            run.lanes.release_settlers(|lane| {
+                lane.action == Action::Resume && world.standing_aside.contains(&lane.owner)
+            });
+        }
         (suspension, waker)
     })?;
     let (mut ticket, mut has_condition) = (None, false);
@@ -91,26 +102,7 @@ fn suspend(reason: Reason<'_>, timeout: Option<Duration>) -> Option<Waited> {
         suspension.end(run);
         has_condition && !world.conditions.remove(world.holder)
     })?;
-    Stretch::update(Stretch::begin_step);
+    Stretch::update(|stretch| stretch.is_failing = false);
     let is_woken = was_met || ticket.is_some_and(|ticket| ticket.was_called());
     Some(if is_woken { Waited::Woken } else { Waited::TimedOut })
-}
-
-/// Lets the others go first, for a thread that may be spinning on one of them.
-///
-/// If none can run, the thread may be waiting for one that sleeps. So then `time` passes, which is
-/// what the spinning might have taken on a slow machine.
-pub fn stand_aside(time: Duration) -> Waited {
-    with_world(|run, world| {
-        if run.lanes.has_ready() {
-            return;
-        }
-        world.lone_asides += 1;
-        let paused_timer = world.drivers.next_paused_timer(&world.roster);
-        match paused_timer.filter(|_| world.lone_asides.is_multiple_of(ASIDES_BEFORE_A_JUMP)) {
-            Some(timer) => world.skip(run, timer.saturating_sub(run.clock.now())),
-            None => world.advance(run, time),
-        }
-    });
-    block(Reason::Aside, None)
 }

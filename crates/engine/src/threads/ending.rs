@@ -4,6 +4,7 @@ use std::{mem, thread, time::Duration};
 
 use interleavings_core::{
     executor::{Run, RunKind, RunResult},
+    model::{ChoiceKind, Position, Survey, mix},
     process::{Account, Ended},
 };
 use rustix::time::ClockId;
@@ -37,8 +38,13 @@ pub fn end_run() {
     };
     let Turn { run, mut world } = Turn::take();
     let kind = world.kind;
-    let (result, last_panic) = (run.finish(&world.request), world.panics.take_cause());
-    let ended = Ended { account: close_account(&mut world, &result), result, last_panic };
+    let (mut result, last_panic) = (run.finish(&world.request), world.panics.take_cause());
+    if let Some(survey) = close_survey(&mut world, &result) {
+        result.observed.get_or_insert_default().survey = Some(survey);
+    }
+    let account = close_account(&mut world, &result);
+    result.trace.take_if(|_| world.request.recorded.is_none());
+    let ended = Ended { account, result, last_panic };
     let undelivered = world.mailbox.close();
     world.outlet.deliver(Outcome { ended, is_frozen });
     if is_frozen {
@@ -64,11 +70,27 @@ fn close_account(world: &mut World, result: &RunResult) -> Account {
     account
 }
 
+/// The signature also gets what else may have set the run apart, which the atomics do not show.
+fn close_survey(world: &mut World, result: &RunResult) -> Option<Survey> {
+    use ChoiceKind::{ForcedYield, KeepTurn, Next, Preempt, Settler, SideBySide};
+
+    let surveyor = world.surveyor.as_mut()?;
+    let mut survey = surveyor.finish(&world.briefing.learned);
+    if surveyor.has_blind_spot || world.peers.has_sockets {
+        survey.signature = mix(survey.signature, result.order);
+    }
+    for departure in result.trace.iter().flat_map(|trace| &trace.departures) {
+        let Position { key, kind, .. } = departure.position;
+        if !matches!(kind, ForcedYield | KeepTurn | Next | Preempt | Settler | SideBySide) {
+            survey.signature = mix(mix(survey.signature, key.lane.0), departure.answer);
+        }
+    }
+    Some(survey)
+}
+
 fn report_observations(run: &mut Run, world: &World) {
-    if world.is_pilot() {
+    if world.is_opening() {
         let has_choices = run.lanes.iter().nth(1).is_some() || !run.config.latency.is_zero();
-        let observed = run.observed();
-        observed.contexts = world.survey.contested_contexts();
-        observed.has_choices |= has_choices;
+        run.observed().has_choices |= has_choices;
     }
 }

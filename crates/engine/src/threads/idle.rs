@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use interleavings_core::executor::{Run, RunRequest};
+use interleavings_core::executor::{FutureNews, Run, RunRequest};
 
 use super::{turn::with_world, world::World};
 
@@ -29,6 +29,7 @@ const LONGEST_WAIT_IF_PAUSED: Duration = Duration::from_millis(200);
 ///
 /// The clock only ever jumps to a timer, so that what it reads does not depend on the machine.
 pub fn pass_time(run: &mut Run, world: &mut World) -> bool {
+    run.note_futures(FutureNews::AllIdle);
     let idle_for = world.idling.since.get_or_insert_with(Instant::now).elapsed();
     if idle_for < LONGEST_SEND && world.peers.is_sending() {
         rest(world, idle_for);
@@ -90,7 +91,10 @@ pub fn await_child(is_ready: &mut dyn FnMut() -> bool) -> bool {
 
 /// Whether something else could happen if this thread stood still.
 pub fn has_company(run: &Run, world: &World) -> bool {
-    run.lanes.has_ready() || world.peers.has_sockets || world.conditions.has_any_of_system()
+    run.lanes.has_ready()
+        || !world.standing_aside.is_empty()
+        || world.peers.has_sockets
+        || world.conditions.has_any_of_system()
 }
 
 fn time_to_next_timer(run: &mut Run, world: &World) -> Option<Duration> {

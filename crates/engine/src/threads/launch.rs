@@ -54,10 +54,9 @@ impl Launch {
         let body = Newcomer::of(ThreadId::BODY, &turn.world, 0);
         turn.accept();
         let duty = Mode::Engine.during(|| {
-            with_world(|run, _| {
+            with_world(|run, world| {
                 (run.notices().seeded_data, run.notices().has_engine) = (true, true);
-                run.notices().unstoppable_tasks =
-                    run.briefing.as_ref().is_some_and(|it| it.keeps_tasks_at_home);
+                run.notices().unstoppable_tasks = world.briefing.keeps_tasks_at_home;
                 run.lanes.order_as_tokio_does();
             });
             next_duty()

@@ -17,6 +17,7 @@ use super::{
     seat::Seat,
     stretch::Stretch,
     turn::{Duty, Turn, with_world},
+    watch::Whereabouts,
     world::World,
 };
 
@@ -49,7 +50,7 @@ impl Newcomer {
             }
         };
         let id = world.roster.add_thread(post, mix(world.entropy_seed(), birth));
-        Self::of(id, world, Stretch::get().context())
+        Self::of(id, world, Whereabouts::here(&Stretch::get(), 0).context())
     }
 
     pub(super) fn of(id: ThreadId, world: &World, origin: u64) -> Self {
@@ -129,7 +130,6 @@ pub fn spawn_here(kind: TaskKind, site: Site, poll: PollFn) -> Option<TaskId> {
 }
 
 fn add_lane(run: &mut Run, kind: TaskKind, site: Option<Site>) -> TaskId {
-    Stretch::note_action();
     run.note_calls(Here::Act);
     let task = run.spawn(kind, None, site.unwrap_or(run.tasks[run.stepping.task()].site));
     if run.is_traced() && !site.is_some_and(is_users) {

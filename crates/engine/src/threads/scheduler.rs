@@ -14,6 +14,7 @@ use super::{
     mode::Mode,
     pools::ThreadId,
     roster::Post,
+    spin::Spin,
     turn::{Duty, Turn, with_world},
     world::World,
 };
@@ -30,6 +31,7 @@ enum Next {
 
 /// Lets the run go on until it has a duty for this thread. `None` if the run is over.
 pub fn next_duty() -> Option<Duty> {
+    Spin::begin_step();
     let (this, seat) =
         with_world(|_, world| (world.holder, Arc::clone(&world.this_thread().seat)))?;
     let (thread, duty) = choose()?;
@@ -102,6 +104,13 @@ fn decide(run: &mut Run, world: &mut World) -> Next {
         Work::Wake => (roster.thread_to_poll(task, world.holder), Duty::OpenGate),
     };
     note_step(run, world);
+    // What is behind a gate may share an `Rc`, or be a mock that has no atomics.
+    let action = run.lanes[run.stepping.lane()].action;
+    if matches!(duty, Duty::OpenGate)
+        || !matches!(action, Action::Start | Action::Wake | Action::Resume)
+    {
+        world.note_blind_spot();
+    }
     if matches!(duty, Duty::Poll(_))
         && let Some(delay) = choose_delay(run, world)
     {
@@ -123,7 +132,7 @@ fn note_step(run: &mut Run, world: &mut World) {
     world.outlet.note_steps(run.steps());
     (world.idling.since, world.idling.has_looked) = (None, false);
     if run.steps().is_multiple_of(LOOK_AROUND_EVERY) {
-        run.lanes.release_settlers_for(&[Action::Resume]);
+        run.lanes.release_settlers(|lane| lane.action == Action::Resume);
         world.peers.note_news();
     }
     // Without the stand-ins, any step may write to a file. And whether a task may be held up depends

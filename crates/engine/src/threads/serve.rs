@@ -47,7 +47,6 @@ pub fn block_on(
         waker = next;
     }
     outer_stretch.begin();
-    Stretch::note_action();
     with_world(|run, world| {
         outer_poll.restore(run);
         world.this_thread().posts.pop();
@@ -127,7 +126,7 @@ fn open_gate() -> Option<Waker> {
 
 fn poll_task(task: TaskId, pool: Option<PoolId>, waker: &Waker) -> Option<()> {
     let mut poll = with_world(|_, world| world.roster.begin_poll(task, world.holder))?;
-    Stretch::NONE.begin();
+    Stretch::of_thread(0).begin();
     pool.inspect(|&pool| keep_a_spare_thread(pool));
     let is_ready = poll(&mut Context::from_waker(waker)).is_ready();
     // To drop it may free memory with the test's allocator, which may have to wait for its lock.

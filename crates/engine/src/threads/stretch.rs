@@ -14,15 +14,18 @@ const MOST_OPERATIONS_HELD: u32 = 64;
 #[derive(Clone, Copy)]
 pub struct Stretch {
     /// Where the stack was when the stretch began.
-    stack_base: usize,
+    pub(super) stack_base: usize,
     /// Backtraces leave out the calls that had begun at this position of the stack.
     stack_cut: usize,
     /// A hash of where its task was spawned.
     pub origin: u64,
-    /// The address in the waker that a task of a `LocalSet` is being polled with.
-    local_waker: Option<usize>,
+    /// The address in the waker of a `LocalSet`'s task or of a `FuturesUnordered`'s future, if one is
+    /// being polled and its wake-up is sure to reach the task.
+    pub inner_waker: Option<usize>,
     /// How many branches of `select!`s and `join!`s the poll is inside.
     pub branchings: u32,
+    /// How many of those branches are futures of a `FuturesUnordered`.
+    pub sets: u32,
     /// How many calls of `poll!` and its like the poll is inside.
     pub polls_by_hand: u32,
     /// How many of tokio's operations the poll has come to.
@@ -32,14 +35,6 @@ pub struct Stretch {
     /// The code that is running was given a forced yield, and has not passed it on. It has once the
     /// next branch of a `join!` begins.
     pub holds_yield: bool,
-    /// In this step it has done something that another lane could see.
-    pub has_acted: bool,
-    /// How many atomic operations it has made in this step, apart from those on reference counts.
-    pub spins: u32,
-    /// The address of one of those operations, which a loop would come back to.
-    watched: usize,
-    /// How often it has come back to that address.
-    pub repeats: u32,
     /// The test's body has panicked in this step. It is not stopped while it unwinds, since what
     /// others then made of its dropped values would hide that panic.
     pub is_failing: bool,
@@ -52,25 +47,23 @@ pub struct Stretch {
 thread_local!(static STRETCH: Cell<Stretch> = const { Cell::new(Stretch::NONE) });
 
 impl Stretch {
-    pub const NONE: Self = Self {
+    const NONE: Self = Self {
         stack_base: 0,
         stack_cut: usize::MAX,
         origin: 0,
-        local_waker: None,
+        inner_waker: None,
         branchings: 0,
+        sets: 0,
         polls_by_hand: 0,
         operations: 0,
         forced_to_yield: None,
         holds_yield: false,
-        has_acted: false,
-        spins: 0,
-        watched: 0,
-        repeats: 0,
         is_failing: false,
         is_job: false,
         has_returned: false,
     };
 
+    #[inline(always)]
     pub fn get() -> Self {
         STRETCH.get()
     }
@@ -84,13 +77,13 @@ impl Stretch {
 
     /// A poll of the task from `site`, which is about to begin in the caller's frame.
     #[inline(always)]
-    pub fn of_poll(site: Site, local_waker: Option<&Waker>) -> Self {
+    pub fn of_poll(site: Site, inner_waker: Option<&Waker>) -> Self {
         let stack_base = stack_position();
         Self {
             stack_base,
             stack_cut: stack_base,
             origin: mix(site.line().into(), site.column().into()),
-            local_waker: local_waker.map(|waker| waker.data().addr()),
+            inner_waker: inner_waker.map(|waker| waker.data().addr()),
             ..Self::NONE
         }
     }
@@ -101,7 +94,13 @@ impl Stretch {
         Self { is_job: true, ..Self::of_poll(site, None) }
     }
 
-    /// The function of a thread that was started in the context `origin`.
+    /// The drop of the future of the task from `site`, somewhere below the start of `outer`.
+    pub fn of_drop(site: Site, outer: Self) -> Self {
+        let Self { stack_base, .. } = outer;
+        Self { stack_base, stack_cut: stack_base, ..Self::of_poll(site, None) }
+    }
+
+    /// The function of a thread that was started in the context `origin`, or a pool's work for one task.
     pub fn of_thread(origin: u64) -> Self {
         Self { stack_base: stack_position(), origin, ..Self::NONE }
     }
@@ -112,37 +111,12 @@ impl Stretch {
         STRETCH.replace(self)
     }
 
-    pub fn note_action() {
-        Self::update(|stretch| stretch.has_acted = true);
-    }
-
-    /// Counts an operation of the test's at `address`, which `spins` has counted already. Watching a
-    /// new address ever more rarely finds a loop of any length (Brent, BIT 20, 1980).
-    pub fn watch(&mut self, address: usize) {
-        if address == self.watched {
-            self.repeats += 1;
-        } else if self.spins.is_power_of_two() {
-            (self.watched, self.repeats) = (address, 0);
-        }
-    }
-
-    /// Forgets what it has done in the step that has ended.
-    pub fn begin_step(&mut self) {
-        (self.has_acted, self.is_failing, self.spins, self.watched, self.repeats) =
-            Default::default();
-    }
-
     /// Whether the poll was made to yield, and that is still on its way up to the task.
     pub fn is_yielding(&self) -> bool {
         self.forced_to_yield.is_some_and(|held| held < MOST_OPERATIONS_HELD)
     }
 
-    pub fn is_local_waker(&self, waker: &Waker) -> bool {
-        self.local_waker == Some(waker.data().addr())
-    }
-
-    /// A hash that stands for the task and for the chain of calls that have led here.
-    pub fn context(&self) -> u64 {
-        mix(self.origin, self.stack_base.wrapping_sub(stack_position()) as u64)
+    pub fn is_inner_waker(&self, waker: &Waker) -> bool {
+        self.inner_waker == Some(waker.data().addr())
     }
 }

@@ -50,6 +50,7 @@ impl Turn {
 
     pub fn accept(self) {
         self.run.accept();
+        self.world.watch.keep();
         WORLD.set(Some(ManuallyDrop::new(self.world)));
     }
 

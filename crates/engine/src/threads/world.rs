@@ -7,9 +7,8 @@ use std::{
 
 use interleavings_core::{
     executor::{Run, RunKind, RunRequest, TaskId},
-    model::{Briefing, Map},
+    model::{Briefing, Map, Set},
     process::Account,
-    search::Plan,
 };
 
 use super::{
@@ -24,7 +23,8 @@ use super::{
     peers::Peers,
     pools::ThreadId,
     roster::{Roster, Thread},
-    survey::Survey,
+    surveyor::Surveyor,
+    watch::Watch,
     yields::Yields,
 };
 
@@ -61,11 +61,15 @@ pub struct World {
     pub peers: Peers,
     pub panics: Panics,
     pub yields: Yields,
-    pub survey: Survey,
+    pub watch: Watch,
+    /// Only a run that the search will learn from has one.
+    pub surveyor: Option<Surveyor>,
     pub idling: Idling,
     pub account: Account,
     /// For how long each task has been held up.
     pub delays: Map<TaskId, Duration>,
+    /// The tasks whose threads have yielded or seemed to spin, and now stand aside.
+    pub standing_aside: Set<TaskId>,
     /// How often a thread has stood aside with nothing else to run, since any other wait ended.
     pub lone_asides: u32,
     /// The test's own future has returned, and its `block_on` waits only for callbacks.
@@ -74,10 +78,15 @@ pub struct World {
 
 impl World {
     pub fn new(kind: RunKind, request: RunRequest, outlet: Arc<Outlet>) -> Self {
+        let briefing = request.briefing.clone().unwrap_or_default();
+        let is_surveyed =
+            briefing.opening.is_some() || request.aim.as_ref().is_some_and(|aim| aim.is_surveyed);
         Self {
             holder: ThreadId::BODY,
             kind,
-            briefing: briefing_for(&request),
+            briefing,
+            watch: Watch::new(&request, is_surveyed),
+            surveyor: is_surveyed.then(Surveyor::default),
             clocks: Clocks::start(request.has_real_date || request.keeps_pace),
             request,
             outlet,
@@ -92,10 +101,10 @@ impl World {
             peers: Peers::default(),
             panics: Panics::default(),
             yields: Yields::default(),
-            survey: Survey::default(),
             idling: Idling::default(),
             account: Account::default(),
             delays: Map::default(),
+            standing_aside: Set::default(),
             lone_asides: 0,
             is_lingering: false,
         }
@@ -105,8 +114,13 @@ impl World {
         &mut self.roster[self.holder]
     }
 
-    pub fn is_pilot(&self) -> bool {
-        self.briefing.pilot.is_some()
+    pub fn is_opening(&self) -> bool {
+        self.briefing.opening.is_some()
+    }
+
+    /// Notes that the lanes may share something that no hook shows, so that their whole order matters.
+    pub fn note_blind_spot(&mut self) {
+        self.surveyor.iter_mut().for_each(|surveyor| surveyor.has_blind_spot = true);
     }
 
     /// The seed of the random bytes that the run's threads are given.
@@ -128,15 +142,4 @@ impl World {
         self.advance(run, by);
         self.drivers.skip(by, &self.roster);
     }
-}
-
-/// A schedule may stop a lane at places that no pilot has told this run of.
-fn briefing_for(request: &RunRequest) -> Arc<Briefing> {
-    let mut briefing = request.briefing.clone().unwrap_or_default();
-    if let Some(Plan::Replay(choices)) = &request.recorded {
-        for context in choices.forced.iter().filter_map(|forced| forced.stop_context()) {
-            Arc::make_mut(&mut briefing).stop_points.entry(context).or_default();
-        }
-    }
-    briefing
 }

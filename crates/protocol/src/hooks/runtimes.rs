@@ -1,7 +1,7 @@
 //! What the edited tokio and the engine ask of each other.
 
 use std::{
-    task::{Context, Poll},
+    task::{Context, Poll, Waker},
     time::{Duration, Instant},
 };
 
@@ -23,6 +23,19 @@ pub trait Runtimes: Sync {
 
     /// A poll of a `select!`, or of one branch of a `join!`, begins or ends.
     fn branches(&self, is_entering: bool);
+
+    /// A future of a `FuturesUnordered` is about to be polled with its `own` waker, in a poll of the
+    /// set with `outer`. What this gives is for [`Self::leaves_member`].
+    fn enters_member(&self, outer: &Waker, own: &Waker) -> Option<usize>;
+
+    /// That future's poll has ended.
+    fn leaves_member(&self, outer: Option<usize>);
+
+    /// The poll of the whole set has ended.
+    fn leaves_set(&self);
+
+    /// Something has happened to the future at `address`, which its owner could stop polling.
+    fn future(&self, address: usize, event: FutureEvent);
 
     /// A poll begins or ends whose `Pending` is taken for an answer, as that of `poll!` is.
     fn polls_by_hand(&self, is_entering: bool);
@@ -53,6 +66,19 @@ pub trait Runtimes: Sync {
 
     /// The task that is being polled enters `block_in_place`, or leaves it.
     fn blocks_in_place(&self, is_entering: bool);
+}
+
+/// What can happen to a future that is in line for a lock, or that is in a `FuturesUnordered`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FutureEvent {
+    /// A poll of it begins.
+    Polled,
+    /// That poll ends.
+    Left,
+    /// It can go on, and needs a poll for that.
+    Woken,
+    /// It is gone.
+    Dropped,
 }
 
 /// What a runtime was asked to be.

@@ -1,0 +1,77 @@
+//! Tells when a thread may be spinning on another. It goes by nothing that the search has learned,
+//! so a replay comes to the same conclusions as its run.
+
+use std::cell::Cell;
+
+/// After this many atomic operations in one step, a thread may be spinning.
+const OPERATIONS: u32 = 20_000;
+/// The same, for the operations on one address.
+pub const REPEATS: u32 = 200;
+/// Each time that a thread keeps its turn, both numbers grow this many times for the rest of its step.
+const GROWTH: u32 = 16;
+
+/// What this thread has done in its present step.
+#[derive(Clone, Copy)]
+pub struct Spin {
+    /// How many atomic operations it has made, apart from those on reference counts.
+    pub operations: u32,
+    /// The address of one of those operations, which a loop would come back to.
+    watched: usize,
+    /// How often it has come back to that address.
+    repeats: u32,
+    /// What the limits are multiplied by.
+    pub leeway: u32,
+}
+
+thread_local!(static SPIN: Cell<Spin> = const { Cell::new(Spin::NONE) });
+
+impl Spin {
+    const NONE: Self = Self { operations: 0, watched: 0, repeats: 0, leeway: 1 };
+
+    pub fn get() -> Self {
+        SPIN.get()
+    }
+
+    pub fn begin_step() {
+        SPIN.set(Self::NONE);
+    }
+
+    /// Counts an operation, and tells whether the thread may be spinning. One of the test's own has
+    /// an `address`. Watching a new one ever more rarely finds a loop of any length (Brent, BIT 20,
+    /// 1980).
+    #[inline(always)]
+    pub fn count(address: Option<usize>) -> bool {
+        let mut spin = SPIN.get();
+        spin.operations = spin.operations.saturating_add(1);
+        match address {
+            Some(address) if address == spin.watched => {
+                spin.repeats = spin.repeats.saturating_add(1)
+            }
+            Some(address) if spin.operations.is_power_of_two() => {
+                (spin.watched, spin.repeats) = (address, 0);
+            }
+            _ => {}
+        }
+        SPIN.set(spin);
+        spin.is_spinning(0)
+    }
+
+    /// Counts other work as so many `operations`.
+    pub fn count_as(operations: u32) {
+        let spin = SPIN.get();
+        SPIN.set(Self { operations: spin.operations.saturating_add(operations), ..spin });
+    }
+
+    pub fn give_leeway() {
+        let spin = SPIN.get();
+        SPIN.set(Self { leeway: spin.leeway.saturating_mul(GROWTH), ..spin });
+    }
+
+    /// Each unit of `patience` allows as many repeats again.
+    #[inline(always)]
+    pub fn is_spinning(self, patience: u32) -> bool {
+        let limit = |least: u32| u64::from(least) * u64::from(self.leeway);
+        u64::from(self.operations) >= limit(OPERATIONS)
+            || u64::from(self.repeats) >= limit(REPEATS) * (1 + u64::from(patience))
+    }
+}
