@@ -71,7 +71,7 @@ fn root_manifest() -> Table {
         strip = "debuginfo"
         panic = "unwind"
         lto = false
-        codegen-units = 16
+        codegen-units = 1
         package = packages
     }
 }

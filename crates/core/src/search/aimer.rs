@@ -13,7 +13,7 @@ use super::{
 use crate::model::{
     ConflictCoverage,
     Interest::{Branching, Major, Minor, Private},
-    Learned, Set, Survey,
+    Learned, Set, Survey, mix,
 };
 
 /// The tactics take turns. Most races need one stop, so holds come first. The length shares no
@@ -41,11 +41,13 @@ const TACTICS: [Tactic; 21] = [
     Hold(Minor),
     ShuffleMany,
 ];
-/// A survey takes time for each atomic operation. So after its first few runs, a long test has only
-/// as many surveys as come to this many operations a run, but at least one in the last number.
-const OPERATIONS_SURVEYED: u64 = 4_000;
+/// A survey takes time for each atomic operation. So after its first few runs, a test has only as many
+/// surveys as come to this many operations a run, but at least one in so many runs.
 const RUNS_ALL_SURVEYED: u64 = 24;
-const MOST_RUNS_PER_SURVEY: u64 = 16;
+const OPERATIONS_SURVEYED: u64 = 1_000;
+const MOST_RUNS_PER_SURVEY: u64 = 32;
+/// It has this many times as many while a new conflict has turned up in its last few runs.
+const MORE_WHILE_LEARNING: u64 = 4;
 /// A test has nothing new left when this many runs have shown nothing, and also this many times as
 /// many as came before them.
 const FEWEST_QUIET_RUNS: u64 = 200;
@@ -86,15 +88,21 @@ impl Aimer {
         let (run, mut tries) = (self.runs_aimed, std::mem::take(&mut self.tries));
         let aim = self.aim(run, seed, &mut tries);
         (self.runs_aimed, self.tries) = (run + 1, tries);
-        let runs_per_survey =
-            (self.atlas.operations() / OPERATIONS_SURVEYED).clamp(1, MOST_RUNS_PER_SURVEY);
-        let is_surveyed = run < RUNS_ALL_SURVEYED || run.is_multiple_of(runs_per_survey);
+        // A fixed stride could keep to the same few tactics.
+        let is_surveyed =
+            run < RUNS_ALL_SURVEYED || mix(mix(0, run), 0).is_multiple_of(self.runs_per_survey());
         Arc::new(Aim { is_surveyed, ..aim })
     }
 
     /// An aim that depends on no earlier one, for a search in which each seed must stand alone.
     pub fn aim_of(&self, seed: u64) -> Arc<Aim> {
         Arc::new(self.aim(seed, seed, &mut Tries::default()))
+    }
+
+    fn runs_per_survey(&self) -> u64 {
+        let is_learning = self.runs_learned < self.last_new_conflict + RUNS_ALL_SURVEYED;
+        let operations = OPERATIONS_SURVEYED * if is_learning { MORE_WHILE_LEARNING } else { 1 };
+        (self.atlas.operations() / operations).clamp(1, MOST_RUNS_PER_SURVEY)
     }
 
     fn aim(&self, run: u64, seed: u64, tries: &mut Tries) -> Aim {

@@ -1,9 +1,6 @@
 //! Makes one run's aim from what is known of its test.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    iter::repeat,
-};
+use std::{collections::BTreeMap, iter::repeat};
 
 use super::{
     Aim, LaneVisits, Release, SeededRng, Trap,
@@ -17,6 +14,10 @@ const MOST_STOPS: u64 = 48;
 const LONGEST_SHUFFLE: u64 = 2_000;
 /// The most contexts that a run holds lanes at, each for its own sake.
 const MOST_TRAPS: usize = 24;
+/// Each visit to a trap takes time, so a run has no more traps than come to this many, but for one.
+const MOST_VISITS: u64 = 3_000;
+/// A loop of more atomic operations than this is taken to spin, even in a test that has more.
+const LONGEST_TURN: u64 = 100_000;
 /// A context with a conflict that has had only one order gets this many times its share of the runs.
 const FAVOUR_FOR_ONE_WAY: f64 = 3.0;
 
@@ -71,7 +72,7 @@ impl<'a> Tactician<'a> {
     pub fn aim(&mut self, tactic: Tactic) -> Aim {
         let usual = Aim {
             is_side_by_side: !self.rng.one_in(if tactic == Tactic::Free { 2 } else { 6 }),
-            longest_turn: if self.rng.one_in(2) { self.atlas.operations() } else { 0 },
+            longest_turn: if self.rng.one_in(2) { self.longest_turn() } else { 0 },
             ..Aim::default()
         };
         let aim = match tactic {
@@ -88,6 +89,10 @@ impl<'a> Tactician<'a> {
         aim.or_else(|| self.at_major(&usual))
             .or_else(|| self.hold(Interest::Minor, &usual))
             .unwrap_or(usual)
+    }
+
+    fn longest_turn(&self) -> u64 {
+        self.atlas.operations().min(LONGEST_TURN)
     }
 
     /// Once each context has had its hold, a race that is left most likely needs several stops.
@@ -109,6 +114,7 @@ impl<'a> Tactician<'a> {
             _ => self.rng.pick(&[1, 4]),
         };
         spots.truncate((spots.len() / among).clamp(1, MOST_TRAPS));
+        spots.truncate(self.affordable(spots.iter().map(|spot| spot.all_visits())));
         let is_first_try = !self.tries.has_held_at(spots.first()?);
         let traps = spots.iter().map(|spot| self.trap_at(spot)).collect();
         for (spot, tries) in spots.iter().zip([TRIES_OF_A_FIRST_TRAP].into_iter().chain(repeat(1)))
@@ -122,7 +128,7 @@ impl<'a> Tactician<'a> {
         };
         let mut aim = Aim { traps, release, ..usual.clone() };
         if is_first_try {
-            (aim.is_side_by_side, aim.longest_turn) = (true, self.atlas.operations());
+            (aim.is_side_by_side, aim.longest_turn) = (true, self.longest_turn());
         }
         if is_first_try || spots[0].visits.len() > CROWD || self.rng.one_in(2) {
             aim.leads = spots[0].lanes().collect();
@@ -167,22 +173,42 @@ impl<'a> Tactician<'a> {
         let atlas = self.atlas;
         let major = atlas.spots.iter().filter(|spot| spot.interest >= Interest::Major);
         let open = major.clone().filter(|spot| spot.has_company).collect();
-        let mut objects = BTreeSet::new();
-        for spot in in_turn(open, &self.tries.shuffles, &mut self.rng) {
-            if objects.len() < most_objects && objects.insert(atlas.object_of(spot.context)) {
-                *self.tries.shuffles.entry(spot.context).or_default() += TRIES_OF_A_FIRST_TRAP;
-            }
+        let mut by_object = Map::<u64, Vec<&Spot>>::default();
+        major.for_each(|spot| {
+            by_object.entry(atlas.object_of(spot.context)).or_default().push(spot)
+        });
+        let due = in_turn(open, &self.tries.shuffles, &mut self.rng).into_iter();
+        let objects =
+            due.filter_map(|it| Some((it, by_object.remove(&atlas.object_of(it.context))?)));
+        let mut objects = Vec::from_iter(objects.take(most_objects));
+        objects.truncate(self.affordable(objects.iter().map(|(_, spots)| self.visits_to(spots))));
+        for (spot, _) in &objects {
+            *self.tries.shuffles.entry(spot.context).or_default() += TRIES_OF_A_FIRST_TRAP;
         }
-        let spots =
-            Vec::from_iter(major.filter(|it| objects.contains(&atlas.object_of(it.context))));
+        let spots = Vec::from_iter(objects.into_iter().flat_map(|(_, spots)| spots));
         spots.first()?;
-        let visits = atlas.operations().min(spots.iter().map(|spot| spot.all_visits()).sum());
+        let visits = self.visits_to(&spots);
         let (skip, stops) = match visits <= LONGEST_SHUFFLE && !self.rng.one_in(4) {
             true => (0, LONGEST_SHUFFLE),
             false => (self.skip(visits, MOST_STOPS), 2 * MOST_STOPS),
         };
         let trap = Trap { contexts: spots.iter().map(|spot| spot.context).collect(), skip, stops };
         Some(Aim { traps: vec![trap], release: self.release_among(&spots), ..usual.clone() })
+    }
+
+    /// No one run comes to all the contexts that any has, so their sum can be far too high.
+    fn visits_to(&self, spots: &[&Spot]) -> u64 {
+        self.atlas.operations().min(spots.iter().map(|spot| spot.all_visits()).sum())
+    }
+
+    /// How many of the traps or objects that have these `visits` one run can take.
+    fn affordable(&self, visits: impl Iterator<Item = u64>) -> usize {
+        let mut sum = 0;
+        let fits = |visits: &u64| {
+            sum += visits;
+            sum.min(self.atlas.operations()) <= MOST_VISITS
+        };
+        visits.take_while(fits).count().max(1)
     }
 
     fn release_among(&mut self, spots: &[&Spot]) -> Release {

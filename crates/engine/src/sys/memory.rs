@@ -34,7 +34,7 @@ pub fn forget_stack() {
 }
 
 fn forget(addresses: impl FnOnce() -> Range<usize>) {
-    if Watch::may_see_all() {
+    if Watch::may_be_surveyed() {
         let forget = |world: &mut World| world.surveyor.as_mut().map(|it| it.forget(addresses()));
         intercept(|_| keeping_errno(|| with_world(|_, world| forget(world))));
     }

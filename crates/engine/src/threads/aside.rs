@@ -6,7 +6,7 @@ use interleavings_core::model::ChoiceKind;
 
 use super::{
     block::{Reason, Waited, block},
-    spin::{REPEATS, Spin},
+    spin::Spin,
     turn::with_world,
 };
 
@@ -39,7 +39,7 @@ pub(super) fn stand_aside_if_spinning() {
         return;
     }
     // The loop may just as well be long, and a lane that is held for it must then go on waiting.
-    if keeps_turn(u64::from(REPEATS) * u64::from(spin.leeway)) {
+    if keeps_turn(1 << spin.operations.ilog2()) {
         Spin::give_leeway();
     } else {
         stand_aside(TIME_PER_OPERATION * spin.operations);

@@ -6,8 +6,8 @@ use std::cell::Cell;
 /// After this many atomic operations in one step, a thread may be spinning.
 const OPERATIONS: u32 = 20_000;
 /// The same, for the operations on one address.
-pub const REPEATS: u32 = 200;
-/// Each time that a thread keeps its turn, both numbers grow this many times for the rest of its step.
+const REPEATS: u32 = 200;
+/// A thread that keeps its turn goes on until it has made this many times as many operations.
 const GROWTH: u32 = 16;
 
 /// What this thread has done in its present step.
@@ -19,14 +19,14 @@ pub struct Spin {
     watched: usize,
     /// How often it has come back to that address.
     repeats: u32,
-    /// What the limits are multiplied by.
-    pub leeway: u32,
+    /// Up to this many operations, it is not taken to spin.
+    leeway: u32,
 }
 
 thread_local!(static SPIN: Cell<Spin> = const { Cell::new(Spin::NONE) });
 
 impl Spin {
-    const NONE: Self = Self { operations: 0, watched: 0, repeats: 0, leeway: 1 };
+    const NONE: Self = Self { operations: 0, watched: 0, repeats: 0, leeway: 0 };
 
     pub fn get() -> Self {
         SPIN.get()
@@ -64,14 +64,13 @@ impl Spin {
 
     pub fn give_leeway() {
         let spin = SPIN.get();
-        SPIN.set(Self { leeway: spin.leeway.saturating_mul(GROWTH), ..spin });
+        SPIN.set(Self { leeway: spin.operations.saturating_mul(GROWTH), ..spin });
     }
 
     /// Each unit of `patience` allows as many repeats again.
     #[inline(always)]
     pub fn is_spinning(self, patience: u32) -> bool {
-        let limit = |least: u32| u64::from(least) * u64::from(self.leeway);
-        u64::from(self.operations) >= limit(OPERATIONS)
-            || u64::from(self.repeats) >= limit(REPEATS) * (1 + u64::from(patience))
+        (self.operations >= OPERATIONS || self.repeats >= REPEATS.saturating_mul(patience + 1))
+            && self.operations >= self.leeway
     }
 }

@@ -45,7 +45,8 @@ pub fn glance_at(operation: Operation) -> Option<Whereabouts> {
     let is_counted = !operation.could_count_references() && operation.kind != Kind::AfterLoad;
     let may_spin = is_counted && Spin::count((mode == Mode::User).then_some(operation.address));
     let here = Whereabouts::here(&Stretch::get(), how);
-    let is_watched = if mode == Mode::User { here.may_be_watched() } else { Watch::may_see_all() };
+    let is_watched =
+        if mode == Mode::User { here.may_be_watched() } else { Watch::may_be_surveyed() };
     (may_spin || is_watched).then_some(here)
 }
 

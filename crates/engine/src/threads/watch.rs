@@ -13,10 +13,17 @@ use interleavings_core::{
 
 use super::stretch::Stretch;
 
-const HINT_BITS: u32 = u128::BITS.ilog2();
+const HINT_BITS: u32 = 10;
 const CALL_BITS: u32 = Forced::CONTEXT_BITS - HINT_BITS;
 
-thread_local!(static HINTS: Cell<u128> = const { Cell::new(0) });
+/// A bit for each hint.
+type Hints = [u64; (1 << HINT_BITS) / 64];
+const NO_HINTS: Hints = [0; (1 << HINT_BITS) / 64];
+
+thread_local! {
+    static HINTS: Cell<Hints> = const { Cell::new(NO_HINTS) };
+    static IS_SURVEYED: Cell<bool> = const { Cell::new(false) };
+}
 
 /// A place in the test's code, of which only the hint is known so far.
 #[derive(Clone, Copy)]
@@ -39,7 +46,9 @@ impl Whereabouts {
     /// Whether this thread's run may have to look here.
     #[inline]
     pub fn may_be_watched(self) -> bool {
-        HINTS.get() >> self.hint() & 1 == 1
+        let hint = self.hint() as usize;
+        let word = HINTS.with(|hints| (hints as &Cell<[u64]>).as_slice_of_cells()[hint / 64].get());
+        word >> (hint % 64) & 1 == 1
     }
 
     /// A hash that stands for the task and for the calls that have led here, in every run.
@@ -56,7 +65,8 @@ impl Whereabouts {
 /// The contexts that a run puts to its chooser.
 pub struct Watch {
     contexts: Set<u64>,
-    hints: u128,
+    hints: Hints,
+    is_surveyed: bool,
 }
 
 impl Watch {
@@ -68,9 +78,11 @@ impl Watch {
         {
             contexts.extend(&briefing.learned.contested);
         }
-        let hint_of = |context: &u64| 1_u128.unbounded_shl((context >> CALL_BITS) as u32);
-        let hints = contexts.iter().map(hint_of).fold(0, |hints, hint| hints | hint);
-        Self { contexts, hints: if is_surveyed { u128::MAX } else { hints } }
+        let mut hints = if is_surveyed { NO_HINTS.map(|_| u64::MAX) } else { NO_HINTS };
+        for hint in contexts.iter().map(|context| (context >> CALL_BITS) as usize) {
+            hints.get_mut(hint / 64).into_iter().for_each(|word| *word |= 1 << (hint % 64));
+        }
+        Self { contexts, hints, is_surveyed }
     }
 
     pub fn contains(&self, context: u64) -> bool {
@@ -80,10 +92,12 @@ impl Watch {
     /// Has this thread go by this watch.
     pub fn keep(&self) {
         HINTS.set(self.hints);
+        IS_SURVEYED.set(self.is_surveyed);
     }
 
     /// Whether this thread's run may be one that is surveyed.
-    pub fn may_see_all() -> bool {
-        HINTS.get() == u128::MAX
+    #[inline]
+    pub fn may_be_surveyed() -> bool {
+        IS_SURVEYED.get()
     }
 }
