@@ -102,12 +102,12 @@ impl AimedRuns<'_> {
                 let delivery = exchange(worker, std::mem::take(&mut orders))?;
                 early.insert(delivery.order.number, delivery);
             }
-            let Some(Delivery { order, result: Some(result) }) = early.remove(&number) else {
+            let Some(Delivery { order, result: Some(mut result) }) = early.remove(&number) else {
                 end = aimed;
                 continue;
             };
             self.aimer.learn(result.survey());
-            self.tally.add_seeded(order.request.seed, order.request.plan(), result);
+            self.tally.add_seeded(order.request.seed, &order.request.plan(), &mut result);
             // What has been learned is long, so it is passed on only when it has grown by a tenth.
             let learned = self.aimer.learned();
             if learned.findings.len() > findings_shared + findings_shared / 10 {

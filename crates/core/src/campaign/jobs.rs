@@ -3,6 +3,7 @@
 
 use std::{
     collections::VecDeque,
+    mem,
     ops::Range,
     sync::mpsc::{self, SyncSender},
     thread,
@@ -39,7 +40,7 @@ impl<W: Workers> Jobs<'_, W> {
     /// Makes the runs that the budget has left. If one job is enough, that is `worker`.
     pub fn run(&self, worker: &mut W::Worker, tally: &mut Tally) -> Result<(), W::Error> {
         let (first, end) = (tally.runs(), self.budget.runs);
-        let mut add = |seed, result| tally.add_seeded(seed, Plan::Seeded, result);
+        let mut add = |seed, result: &mut _| tally.add_seeded(seed, &Plan::Seeded, result);
         let jobs = (self.count as u64).min(end - first);
         if jobs <= 1 {
             return self.sample(worker, first..end, add);
@@ -63,7 +64,7 @@ impl<W: Workers> Jobs<'_, W> {
             // An error drops the receivers, which stops the other jobs.
             while let Some(receiver) = receivers.pop_front() {
                 let Ok(block) = receiver.recv() else { continue };
-                block?.into_iter().for_each(|sample| add(sample.seed, sample.result));
+                block?.into_iter().for_each(|mut sample| add(sample.seed, &mut sample.result));
                 receivers.push_back(receiver);
             }
             Ok(())
@@ -79,7 +80,9 @@ impl<W: Workers> Jobs<'_, W> {
         let mut worker = self.workers.hire(job)?;
         for runs in blocks {
             let mut block = Vec::with_capacity((runs.end - runs.start) as usize);
-            self.sample(&mut worker, runs, |seed, result| block.push(Sample { seed, result }))?;
+            let keep =
+                |seed, result: &mut _| block.push(Sample { seed, result: mem::take(result) });
+            self.sample(&mut worker, runs, keep)?;
             if block.is_empty() || results.send(Ok(block)).is_err() {
                 break;
             }
@@ -92,7 +95,7 @@ impl<W: Workers> Jobs<'_, W> {
         &self,
         worker: &mut W::Worker,
         runs: Range<u64>,
-        mut add: impl FnMut(u64, RunResult),
+        mut add: impl FnMut(u64, &mut RunResult),
     ) -> Result<(), W::Error> {
         for run in runs.take_while(|&run| run == 0 || !self.budget.is_out_of_time()) {
             if worker.is_called_off() {
@@ -100,8 +103,8 @@ impl<W: Workers> Jobs<'_, W> {
             }
             let seed = (self.seed_of)(run);
             match worker.try_run(RunRequest::seeded(seed)) {
-                Ok(result) => {
-                    worker.count(&result);
+                Ok(ref mut result) => {
+                    worker.count(result);
                     add(seed, result);
                 }
                 Err(error) => return Err(error),

@@ -90,13 +90,13 @@ impl Campaign {
                     return Ok(());
                 }
                 let seed = source.seed(run);
-                let result = worker
+                let mut result = worker
                     .try_run(RunRequest { measures_lengths: true, ..RunRequest::seeded(seed) })?;
                 source.learn_from(&result);
                 // Every shard makes this run, and one counts it.
                 if run % shard.count == shard.index {
                     worker.count(&result);
-                    tally.add_seeded(seed, Plan::Seeded, result);
+                    tally.add_seeded(seed, &Plan::Seeded, &mut result);
                 }
             }
         }

@@ -24,7 +24,7 @@ impl Tally {
     }
 
     #[inline]
-    pub fn add_seeded(&mut self, seed: u64, plan: Plan, result: RunResult) {
+    pub fn add_seeded(&mut self, seed: u64, plan: &Plan, result: &mut RunResult) {
         if result.fault.is_some() {
             keep_seed(&mut self.summary.failing_seeds, seed);
         }
@@ -34,23 +34,24 @@ impl Tally {
     }
 
     /// Counts a run that `plan` steered, whose seed gave only its data.
-    pub fn add_scripted(&mut self, seed: u64, plan: Plan, result: RunResult) {
+    pub fn add_scripted(&mut self, seed: u64, plan: Plan, mut result: RunResult) {
         let choices = result.fault.as_ref().and_then(|_| result.choices(seed));
-        if let Some(bug) = self.add(seed, plan, result).filter(|bug| bug.count == 1) {
+        if let Some(bug) = self.add(seed, &plan, &mut result).filter(|bug| bug.count == 1) {
             bug.choices = choices.filter(Choices::is_printable);
         }
     }
 
-    /// Counts a run, and gives its bug if it failed and there is room for another.
+    /// Counts a run, and gives its bug if it failed and there is room for another. The result is only
+    /// borrowed, since each move of it slows a short run.
     #[inline]
-    fn add(&mut self, seed: u64, plan: Plan, result: RunResult) -> Option<&mut Bug> {
+    fn add(&mut self, seed: u64, plan: &Plan, result: &mut RunResult) -> Option<&mut Bug> {
         self.summary.runs += 1;
         self.summary.notices.merge(result.notices);
-        if let Some(conditions) = result.conditions {
-            self.summary.conditions.merge(&conditions);
+        if let Some(conditions) = &result.conditions {
+            self.summary.conditions.merge(conditions);
         }
-        if let Some(exits) = result.exits {
-            self.summary.exits.merge(&exits);
+        if let Some(exits) = &result.exits {
+            self.summary.exits.merge(exits);
         }
         let is_new = match self.orders.len() as u64 {
             ..Summary::MAX_ORDERS => self.orders.insert(result.order),
@@ -59,8 +60,9 @@ impl Tally {
         if is_new {
             self.summary.last_new_order = self.summary.runs;
         }
-        let origin = || Origin { seed, plan, order: result.order, steps: result.steps };
-        let Some(fault) = result.fault else {
+        let origin =
+            || Origin { seed, plan: plan.clone(), order: result.order, steps: result.steps };
+        let Some(fault) = result.fault.take() else {
             match result.is_undecided {
                 true => self.summary.undecided += 1,
                 false => _ = self.first_pass.get_or_insert_with(origin),

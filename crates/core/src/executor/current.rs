@@ -81,6 +81,7 @@ pub fn with_run_of<T>(id: RunId, work: impl FnOnce(&mut Run) -> T) -> Option<T> 
 }
 
 /// Whether this thread has a run. Like [`with_run`], this panics if the run is borrowed.
+#[inline]
 pub fn in_run() -> bool {
     with_run(|_| ()).is_some()
 }

@@ -22,6 +22,7 @@ const TURN_ON_TOKIO: &str = "this code needs a tokio runtime: turn on the `tokio
     interleavings, and add `.tokio()` to the `Harness`";
 
 /// Runs the user's code. A panic fails the run, and gives `None`.
+#[inline]
 pub fn guarded<T>(work: impl FnOnce() -> T) -> Option<T> {
     panic::catch_unwind(AssertUnwindSafe(work)).map_err(fail_with).ok()
 }

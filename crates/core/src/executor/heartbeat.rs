@@ -74,7 +74,8 @@ impl Heartbeat {
     pub fn describe_run(&self, request: &RunRequest) {
         self.seed.store(request.seed, Relaxed);
         self.traces_awaits.store(request.traced_polls.is_some(), Relaxed);
-        let script = request.recorded.as_ref().filter(|plan| !matches!(plan, Plan::Seeded));
+        let script =
+            request.recorded.as_ref().filter(|plan| !matches!(plan, Plan::Seeded | Plan::Aimed(_)));
         self.is_seeded.store(script.is_none(), Relaxed);
         if let Some(plan) = script {
             *lock(&self.schedule) = match plan {

@@ -8,6 +8,7 @@ use crate::model::LaneKey;
 /// What the loop asks of a host. The run is not borrowed meanwhile.
 pub trait Host {
     /// Makes a poll of a task whose future the executor keeps.
+    #[inline]
     fn poll(&self, poll: impl FnOnce() -> Poll<()>) -> Poll<()> {
         poll()
     }

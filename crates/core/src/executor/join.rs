@@ -25,6 +25,7 @@ pub enum Join {
 }
 
 impl Join {
+    #[inline]
     pub fn open(&mut self) {
         *self = Self::Open;
     }
@@ -52,10 +53,12 @@ impl Join {
     }
 
     /// Has the task's end wake `waker`, and gives back the state that this replaces.
+    #[inline]
     pub fn await_with(&mut self, waker: Waker) -> Self {
         mem::replace(self, Self::Awaited(waker))
     }
 
+    #[inline]
     pub fn detach(&mut self) -> Self {
         mem::take(self)
     }

@@ -126,6 +126,7 @@ pub struct Watch {
 
 impl Watch {
     /// Begins to note this thread's panics. `host_task` tells which of the host's tasks is running.
+    #[inline]
     pub fn begin(shows_panics: bool, seed: u64, host_task: fn() -> Option<HostTaskId>) -> Self {
         // Another test may have set a hook since the last run.
         if Arc::strong_count(&IN_HOOK) == 1 {

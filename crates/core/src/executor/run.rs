@@ -106,6 +106,7 @@ impl Run {
         }
     }
 
+    #[inline]
     pub(super) fn start(&mut self, request: &RunRequest, max_steps: u64, sink: Option<TraceSink>) {
         (self.id, self.phase, self.next_check) = (self.id.next(), Phase::Body, 0);
         (self.config.max_steps, self.thread_wait) = (max_steps, request.thread_wait);
@@ -124,6 +125,7 @@ impl Run {
     }
 
     /// Gives the result, and leaves nothing of this run behind.
+    #[inline]
     pub(super) fn finish(&mut self, request: &RunRequest) -> RunResult {
         self.heartbeat.rest();
         let result = &mut self.result;
@@ -315,6 +317,7 @@ impl Run {
     }
 
     /// Adds a child of the caller's, which is ready to start.
+    #[inline]
     pub fn spawn(&mut self, kind: TaskKind, future: Option<TaskFuture>, site: Site) -> TaskId {
         let parent = self.caller();
         let key = self.lanes.child_key(parent);
@@ -339,6 +342,7 @@ impl Run {
     }
 
     /// Makes a task ready to take a step that does `action`, unless it is done or ready already.
+    #[inline]
     pub fn queue_task(&mut self, id: TaskId, action: Action) {
         let task = &self.tasks[id];
         if !task.is_done && task.queued.is_none() {
@@ -356,6 +360,7 @@ impl Run {
     }
 
     /// Marks a task as done, and frees the lane in which it was queued.
+    #[inline]
     pub fn finish_task(&mut self, id: TaskId) {
         if let Some(lane) = self.tasks.dequeue(id) {
             self.lanes.free(lane);
@@ -366,6 +371,7 @@ impl Run {
     }
 
     /// Wakes what `token` stands for. Gives false if the waker is another run's.
+    #[inline]
     pub(super) fn wake(&mut self, token: Token) -> bool {
         let Some(waker) = self.wakers.find(token) else { return false };
         match self.wakers.target(waker) {
@@ -390,6 +396,7 @@ impl Run {
     }
 
     /// Wakes a task, as its own waker would.
+    #[inline]
     pub fn wake_task(&mut self, id: TaskId) {
         if self.stepping.absorbs_wake(id) || self.tasks[id].kind.is_unshuffled() {
             return;

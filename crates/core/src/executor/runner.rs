@@ -26,6 +26,7 @@ impl<'a> Executor<'a> {
     }
 
     /// Makes one run, and shows the trace to `sink` as it is made.
+    #[inline]
     pub fn run(&mut self, request: &RunRequest, sink: Option<TraceSink>) -> RunResult {
         let mut run = self.run.take().expect("the last run gave its state back");
         run.start(request, request.max_steps.unwrap_or(self.config.max_steps), sink);

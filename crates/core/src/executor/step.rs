@@ -137,6 +137,7 @@ impl Run {
     }
 
     /// Ends the poll in which the stepping task finished.
+    #[inline]
     pub fn end_last_poll(&mut self) {
         self.stepping.end_activity();
         self.finish_task(self.stepping.task());

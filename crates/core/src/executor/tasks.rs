@@ -113,6 +113,7 @@ impl Tasks {
         }));
     }
 
+    #[inline]
     pub(super) fn clear(&mut self) {
         self.0.clear();
     }
@@ -123,10 +124,12 @@ impl Tasks {
     }
 
     /// Whether there is no future and no result left to drop.
+    #[inline]
     pub(super) fn are_spent(&self) -> bool {
         self.0.iter().all(|task| task.is_done && matches!(task.join, Join::Detached))
     }
 
+    #[inline]
     pub fn join(&mut self, id: TaskId) -> &mut Join {
         &mut self.0[id.index()].join
     }
@@ -140,6 +143,7 @@ impl Tasks {
     }
 
     /// Takes the task's future for a poll. The caller frees the lane that the task was queued in.
+    #[inline]
     pub(super) fn begin_poll(&mut self, id: TaskId, step: u64) -> Option<TaskFuture> {
         let task = &mut self.0[id.index()];
         task.queued = None;
@@ -158,6 +162,7 @@ impl Tasks {
 
     /// Gives a task its future back. The slot is empty, so forgetting its old value only saves the
     /// code for a drop.
+    #[inline]
     pub(super) fn put_future(&mut self, id: TaskId, future: Option<TaskFuture>) {
         std::mem::forget(std::mem::replace(&mut self.0[id.index()].future, future));
     }
@@ -180,6 +185,7 @@ impl Tasks {
     }
 
     /// Marks the task as done. Gives false if it had finished already.
+    #[inline]
     pub(super) fn finish(&mut self, id: TaskId) -> bool {
         !std::mem::replace(&mut self.0[id.index()].is_done, true)
     }

@@ -32,6 +32,7 @@ fn wake(data: *const ()) {
 }
 
 #[expect(unsafe_code, reason = "an `Arc` would put two atomic operations into every await")]
+#[inline]
 pub(super) fn untraced(run: &Run, id: WakerId) -> Waker {
     let vtable = if run.config.kind == RunKind::Library { &VTABLE } else { &UNLIKE_ITS_CLONES };
     // SAFETY: nothing in the vtable reads through the pointer, and all of it is thread-safe.
@@ -48,6 +49,7 @@ pub(super) fn make(run: &Run, id: WakerId, task: TaskId) -> Waker {
 }
 
 /// Drops `waker`, which for an untraced one needs no call through the vtable.
+#[inline]
 pub(super) fn discard(waker: Waker) {
     if ptr::eq(waker.vtable(), &VTABLE) {
         std::mem::forget(waker);

@@ -40,11 +40,13 @@ impl Wakers {
     }
 
     /// Makes all of this run's wakers do nothing.
+    #[inline]
     pub(super) fn retire(&mut self) {
         self.first = self.inbox.retire();
         self.targets.clear();
     }
 
+    #[inline]
     pub(super) fn issue(&mut self, target: Target) -> WakerId {
         let id = WakerId(self.targets.len() as u32);
         self.targets.push(target);
@@ -57,6 +59,7 @@ impl Wakers {
     }
 
     /// `None` if the token is another run's.
+    #[inline]
     pub(super) fn find(&self, token: Token) -> Option<WakerId> {
         let index = token.0.wrapping_sub(self.first.0);
         (index < self.targets.len()).then_some(WakerId(index as u32))

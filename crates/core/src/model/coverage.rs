@@ -25,6 +25,7 @@ pub struct Notices {
 }
 
 impl Notices {
+    #[inline]
     pub(crate) fn merge(&mut self, other: Self) {
         self.foreign_wake |= other.foreign_wake;
         self.unshuffled_tasks |= other.unshuffled_tasks;

@@ -6,6 +6,7 @@ use std::{
 };
 
 /// Folds `word` into `hash`. Schedules store the result, so this must never change.
+#[inline]
 pub fn mix(hash: u64, word: u64) -> u64 {
     let spread = (hash ^ word).wrapping_add(1).wrapping_mul(0x9E37_79B9_7F4A_7C15);
     spread ^ (spread >> 29)
@@ -36,6 +37,7 @@ impl Hasher for Mixer {
         self.write_u64(word.into());
     }
 
+    #[inline]
     fn write_u64(&mut self, word: u64) {
         self.0 = mix(self.0, word);
     }
@@ -44,6 +46,7 @@ impl Hasher for Mixer {
         self.write_u64(word as u64);
     }
 
+    #[inline]
     fn finish(&self) -> u64 {
         self.0
     }

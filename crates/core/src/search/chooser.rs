@@ -65,6 +65,7 @@ pub struct Chooser {
 }
 
 impl Chooser {
+    #[inline]
     pub(crate) fn start(&mut self, seed: u64, search: Search, max_steps: u64) {
         (self.has_forced_retry, self.has_had_setback, self.is_in_overtime) = Default::default();
         self.seeded.start(seed, search, fair_after(max_steps));
@@ -171,6 +172,7 @@ impl Chooser {
         self.recorder.as_ref()?.last_position
     }
 
+    #[inline]
     pub(crate) fn finish(&mut self) -> Option<Box<Trace>> {
         self.recorder.take().map(|recorder| Box::new(recorder.finish()))
     }

@@ -43,6 +43,7 @@ impl Lengths {
     }
 
     /// The steps that `lane` is expected to take once it has taken `progress`. At least 1.
+    #[inline]
     pub(super) fn remaining(self, lane: LaneId, progress: u32) -> u32 {
         let length = SCALE[self.code(lane.index().min(SLOTS - 1))];
         length.saturating_sub(progress).max(1)

@@ -40,6 +40,7 @@ pub(super) struct Queue {
 }
 
 impl Queue {
+    #[inline]
     pub fn clear(&mut self) {
         self.line.clear();
         self.loose.clear();
@@ -47,14 +48,17 @@ impl Queue {
         (self.newest, self.last_rank) = (None, 0);
     }
 
+    #[inline]
     pub fn add_first(&mut self, lane: LaneId) {
         self.line.push_front(lane);
     }
 
+    #[inline]
     pub fn add_in_line(&mut self, lane: LaneId) {
         self.line.push_back(lane);
     }
 
+    #[inline]
     pub fn add_loose(&mut self, lane: LaneId) {
         self.loose.push(lane);
     }

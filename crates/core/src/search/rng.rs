@@ -32,6 +32,7 @@ impl Default for SeededRng {
 
 impl SeededRng {
     /// The generator of one of the streams of `seed`.
+    #[inline]
     pub fn new(seed: u64, stream: Stream) -> Self {
         let mut key = [0; 32];
         key[..8].copy_from_slice(&seed.to_le_bytes());

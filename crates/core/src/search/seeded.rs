@@ -32,6 +32,7 @@ pub(super) struct Seeded {
 }
 
 impl Seeded {
+    #[inline]
     pub fn start(&mut self, seed: u64, search: Search, fair_after: u64) {
         self.rng = SeededRng::new(seed, Stream::Choices);
         (self.seed, self.recipe, self.odds) = (seed, Recipe::of(seed, search), None);

@@ -42,6 +42,7 @@ impl Tier {
     pub const HELD: Self = Self(1);
     const BITS: u32 = 10;
 
+    #[inline]
     fn draw(hold: &Hold, rng: &mut SeededRng) -> Self {
         match rng.one_in(hold.odds) {
             false => Self::FREE,
@@ -51,6 +52,7 @@ impl Tier {
     }
 
     /// Puts the tier above `rank`, whose top bit must be clear.
+    #[inline]
     pub fn apply_to(self, rank: u32) -> u32 {
         match self {
             Self::FREE | Self::HELD => u32::from(self.0) << 31 | rank,
