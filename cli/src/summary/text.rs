@@ -5,7 +5,7 @@ use std::{
     fmt::{self, Display, Formatter},
 };
 
-use interleavings_core::model::counted;
+use interleavings_core::model::{ConflictCoverage, counted};
 use interleavings_protocol::{Gist, Record, Verdict};
 
 use super::record::Summary;
@@ -13,8 +13,10 @@ use super::record::Summary;
 /// How many tests a list names. Every failure is named, and the page has the rest.
 const NAMES_SHOWN: usize = 20;
 const NOTES_SHOWN: usize = 5;
-const FINDING_MORE: &str =
-    "The search was still finding something new when it ended, so a longer --time would try more.";
+const MORE_CONFLICTS: &str =
+    "New conflicts were still turning up when the runs ended, so a longer --time would try more.";
+const MORE_ORDERS: &str =
+    "New orders were still turning up when the runs ended, so a longer --time would try more.";
 const ENDED_EARLY: &str = "The search ended early, since its runs had long shown nothing new.";
 const LISTED: &str = "listed, since they rely on their runtime's order (--strict fails them):";
 
@@ -34,6 +36,7 @@ impl Display for Summary {
             writeln!(f, "\nwarning: {} of the tests' records could not be read", self.unreadable)?;
         }
         self.notes().iter().try_for_each(|note| writeln!(f, "\nnote: {note}"))?;
+        self.write_coverage(f)?;
         writeln!(f, "\ninterleavings: {}", self.headline())
     }
 }
@@ -44,8 +47,10 @@ impl Summary {
         for Record { id, verdict, .. } in &self.records {
             let (Verdict::Explored(runs) | Verdict::OneOrder(runs)) = verdict else { continue };
             let name = self.name(id);
-            if runs.has_ended_early || runs.is_finding_more {
-                let note = if runs.has_ended_early { ENDED_EARLY } else { FINDING_MORE };
+            let finding_more = if runs.conflicts > 0 { MORE_CONFLICTS } else { MORE_ORDERS };
+            let outlook =
+                [(runs.has_ended_early, ENDED_EARLY), (runs.is_finding_more, finding_more)];
+            if let Some((_, note)) = outlook.into_iter().find(|&(applies, _)| applies) {
                 remarked.entry(note).or_default().push(name.clone());
             }
             add_notes(&mut remarked, &runs.remarks, &name);
@@ -58,6 +63,20 @@ impl Summary {
         }
         notes(f, "notes:", &remarked)?;
         notes(f, "never tried:", &never_tried)
+    }
+
+    fn write_coverage(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let mut all = ConflictCoverage::default();
+        for record in &self.records {
+            if let Verdict::Explored(runs) = &record.verdict {
+                all.pairs += runs.conflicts;
+                all.in_both_orders += runs.in_both_orders;
+            }
+        }
+        if all.pairs > 0 {
+            writeln!(f, "\ncoverage: the tests that passed had {all}")?;
+        }
+        Ok(())
     }
 
     /// Most of a suite's tests have nothing that can overlap, so those are only counted.

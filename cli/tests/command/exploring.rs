@@ -101,7 +101,8 @@ fn a_small_test_ends_early_and_says_so_unless_its_runs_are_given() {
     let project = Project::fixtures();
     let line = format!("{TEST} --test search adds_under_one_lock");
     let outcome = project.run(&format!("{line} --time 1h")).passes();
-    let report = &outcome.says("The search ended early").reports()[0];
+    let coverage = "had 1 pair of conflicting operations, 1 in both orders\n";
+    let report = &outcome.says("The search ended early").says(coverage).reports()[0];
     assert!(report["runs"].as_u64() < Some(1_000) && report["ended_early"] == true, "{report:#}");
     assert!(report["conflicts"]["pairs"] == 1 && report["conflicts"]["in_both_orders"] == 1);
     project.run(&format!("{line} --runs 600")).passes().says("in 600 runs").never_says("early");

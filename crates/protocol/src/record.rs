@@ -84,6 +84,8 @@ pub struct Exploration {
     pub orders: u64,
     /// How many pairs of conflicting operations they had.
     pub conflicts: u64,
+    /// How many of those pairs they had in both orders.
+    pub in_both_orders: u64,
     /// Whether new conflicts, or new orders in a test with none, were still turning up at the end.
     pub is_finding_more: bool,
     /// Whether the search ended early, since it had long found nothing new.
@@ -154,6 +156,7 @@ impl Exploration {
             runs: self.runs + other.runs,
             orders: self.orders + other.orders,
             conflicts: self.conflicts + other.conflicts,
+            in_both_orders: self.in_both_orders + other.in_both_orders,
             is_finding_more: self.is_finding_more || other.is_finding_more,
             has_ended_early: self.has_ended_early && other.has_ended_early,
             remarks: union(self.remarks, other.remarks),

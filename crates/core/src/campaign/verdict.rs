@@ -29,6 +29,7 @@ pub fn verdict_of_pass(report: &Report) -> Verdict {
         runs: summary.runs,
         orders: summary.distinct_orders,
         conflicts: summary.conflicts.map_or(0, |conflicts| conflicts.pairs),
+        in_both_orders: summary.conflicts.map_or(0, |conflicts| conflicts.in_both_orders),
         is_finding_more: summary.is_finding_more() == Some(true),
         has_ended_early: summary.is_saturated(),
         remarks: summary.allowances.clone(),

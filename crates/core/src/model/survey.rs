@@ -63,12 +63,6 @@ pub struct Conflict {
 }
 
 impl Conflict {
-    /// The same two operations, in the other order.
-    #[must_use]
-    pub fn reversed(self) -> Self {
-        Self { earlier: self.later, later: self.earlier }
-    }
-
     /// A number that stands for the conflict among the known findings.
     pub fn digest(self) -> u64 {
         mix(mix(1, self.earlier), self.later)

@@ -1,5 +1,6 @@
 //! Where one run is to stop its lanes, and how it lets them go on.
 
+use super::SeededRng;
 use crate::model::{Conflict, LaneKey};
 
 /// What the search wants of one run. With its seed, it decides every choice.
@@ -33,6 +34,13 @@ pub struct Trap {
     pub skip: u64,
     /// The most visits that are stopped.
     pub stops: u64,
+}
+
+impl Trap {
+    /// Draws how many visits pass, up to `most`. Much goes wrong at the very end of a loop.
+    pub(super) fn draw_skip(most: u64, rng: &mut SeededRng) -> u64 {
+        if rng.one_in(6) { most } else { rng.below(most + 1) }
+    }
 }
 
 /// The ways to pick among the lanes that are held.

@@ -2,45 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{
-    Aim, Lengths, Search, SeededRng, Seeds, Stream,
-    atlas::Atlas,
-    tactics::{
-        Tactic::{self, Free, Hold, ShuffleMany, ShuffleOne},
-        Tactician, Tries, interest_of,
-    },
-};
-use crate::model::{
-    ConflictCoverage,
-    Interest::{Branching, Major, Minor, Private},
-    Learned, Set, Survey, mix,
-};
+use super::{Aim, Lengths, Search, SeededRng, Seeds, Stream, atlas::Atlas, tactics::Tactics};
+use crate::model::{ConflictCoverage, Interest, Learned, Set, Survey, mix};
 
-/// The tactics take turns. Most races need one stop, so holds come first. The length shares no
-/// factor with the portfolio's, so each tactic meets each of its recipes.
-const TACTICS: [Tactic; 21] = [
-    Hold(Major),
-    Hold(Major),
-    Hold(Branching),
-    ShuffleMany,
-    Hold(Major),
-    ShuffleOne,
-    Free,
-    Hold(Major),
-    ShuffleMany,
-    Hold(Minor),
-    ShuffleOne,
-    Free,
-    Hold(Major),
-    Hold(Branching),
-    ShuffleMany,
-    Hold(Private),
-    Hold(Major),
-    ShuffleOne,
-    Free,
-    Hold(Minor),
-    ShuffleMany,
-];
 /// A survey takes time for each atomic operation. So after its first few runs, a test has only as many
 /// surveys as come to this many operations a run, but at least one in so many runs.
 const RUNS_ALL_SURVEYED: u64 = 24;
@@ -59,7 +23,7 @@ const MOST_SIGNATURES: usize = 10_000;
 #[derive(Clone, Default)]
 pub struct Aimer {
     atlas: Atlas,
-    tries: Tries,
+    tactics: Tactics,
     /// The lengths of the lanes in the plain order.
     lengths: Lengths,
     runs_aimed: u64,
@@ -85,9 +49,9 @@ impl Aimer {
 
     /// The aim of the next run, which has `seed`.
     pub fn next_aim(&mut self, seed: u64) -> Arc<Aim> {
-        let (run, mut tries) = (self.runs_aimed, std::mem::take(&mut self.tries));
-        let aim = self.aim(run, seed, &mut tries);
-        (self.runs_aimed, self.tries) = (run + 1, tries);
+        let run = self.runs_aimed;
+        self.runs_aimed += 1;
+        let aim = self.tactics.aim(run, &self.atlas, &mut SeededRng::new(seed, Stream::Aim));
         // A fixed stride could keep to the same few tactics.
         let is_surveyed =
             run < RUNS_ALL_SURVEYED || mix(mix(0, run), 0).is_multiple_of(self.runs_per_survey());
@@ -96,19 +60,13 @@ impl Aimer {
 
     /// An aim that depends on no earlier one, for a search in which each seed must stand alone.
     pub fn aim_of(&self, seed: u64) -> Arc<Aim> {
-        Arc::new(self.aim(seed, seed, &mut Tries::default()))
+        Arc::new(Tactics::default().aim(seed, &self.atlas, &mut SeededRng::new(seed, Stream::Aim)))
     }
 
     fn runs_per_survey(&self) -> u64 {
         let is_learning = self.runs_learned < self.last_new_conflict + RUNS_ALL_SURVEYED;
         let operations = OPERATIONS_SURVEYED * if is_learning { MORE_WHILE_LEARNING } else { 1 };
         (self.atlas.operations() / operations).clamp(1, MOST_RUNS_PER_SURVEY)
-    }
-
-    fn aim(&self, run: u64, seed: u64, tries: &mut Tries) -> Aim {
-        let (atlas, rng) = (&self.atlas, SeededRng::new(seed, Stream::Aim));
-        let tactic = TACTICS[(run % TACTICS.len() as u64) as usize];
-        Tactician { atlas, tries, rng }.aim(tactic)
     }
 
     /// Takes in what the next run has shown. One that has no survey may have had anything.
@@ -132,9 +90,9 @@ impl Aimer {
     /// differ from earlier ones in nothing that could matter.
     pub fn has_nothing_new(&self) -> bool {
         let quiet_runs = self.runs_learned - self.last_news;
-        let mut contested = self.atlas.spots.iter().filter(|it| interest_of(it) > Some(Private));
+        let contested = [Interest::Minor, Interest::Major, Interest::Branching];
         quiet_runs >= FEWEST_QUIET_RUNS.max(QUIET_RATIO * self.last_news)
-            && contested.all(|spot| self.tries.has_held_at(spot))
+            && contested.into_iter().all(|it| self.tactics.has_held_all(it, &self.atlas))
     }
 
     /// How far the runs have covered the conflicts.
@@ -145,5 +103,66 @@ impl Aimer {
             last_new: self.last_new_conflict,
             is_saturated: false,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{LaneKey, Visits};
+
+    /// A survey in which one lane comes once to each of `contexts`, on one object.
+    fn survey(contexts: std::ops::Range<u64>, interest: Interest, signature: u64) -> Survey {
+        let visits = |context| Visits {
+            context,
+            lane: Some(LaneKey(1)),
+            count: 1,
+            interest,
+            has_company: true,
+            ..Visits::default()
+        };
+        Survey { signature, visits: contexts.map(visits).collect(), ..Survey::default() }
+    }
+
+    /// The contexts at which the next `runs` runs each first hold lanes.
+    fn first_traps(aimer: &mut Aimer, runs: u64) -> Vec<u64> {
+        let aims = (0..runs).map(|seed| aimer.next_aim(seed));
+        aims.filter(|aim| !aim.leads.is_empty()).map(|aim| aim.traps[0].contexts[0]).collect()
+    }
+
+    #[test]
+    fn each_contested_context_has_its_hold_before_any_has_a_second() {
+        let mut aimer = Aimer::new(Lengths::default(), [&survey(0..5, Interest::Major, 0)]);
+        let first = first_traps(&mut aimer, 8);
+        assert_eq!(Set::from_iter(&first).len(), 5, "{first:?}");
+    }
+
+    #[test]
+    fn a_context_that_no_run_has_seen_contested_is_aimed_at_too() {
+        let surveys = [survey(0..3, Interest::Major, 0), survey(3..4, Interest::Private, 0)];
+        assert!(first_traps(&mut Aimer::new(Lengths::default(), &surveys), 21).contains(&3));
+    }
+
+    #[test]
+    fn a_short_task_of_the_users_is_not_lost_among_a_thousand_other_contexts() {
+        let mut survey = survey(0..1_000, Interest::Major, 0);
+        survey.visits[500].own_origin = Some(7);
+        assert!(first_traps(&mut Aimer::new(Lengths::default(), [&survey]), 3).contains(&500));
+    }
+
+    #[test]
+    fn only_a_long_stretch_of_surveyed_runs_with_nothing_new_ends_the_search() {
+        let runs_made = |signature_of: fn(u64) -> Option<u64>| {
+            let mut aimer = Aimer::new(Lengths::default(), [&survey(0..2, Interest::Major, 0)]);
+            (1..=1_000).find(|&run| {
+                aimer.next_aim(run);
+                aimer.learn(signature_of(run).map(|it| survey(0..0, Interest::Major, it)).as_ref());
+                aimer.has_nothing_new()
+            })
+        };
+        assert_eq!(runs_made(|run| Some(run.min(10))), Some(210));
+        assert_eq!(runs_made(|run| Some(run.min(150))), Some(600));
+        assert_eq!(runs_made(Some), None);
+        assert_eq!(runs_made(|run| (run % 2 == 0).then_some(0)), None);
     }
 }

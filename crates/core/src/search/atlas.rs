@@ -6,6 +6,10 @@ use crate::model::{Conflict, Interest, LaneKey, Learned, Map, Set, Survey, Visit
 
 /// A test whose calls are ever new, as in a deep recursion, is known only by this many.
 const MOST_CONTEXTS: usize = 20_000;
+/// Each visit to a trap takes time, so a run's traps come to no more than this many, but for its first.
+const MOST_VISITS: u64 = 3_000;
+/// A loop of more atomic operations than this is taken to spin, even in a test that has more.
+const LONGEST_TURN: u64 = 100_000;
 
 /// What is known of one context.
 #[derive(Clone, Default)]
@@ -65,6 +69,35 @@ impl Atlas {
     /// How many atomic operations the test makes in the plain order, and at least one.
     pub fn operations(&self) -> u64 {
         self.operations.unwrap_or(1)
+    }
+
+    /// The most atomic operations that a thread of this test may make in a loop that is no spin.
+    pub fn longest_turn(&self) -> u64 {
+        self.operations().min(LONGEST_TURN)
+    }
+
+    /// No one run comes to all the contexts that any has, so the sum alone can be far too high.
+    pub fn visits_to(&self, spots: &[&Spot]) -> u64 {
+        self.operations().min(spots.iter().map(|spot| spot.all_visits()).sum())
+    }
+
+    /// How many of the traps or objects that have these `visits` one run can take.
+    pub fn affordable(&self, visits: impl Iterator<Item = u64>) -> usize {
+        let mut sum = 0;
+        let fits = |visits: &u64| {
+            sum += visits;
+            sum.min(self.operations()) <= MOST_VISITS
+        };
+        visits.take_while(fits).count().max(1)
+    }
+
+    /// The contexts at which a hold is of this `interest`. Where a lane has always been alone, a hold
+    /// is of less or of none.
+    pub fn spots_to_hold(&self, interest: Interest) -> impl Iterator<Item = &Spot> {
+        self.spots.iter().filter(move |spot| match spot.has_company {
+            true => spot.interest == interest,
+            false => (spot.interest, interest) == (Interest::Major, Interest::Minor),
+        })
     }
 
     pub fn spot(&self, context: u64) -> Option<&Spot> {

@@ -15,6 +15,7 @@ mod exhaustive;
 mod fairness;
 mod guided;
 mod held;
+mod holds;
 mod lengths;
 mod odds;
 mod order;
@@ -27,9 +28,11 @@ mod replay;
 mod rng;
 mod seeded;
 mod seeds;
+mod shuffles;
 mod sites;
 mod swarm;
 mod tactics;
+mod tries;
 
 pub use portfolio::Search;
 
