@@ -52,7 +52,7 @@ fn cargo(words: &str, variables: &[(&str, &str)]) {
     assert!(output.status.success(), "{output:?}");
 }
 
-/// The difference between two campaigns, which leaves out Cargo and the pilot runs.
+/// The difference between two campaigns, which leaves out Cargo and the opening runs.
 fn under_the_command(test: &str, runs: u32, variables: &[(&str, &str)]) -> Duration {
     let [short, long] = [FEW_RUNS, FEW_RUNS + runs].map(|runs| {
         best(|| {

@@ -12,7 +12,7 @@ pub struct Aim {
     /// Which of the held lanes then goes on.
     pub release: Release,
     /// The lanes that are expected at the first trap. They go first until a lane is held.
-    pub leads: Vec<LaneKey>,
+    pub favourites: Vec<LaneKey>,
     /// The lanes that conflict with those. They go last until then, and first after that.
     pub rivals: Vec<LaneKey>,
     /// A thread that seems to spin after fewer atomic operations than this may keep its turn while

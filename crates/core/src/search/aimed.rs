@@ -22,7 +22,7 @@ const TURNS_PER_SPIN: u64 = 8;
 /// How far a run has come with its first trap.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Phase {
-    /// The leads are on their way to it.
+    /// The favourites are on their way to it.
     Approach,
     /// A lane is held, and its rivals have their chance.
     Hold,
@@ -44,7 +44,7 @@ pub(super) struct Aimed {
     /// The held lane that was picked at the last stop, to go on in its place.
     picked: Option<LaneId>,
     phase: Phase,
-    leads: Vec<Event>,
+    favourites: Vec<Event>,
     rivals: Vec<Event>,
     /// For how many steps a lane has been kept back, and for how many it may be.
     waited: u64,
@@ -65,7 +65,7 @@ impl Aimed {
             is_stopping: false,
             picked: None,
             phase: Phase::Approach,
-            leads: Vec::new(),
+            favourites: Vec::new(),
             rivals: Vec::new(),
             waited: 0,
             longest_wait: LONGEST_WAIT,
@@ -112,7 +112,10 @@ impl Aimed {
 
     fn end_favour(&mut self) {
         self.phase = Phase::Over;
-        self.leads.drain(..).chain(self.rivals.drain(..)).for_each(|event| self.seeded.add(&event));
+        self.favourites
+            .drain(..)
+            .chain(self.rivals.drain(..))
+            .for_each(|event| self.seeded.add(&event));
     }
 
     fn is_keeping_lanes_back(&self) -> bool {
@@ -121,14 +124,15 @@ impl Aimed {
 
     /// A lane that is not held, with the favoured ones first.
     fn take_free(&mut self, plain: &PlainOrder) -> Option<LaneId> {
-        let Self { leads, rivals, held, rng, seeded, phase, .. } = self;
+        let Self { favourites, rivals, held, rng, seeded, phase, .. } = self;
         let is_free = |lane| plain.is_ready(lane) && !held.contains(lane);
         let mut take_from = |events: &mut Vec<Event>| {
             events.retain(|event| is_free(event.lane));
             let index = (!events.is_empty()).then(|| rng.below(events.len() as u64))?;
             Some(events.swap_remove(index as usize).lane)
         };
-        let (first, last) = if *phase == Phase::Hold { (rivals, leads) } else { (leads, rivals) };
+        let (first, last) =
+            if *phase == Phase::Hold { (rivals, favourites) } else { (favourites, rivals) };
         take_from(first).or_else(|| seeded.take(is_free)).or_else(|| take_from(last))
     }
 
@@ -148,8 +152,8 @@ impl Strategy for Aimed {
         let is_among = |lanes: &[_]| self.phase != Phase::Over && lanes.contains(&event.key.lane);
         if mem::take(&mut self.is_stopping) {
             self.held.move_newest_to(event.lane);
-        } else if is_among(&self.aim.leads) {
-            self.leads.push(*event);
+        } else if is_among(&self.aim.favourites) {
+            self.favourites.push(*event);
         } else if is_among(&self.aim.rivals) {
             self.rivals.push(*event);
         } else {

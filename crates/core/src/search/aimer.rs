@@ -127,7 +127,7 @@ mod tests {
     /// The contexts at which the next `runs` runs each first hold lanes.
     fn first_traps(aimer: &mut Aimer, runs: u64) -> Vec<u64> {
         let aims = (0..runs).map(|seed| aimer.next_aim(seed));
-        aims.filter(|aim| !aim.leads.is_empty()).map(|aim| aim.traps[0].contexts[0]).collect()
+        aims.filter(|aim| !aim.favourites.is_empty()).map(|aim| aim.traps[0].contexts[0]).collect()
     }
 
     #[test]

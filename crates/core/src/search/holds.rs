@@ -45,7 +45,7 @@ pub(super) fn aim(
         (aim.is_side_by_side, aim.longest_turn) = (true, atlas.longest_turn());
     }
     if is_first_try || first.visits.len() > CROWD || rng.one_in(2) {
-        (aim.leads, aim.rivals) = (first.lanes().collect(), rivals_of(first, atlas, rng));
+        (aim.favourites, aim.rivals) = (first.lanes().collect(), rivals_of(first, atlas, rng));
     }
     Some(aim)
 }
