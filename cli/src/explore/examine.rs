@@ -68,7 +68,7 @@ impl Examination<'_> {
 
     fn needs_search(&self, run: &OrdinaryRun) -> bool {
         let insists = self.settings.is_exact || self.subject.program.options.latency.is_some();
-        run.saw(Sighting::Overlap)
+        run.can_overlap()
             || run.saw(Sighting::Runtime) && insists
             || run.is_void()
             || matches!(run.end, End::NotAwaited | End::Stuck)

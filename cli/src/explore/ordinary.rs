@@ -98,6 +98,11 @@ impl OrdinaryRun {
         self.sightings.contains(&sighting)
     }
 
+    /// Whether anything in the test can run at the same time.
+    pub fn can_overlap(&self) -> bool {
+        self.saw(Sighting::Overlap) || self.saw(Sighting::Set) && self.saw(Sighting::Runtime)
+    }
+
     /// Whether it ended as a test that passes does.
     pub fn has_passed(&self) -> bool {
         matches!(self.end, End::Exited(status) if status.success())

@@ -67,7 +67,9 @@ impl TestFunction {
         let is_excused = |departure: &Departure| match departure.position.kind {
             ChoiceKind::SideBySide => true,
             ChoiceKind::Next => self.reorders_own_polls(departure, trace),
-            ChoiceKind::Preempt | ChoiceKind::ForcedYield => self.lets_tasks_in(departure, trace),
+            ChoiceKind::Preempt | ChoiceKind::ForcedYield => {
+                self.lets_tasks_in(departure, trace) || self.puts_off_an_end(departure, trace)
+            }
             _ => false,
         };
         self.is_the_tests(&bug.fault)
@@ -156,6 +158,19 @@ impl TestFunction {
             && self.progress_at(pause, trace) == Some(Progress::BetweenCalls)
     }
 
+    /// Whether a stop holds a task of the test function's own that has nothing left to do but end.
+    fn puts_off_an_end(&self, stop: &Departure, trace: &Trace) -> bool {
+        let birth = trace.births.iter().find(|birth| birth.lane == stop.lane);
+        let is_own =
+            birth.is_some_and(|it| it.lane != BODY && !it.is_thread && self.contains(&it.place));
+        let rest =
+            trace.steps[stop.steps_before..].iter().filter(|step| step.key.lane == stop.lane);
+        let only_ends = |Step { route, .. }: &Step| {
+            route.acts.as_ref().is_some_and(Vec::is_empty) && route.waits.is_empty()
+        };
+        stop.is_stop() && is_own && matches!(Vec::from_iter(rest)[..], [last] if only_ends(last))
+    }
+
     /// How far the body had got when it was paused. `None` if that is unknown, or a task was paused.
     fn progress_at(&self, pause: &Departure, trace: &Trace) -> Option<Progress> {
         let step = trace.steps[..pause.steps_before].last().filter(|step| step.key.lane == BODY)?;
@@ -177,13 +192,7 @@ impl TestFunction {
         let resumed = trace.steps[pause.steps_before..].iter().find(|step| step.key.lane == BODY);
         let later_acts = resumed.and_then(|step| step.route.acts.as_deref()).unwrap_or_default();
         let next_call = later_acts.iter().find(|act| !is_in_call(&act.chain));
-        // Without the stop, the two steps are one, and their arrivals are counted together.
-        let after = next_call.and_then(|act| act.stop).map(|Arrival { context, nth }| {
-            let earlier = acts.iter().filter_map(|act| act.stop).rfind(|it| it.context == context);
-            let is_stops = pause.position.context == context;
-            let last = if is_stops { Some(pause.position.nth) } else { earlier.map(|it| it.nth) };
-            Arrival { context, nth: nth + last.map_or(0, |last| last + 1) }
-        });
+        let after = next_call.and_then(|act| act.stop);
         let before = first_act.filter(|_| !has_waited).and_then(|act| act.stop);
         Some(Progress::Midway { before, after })
     }

@@ -3,7 +3,6 @@
 use interleavings_core::{
     campaign::{Campaign, verdict_of, write_files},
     model::{Choices, Coverage},
-    process::Sighting,
     report::{Bug, Findings, Report, Summary},
 };
 use interleavings_protocol::Verdict;
@@ -118,7 +117,7 @@ impl Ruling {
         findings.summary.invocation = subject.invocation();
         let report = Report::new(write_files(campaign.out.as_deref(), findings));
         // A test with no threads or tasks is not to blame for having one order.
-        let can_overlap = ordinary.as_ref().is_some_and(|run| run.saw(Sighting::Overlap));
+        let can_overlap = ordinary.as_ref().is_some_and(OrdinaryRun::can_overlap);
         let ruling = Self::of_report(campaign, &report, campaign.deny_warnings && can_overlap);
         match ordinary {
             Some(run) if run.has_failed() && report.failed() == 0 => {

@@ -1,8 +1,10 @@
 //! Takes a pause out of a run: a forced yield, or any other choice that parts one step in two.
 
+use std::cmp::Reverse;
+
 use super::RecordedRun;
 use crate::{
-    model::{Departure, StepKey},
+    model::{Departure, Map, Role, StepKey},
     search::Plan,
 };
 
@@ -21,10 +23,12 @@ pub(super) fn plans_without(run: &RecordedRun, index: usize) -> Vec<Plan> {
 
     let mut answers = run.answers();
     answers.retain(|other| other != pause);
-    // A pause of the same kind in the second step must now come after the work of the first.
+    // A pause of the same kind in the second step must now come after the work of the first. A
+    // stop is counted through all of its lane's steps already.
     let is_next = |other: &Departure| {
-        (other.position.kind, other.position.context)
-            == (pause.position.kind, pause.position.context)
+        !pause.is_stop()
+            && (other.position.kind, other.position.context)
+                == (pause.position.kind, pause.position.context)
             && other.position.key == StepKey { progress: after.progress + 1, ..after }
     };
     let adjusted = |adjust: &dyn Fn(&mut Departure)| {
@@ -48,6 +52,23 @@ pub(super) fn plans_without(run: &RecordedRun, index: usize) -> Vec<Plan> {
         orders.iter().map(|order| Plan::Guided { order: order.clone(), answers: answers.clone() })
     });
     plans.collect()
+}
+
+/// The ways to make `run` with one of its stops and no other pause. That lane is held for as long as
+/// any other can run. Those that were held longest come first.
+pub(super) fn plans_with_one_stop(run: &RecordedRun) -> impl Iterator<Item = Plan> {
+    let (mut stops, mut others): (Vec<_>, Vec<_>) =
+        run.answers().into_iter().partition(Departure::is_stop);
+    others.retain(|other| other.position.kind.role() != Role::Stall);
+    let resumed_at: Map<StepKey, usize> = run.trace.order().zip(0..).collect();
+    let steps_held = |stop: &Departure| {
+        resumed_at.get(&stop.position.key).map_or(usize::MAX, |at| at - stop.steps_before)
+    };
+    stops.sort_by_key(|stop| Reverse(steps_held(stop)));
+    stops.into_iter().map(move |stop| {
+        let order = vec![StepKey::end_of(stop.lane)];
+        Plan::Guided { order, answers: others.iter().cloned().chain([stop]).collect() }
+    })
 }
 
 /// The key that `step` has once `gone` is merged into the step before it.

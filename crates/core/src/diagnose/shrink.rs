@@ -15,6 +15,8 @@ const SHORT_ENOUGH: usize = 2;
 const MANY: usize = 16;
 /// How many of a run's first departures are tried one at a time, as pauses to remove.
 const MAX_PAUSES: usize = 100;
+/// How many of a run's stops are tried as its only one.
+const MAX_STOPS_TRIED: usize = 24;
 /// More choices than this are not worth listing as causes.
 const MAX_NEEDS: usize = 4;
 
@@ -99,6 +101,7 @@ impl Shrinker<'_, '_> {
                 self.keep_order_without(|other| other == kind)?;
             }
         }
+        self.keep_one_stop()?;
         loop {
             let before = self.size();
             self.postpone_lanes()?;
@@ -133,6 +136,19 @@ impl Shrinker<'_, '_> {
         if answers.iter().any(|one| is_left_out(one.position.kind)) {
             answers.retain(|one| !is_left_out(one.position.kind));
             self.accepts(Plan::Guided { order: self.best.order(), answers }, usize::MAX)?;
+        }
+        Some(())
+    }
+
+    /// A run may have hundreds of stops, and most races need one.
+    fn keep_one_stop(&mut self) -> Option<()> {
+        let departures = self.best.trace.departures.iter();
+        let pauses = departures.filter(|one| one.position.kind.role() == Role::Stall).count();
+        let tries = if pauses > 1 { MAX_STOPS_TRIED } else { 0 };
+        for plan in Vec::from_iter(pauses::plans_with_one_stop(&self.best).take(tries)) {
+            if self.accepts(plan, usize::MAX)? {
+                break;
+            }
         }
         Some(())
     }

@@ -11,6 +11,8 @@ use crate::source::{Stack, UserFrames};
 
 /// The most stacks that one poll takes for its waits, and the most for its touches.
 const MAX_STACKS: usize = 100;
+/// The polls that have more touches than that share this many further stacks.
+const SPARE_STACKS: usize = 2_000;
 /// Of one step's waits, the last few are kept.
 const MAX_WAITS: usize = 4;
 /// An await this few lines after a wrapper is taken to be in the same function.
@@ -107,6 +109,7 @@ pub(super) struct Routes {
     current: Option<(StepKey, TaskId)>,
     waits_left: usize,
     touches_left: usize,
+    spare_stacks_taken: usize,
     /// The wait that each step goes on from.
     starts: Map<StepKey, Arc<Wait>>,
     notes: Map<StepKey, Vec<Note>>,
@@ -178,6 +181,9 @@ impl Routes {
 
     fn note_with_stack(&mut self, note: impl FnOnce(&mut Map<usize, usize>, Stack) -> Note) {
         let Some((key, _)) = self.current else { return };
+        if self.touches_left == 0 && self.is_watching() && self.spare_stacks_taken < SPARE_STACKS {
+            (self.touches_left, self.spare_stacks_taken) = (1, self.spare_stacks_taken + 1);
+        }
         let notes = self.notes.entry(key).or_default();
         if self.touches_left > 0 {
             self.touches_left -= 1;

@@ -12,8 +12,19 @@ pub struct Position {
     pub kind: ChoiceKind,
     /// A hash of the calls that led to the choice, or 0 where those are not known.
     pub context: u64,
-    /// Counts the choices of this kind and context in this step.
+    /// Counts the choices of this kind and context in this step. For a stop, it counts those in all
+    /// of the lane's steps.
     pub nth: u32,
+}
+
+impl Position {
+    /// What is left of it in a run whose steps are cut otherwise. A stop's context and count say where
+    /// it is, in whichever step its lane comes there.
+    #[must_use]
+    pub(crate) fn in_any_run(self) -> Self {
+        let progress = if self.kind == ChoiceKind::Preempt { 0 } else { self.key.progress };
+        Self { key: StepKey { progress, ..self.key }, ..self }
+    }
 }
 
 /// A choice that was not answered as the plain order would answer it.
@@ -43,6 +54,11 @@ pub struct Departure {
 impl Departure {
     pub(crate) fn is_switch(&self) -> bool {
         self.position.kind == ChoiceKind::Next
+    }
+
+    /// Whether it stops a thread or a poll midway.
+    pub fn is_stop(&self) -> bool {
+        self.position.kind == ChoiceKind::Preempt
     }
 
     /// The departure as a schedule has it.

@@ -138,6 +138,8 @@ pub enum Sighting {
     /// The test has a second thread, a task, a `select!`, a `join!` or one of the library's
     /// wrappers.
     Overlap,
+    /// It polls the futures of a `FuturesUnordered`, which only a tokio runtime can make overlap.
+    Set,
     /// The test builds a tokio runtime.
     Runtime,
     /// The test calls a `Harness`, which makes its own runs.

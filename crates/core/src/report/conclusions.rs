@@ -47,7 +47,7 @@ impl Conclusions {
         conclusions.describe_select(diagnosis);
         conclusions.describe_timeout(diagnosis).or_else(|| conclusions.describe_hold_up(diagnosis));
         for need in &diagnosis.needs {
-            if need.position.kind == ChoiceKind::Preempt && need.chain.is_some() {
+            if need.is_stop() && need.chain.is_some() {
                 // `describe_stop` has a sentence for this choice.
                 continue;
             }
@@ -161,9 +161,9 @@ impl Conclusions {
     /// stop.
     fn describe_stop(&mut self, diagnosis: &Diagnosis) {
         let trace = &diagnosis.failing;
-        let mut stops = Vec::from_iter(diagnosis.needs.iter().filter(is_stop));
+        let mut stops = Vec::from_iter(diagnosis.needs.iter().filter(|it| it.is_stop()));
         if stops.is_empty() {
-            stops.extend(trace.departures.iter().filter(is_stop).take(MOST_LISTED));
+            stops.extend(trace.departures.iter().filter(|it| it.is_stop()).take(MOST_LISTED));
         }
         for stop in stops {
             let (Some(at), Some(step)) = (&stop.chain, trace.steps[..stop.steps_before].last())
@@ -197,7 +197,7 @@ impl Conclusions {
             failing.iter().copied().filter(|&one| count(&failing, one) > count(&passing, one));
         let is_by_choice = |one: &Selection| {
             let mut needs = diagnosis.needs.iter();
-            let mut stops = diagnosis.failing.departures.iter().filter(is_stop);
+            let mut stops = diagnosis.failing.departures.iter().filter(|it| it.is_stop());
             needs.any(|need| need.position.kind == ChoiceKind::Select && need.place == one.select)
                 || stops.any(|stop| stop.focus().lead().place == one.select)
         };
@@ -276,10 +276,6 @@ impl Conclusions {
     fn annotate_lead(&mut self, chain: &Chain, label: String) {
         self.annotations.push(Annotation { call: chain.lead().clone(), label, runs_on: false });
     }
-}
-
-fn is_stop(departure: &&Departure) -> bool {
-    departure.position.kind == ChoiceKind::Preempt
 }
 
 /// Names `call` briefly, as in `line 12`, if it is in the file of `other`.

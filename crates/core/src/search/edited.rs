@@ -8,7 +8,12 @@ pub(super) struct Edited(Map<Position, Departure>);
 
 impl Edited {
     pub fn new(departures: &[Departure]) -> Self {
-        Self(departures.iter().map(|departure| (departure.position, departure.clone())).collect())
+        Self(
+            departures
+                .iter()
+                .map(|departure| (departure.position.in_any_run(), departure.clone()))
+                .collect(),
+        )
     }
 }
 
@@ -18,6 +23,7 @@ impl Strategy for Edited {
     }
 
     fn answer(&mut self, question: Question<'_>, _: &Choice) -> Option<u64> {
-        self.0.get(&question.position).map(|departure| departure.answer).or(question.fair_answer)
+        let departure = self.0.get(&question.position.in_any_run());
+        departure.map(|departure| departure.answer).or(question.fair_answer)
     }
 }

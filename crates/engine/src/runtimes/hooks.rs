@@ -68,21 +68,16 @@ impl Runtimes for RuntimeHooks {
 
     fn branches(&self, is_entering: bool) {
         saw(Sighting::Overlap);
-        let change = if is_entering { 1 } else { -1 };
-        Stretch::update(|stretch| {
-            stretch.branchings = stretch.branchings.saturating_add_signed(change);
-            stretch.holds_yield &= !is_entering;
-        });
+        Stretch::note_branch(is_entering);
     }
 
     fn enters_member(&self, outer: &Waker, own: &Waker) -> Option<usize> {
-        self.branches(true);
+        saw(Sighting::Set);
         sets::enter_member(outer, own)
     }
 
     fn leaves_member(&self, outer: Option<usize>) {
         sets::leave_member(outer);
-        self.branches(false);
     }
 
     fn leaves_set(&self) {

@@ -9,6 +9,7 @@ use crate::threads::{Mode, Stretch, intercept, with_world};
 /// inner waker to go back to.
 pub fn enter_member(outer: &Waker, own: &Waker) -> Option<usize> {
     let reaches_task = intercept(|_| with_world(|run, _| is_own(run, outer))) == Some(Some(true));
+    Stretch::note_branch(true);
     Stretch::update(|stretch| {
         stretch.sets += 1;
         mem::replace(&mut stretch.inner_waker, reaches_task.then(|| own.data().addr()))
@@ -16,6 +17,7 @@ pub fn enter_member(outer: &Waker, own: &Waker) -> Option<usize> {
 }
 
 pub fn leave_member(inner_waker: Option<usize>) {
+    Stretch::note_branch(false);
     Stretch::update(|it| (it.sets, it.inner_waker) = (it.sets.saturating_sub(1), inner_waker));
 }
 

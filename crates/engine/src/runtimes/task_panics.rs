@@ -51,6 +51,8 @@ impl TaskEnd {
     /// A panic that every order has is the test's own business. The opening runs say which those
     /// may be, and the command strikes one out when a run's account shows an order without it.
     pub fn judge(self, run: &mut Run, world: &mut World) {
+        // A `JoinSet` gives its tasks back in this order.
+        world.note_in_order(run, 0);
         let line =
             self.panic.as_ref().and_then(|fault| fault.key.places.first().map(Place::digest));
         let (opening, expected) = (world.briefing.opening, &world.briefing.task_panics);

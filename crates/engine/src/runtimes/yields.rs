@@ -53,7 +53,7 @@ pub fn is_forced(run: &mut Run, world: &mut World, waker: &Waker) -> bool {
     if is_forced && stretch.branchings > 0 {
         // The branches are in one lane, so nothing else tells that they overlap in another way.
         run.lanes.vary_order(context);
-        world.note_blind_spot();
+        world.note_in_order(run, context);
     }
     Stretch::update(|stretch| {
         stretch.operations += 1;

@@ -111,6 +111,15 @@ impl Stretch {
         STRETCH.replace(self)
     }
 
+    /// The poll enters a branch, or leaves one.
+    pub fn note_branch(is_entering: bool) {
+        let change = if is_entering { 1 } else { -1 };
+        Self::update(|stretch| {
+            stretch.branchings = stretch.branchings.saturating_add_signed(change);
+            stretch.holds_yield &= !is_entering;
+        });
+    }
+
     /// Whether the poll was made to yield, and that is still on its way up to the task.
     pub fn is_yielding(&self) -> bool {
         self.forced_to_yield.is_some_and(|held| held < MOST_OPERATIONS_HELD)

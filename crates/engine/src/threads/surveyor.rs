@@ -11,7 +11,7 @@ use std::{
 
 use interleavings_core::{
     executor::TaskId,
-    model::{Conflict, Interest, LaneKey, Learned, Map, Place, Site, Survey, Visits},
+    model::{Conflict, Interest, LaneKey, Learned, Map, Place, Site, Survey, Visits, mix},
 };
 use interleavings_protocol::atomics::Operation;
 
@@ -61,7 +61,9 @@ pub struct Surveyor {
     contexts: Map<u64, Context>,
     conflicts: BTreeSet<Conflict>,
     operations: u64,
+    /// The sum of the objects' signatures, and a hash of the other events in their order.
     signature: u64,
+    sequence: u64,
     /// The lanes may share something that no hook shows, such as a file.
     pub has_blind_spot: bool,
 }
@@ -102,6 +104,11 @@ impl Surveyor {
         }
     }
 
+    /// Sets the run's signature apart by something whose order no object shows.
+    pub fn note_in_order(&mut self, event: u64) {
+        self.sequence = mix(self.sequence, event);
+    }
+
     /// What a runtime touches by itself is its bookkeeping, in which the test's code has no race.
     pub fn note_runtimes_own(&mut self, address: usize) {
         if let Some(id) = self.ids.remove(&address) {
@@ -129,7 +136,12 @@ impl Surveyor {
         visits.retain(|visits| !learned.findings.contains(&visits.digest()));
         let is_new = |conflict: &Conflict| !learned.findings.contains(&conflict.digest());
         let conflicts = self.conflicts.iter().copied().filter(is_new).collect();
-        Survey { operations: self.operations, signature: self.signature, visits, conflicts }
+        Survey {
+            operations: self.operations,
+            signature: self.signature ^ self.sequence,
+            visits,
+            conflicts,
+        }
     }
 
     /// Only a stop at a lane's next operation lets others in just after it has written or unlocked.

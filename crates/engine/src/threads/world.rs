@@ -7,7 +7,7 @@ use std::{
 
 use interleavings_core::{
     executor::{Run, RunKind, RunRequest, TaskId},
-    model::{Briefing, Map, Set},
+    model::{Briefing, Map, Set, mix},
     process::Account,
 };
 
@@ -121,6 +121,12 @@ impl World {
     /// Notes that the lanes may share something that no hook shows, so that their whole order matters.
     pub fn note_blind_spot(&mut self) {
         self.surveyor.iter_mut().for_each(|surveyor| surveyor.has_blind_spot = true);
+    }
+
+    /// Notes an event of the task that is stepping, whose order matters though no object shows it.
+    pub fn note_in_order(&mut self, run: &Run, event: u64) {
+        let lane = run.lanes[run.lanes.last_of(run.stepping.task())].key.lane;
+        self.surveyor.iter_mut().for_each(|surveyor| surveyor.note_in_order(mix(lane.0, event)));
     }
 
     /// The seed of the random bytes that the run's threads are given.
