@@ -54,8 +54,8 @@ pub(super) fn plans_without(run: &RecordedRun, index: usize) -> Vec<Plan> {
     plans.collect()
 }
 
-/// The ways to make `run` with one of its stops and no other pause. That lane is held for as long as
-/// any other can run. Those that were held longest come first.
+/// The ways to make `run` with one of its stops and no other pause. That lane comes to its stop as
+/// early or as late as it can, and is held there while any other can run. The longest stops come first.
 pub(super) fn plans_with_one_stop(run: &RecordedRun) -> impl Iterator<Item = Plan> {
     let (mut stops, mut others): (Vec<_>, Vec<_>) =
         run.answers().into_iter().partition(Departure::is_stop);
@@ -65,9 +65,19 @@ pub(super) fn plans_with_one_stop(run: &RecordedRun) -> impl Iterator<Item = Pla
         resumed_at.get(&stop.position.key).map_or(usize::MAX, |at| at - stop.steps_before)
     };
     stops.sort_by_key(|stop| Reverse(steps_held(stop)));
-    stops.into_iter().map(move |stop| {
-        let order = vec![StepKey::end_of(stop.lane)];
-        Plan::Guided { order, answers: others.iter().cloned().chain([stop]).collect() }
+    stops.into_iter().flat_map(move |stop| {
+        let is_own_pause = |other: &&Departure| {
+            other.lane == stop.lane && other.position.kind.role() == Role::Stall
+        };
+        let departures = run.trace.departures.iter().take_while(|other| **other != stop);
+        let pauses_gone = departures.filter(is_own_pause).count() as u32;
+        let steps = 0..stop.position.key.progress.saturating_sub(pauses_gone);
+        let lead_up = steps.map(|progress| StepKey { lane: stop.lane, progress });
+        let answers = Vec::from_iter(others.iter().chain([&stop]).cloned());
+        [lead_up.collect(), Vec::new()].map(|mut order: Vec<_>| {
+            order.push(StepKey::end_of(stop.lane));
+            Plan::Guided { order, answers: answers.clone() }
+        })
     })
 }
 

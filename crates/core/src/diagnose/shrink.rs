@@ -15,8 +15,8 @@ const SHORT_ENOUGH: usize = 2;
 const MANY: usize = 16;
 /// How many of a run's first departures are tried one at a time, as pauses to remove.
 const MAX_PAUSES: usize = 100;
-/// How many of a run's stops are tried as its only one.
-const MAX_STOPS_TRIED: usize = 24;
+/// How many runs with only one of a run's stops are tried.
+const MAX_STOPS_TRIED: usize = 32;
 /// More choices than this are not worth listing as causes.
 const MAX_NEEDS: usize = 4;
 

@@ -8,7 +8,7 @@ use std::{mem, ops::Index, task::Waker};
 
 use super::ids::{TaskId, WakerId};
 use crate::{
-    model::{Action, ChoiceKind, LaneId, LaneKey, Map, Site, StepKey, mix},
+    model::{Action, ChoiceKind, LaneId, LaneKey, Map, Position, Site, StepKey, mix},
     search::{Choice, Chooser, Event},
 };
 
@@ -145,6 +145,11 @@ impl Index<LaneId> for Lanes {
 impl Lanes {
     pub fn chooser(&mut self) -> &mut Chooser {
         &mut self.chooser
+    }
+
+    /// Where the last choice came up, other than one between lanes.
+    pub(super) fn last_position(&self) -> Option<Position> {
+        self.chooser.last_position()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Lane> {

@@ -30,6 +30,8 @@ pub enum Here {
     },
     /// The code does something else that another task could notice.
     Act,
+    /// The code has passed a place to stop, and is about to do such a thing.
+    Gap,
     /// A branch of a `select!` has been polled, and waits.
     BranchWaits {
         /// The line of the `select!`.
@@ -93,7 +95,7 @@ enum Note {
         stop: Option<Arrival>,
         stack: Stack,
     },
-    Act(Stack),
+    Act(Option<Arrival>, Stack),
     /// An act has gone without a stack.
     Unwatched,
     Selection {
@@ -175,8 +177,8 @@ impl Routes {
         });
     }
 
-    pub fn note_act(&mut self) {
-        self.note_with_stack(|_, stack| Note::Act(stack));
+    pub fn note_act(&mut self, stop: Option<Arrival>) {
+        self.note_with_stack(|_, stack| Note::Act(stop, stack));
     }
 
     fn note_with_stack(&mut self, note: impl FnOnce(&mut Map<usize, usize>, Stack) -> Note) {
@@ -289,8 +291,8 @@ impl Routes {
                     let touch = Touch { access, object, is_contested: false, chain };
                     route.touches.extend(Some(touch).filter(|it| !route.touches.contains(it)));
                 }
-                Note::Act(stack) => {
-                    let act = frames.chain(stack).map(|chain| Act { chain, stop: None });
+                &Note::Act(stop, ref stack) => {
+                    let act = frames.chain(stack).map(|chain| Act { chain, stop });
                     route.acts.iter_mut().for_each(|acts| acts.extend(act.clone()));
                 }
                 Note::Unwatched => route.acts = None,

@@ -243,12 +243,10 @@ impl Run {
         match here {
             Here::Touch { address, is_write } => {
                 let access = if is_write { Access::Write } else { Access::Read };
-                let key = self.lanes[self.lanes.last_of(self.stepping.task())].key;
-                let last = self.lanes.chooser().last_position().filter(|last| last.key == key);
-                let stop = last.map(|Position { context, nth, .. }| Arrival { context, nth });
-                tracer.routes().note_touch(access, Some(address), stop);
+                tracer.routes().note_touch(access, Some(address), self.last_arrival());
             }
-            Here::Act => tracer.routes().note_act(),
+            Here::Act => tracer.routes().note_act(None),
+            Here::Gap => tracer.routes().note_act(self.last_arrival()),
             Here::BranchWaits { select, index } => {
                 tracer.routes().note_branch_waits(select, index);
             }
@@ -263,6 +261,13 @@ impl Run {
                 }
             }
         }
+    }
+
+    /// The last place in this step at which it could have been stopped.
+    fn last_arrival(&self) -> Option<Arrival> {
+        let key = self.lanes[self.lanes.last_of(self.stepping.task())].key;
+        let last = self.lanes.last_position().filter(|last| last.key == key);
+        last.map(|Position { context, nth, .. }| Arrival { context, nth })
     }
 
     /// Follows the futures that could be left unpolled. It too does nothing in other runs.

@@ -34,16 +34,18 @@ impl Frame {
         Self(address)
     }
 
-    /// How far the stack has grown from `base`, which is a position in an outer frame.
+    /// How far the stack has grown from `base`, which is an earlier position of it. That is less than
+    /// nothing for a `main` that is shallower than what ran before it.
     #[inline]
-    pub fn depth_from(self, base: usize) -> usize {
-        Some(base.wrapping_sub(self.0)).filter(|&depth| depth <= LARGEST_STACK).unwrap_or(0)
+    pub fn depth_from(self, base: usize) -> isize {
+        let depth = base.wrapping_sub(self.0).cast_signed();
+        if depth.unsigned_abs() <= LARGEST_STACK { depth } else { 0 }
     }
 
     /// A hash of the calls between `base` and this frame, which is the same in every process.
     #[inline]
     pub fn calls_from(self, base: usize) -> u64 {
-        let end = self.0 + self.depth_from(base);
+        let end = self.0 + self.depth_from(base).max(0).cast_unsigned();
         let (mut frame, mut hash) = (self.0, 0);
         while frame.is_multiple_of(align_of::<usize>()) && frame.saturating_add(LINK_SIZE) <= end {
             // SAFETY: the address is aligned, and lies between two live frames of this stack.

@@ -21,8 +21,8 @@ use super::{
 use crate::{
     command::saw,
     threads::{
-        Launch, Mode, Stretch, World, between_branches, enter, intercept, keep_a_spare_thread,
-        with_world,
+        Launch, Mode, Stretch, World, before_task_spawn, between_branches, enter, intercept,
+        keep_a_spare_thread, with_world,
     },
 };
 
@@ -47,6 +47,7 @@ impl Runtimes for RuntimeHooks {
 
     fn overlaps(&self) {
         saw(Sighting::Overlap);
+        intercept(|mode| (cfg!(stand_ins) && mode == Mode::User).then(before_task_spawn));
     }
 
     fn local_task(&self, site: Site) -> Option<Foreign<dyn Task>> {

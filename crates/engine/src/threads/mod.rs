@@ -56,7 +56,9 @@ pub use peers::Peer;
 pub use pools::{Pool, PoolId};
 pub use roster::{Home, Roster};
 pub use serve::{block_on, keep_a_spare_thread, work};
-pub use stops::{after_spawn, before_atomic, between_branches, glance_at, report_atomics_with};
+pub use stops::{
+    after_spawn, before_atomic, before_task_spawn, between_branches, glance_at, report_atomics_with,
+};
 pub use stretch::Stretch;
 pub use turn::{as_user, enter, forget_turn, intercept, with_world};
 pub use watch::{Watch, Whereabouts};

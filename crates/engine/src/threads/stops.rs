@@ -92,14 +92,27 @@ pub fn between_branches() {
     consider_gap(Interest::Branching);
 }
 
-/// A place to stop that is no atomic operation.
-fn consider_gap(interest: Interest) {
+/// A call that begins with the spawn of a task has no earlier place to stop. Diagnosis needs one, to
+/// learn whether a stop inside that call would do as well before it.
+pub fn before_task_spawn() {
+    let context = consider_gap(Interest::Private);
+    with_world(|run, world| {
+        world.surveyor.iter_mut().for_each(|surveyor| surveyor.have_named(context));
+        if world.watch.contains(context) {
+            run.note_calls(Here::Gap);
+        }
+    });
+}
+
+/// A place to stop that is no atomic operation. Gives its context.
+fn consider_gap(interest: Interest) -> u64 {
     let context = Whereabouts::here(&Stretch::get(), u64::from(u16::MAX)).context();
     with_world(|run, world| {
         let visit = visit(run, world, context)?;
         world.surveyor.as_mut().map(|surveyor| surveyor.add_gap(&visit, interest))
     });
     stop_if_chosen(context, 0);
+    context
 }
 
 fn stop_if_chosen(context: u64, object: usize) {

@@ -97,6 +97,11 @@ impl Surveyor {
         self.count(visit).finding.interest = interest;
     }
 
+    /// Has the traced runs note their visits to `context`, although it is not contested.
+    pub fn have_named(&mut self, context: u64) {
+        self.contexts.entry(context).or_default().finding.is_worth_naming = true;
+    }
+
     /// Notes that the thread of `task` waits, in code that may have no hooks.
     pub fn note_wait(&mut self, task: TaskId) {
         if let Some(last) = self.log.last_mut().filter(|last| last.task == task) {
