@@ -67,7 +67,9 @@ impl AimedRuns<'_> {
                 let deliveries = deliveries.clone();
                 let work = move || {
                     let work = |worker| work(worker, queue, &deliveries, campaign, budget);
-                    workers.hire(job).and_then(work).or_else(|error| deliveries.send(Err(error)))
+                    if let Err(error) = workers.hire(job).and_then(work) {
+                        let _ = deliveries.send(Err(error));
+                    }
                 };
                 workers.thread().spawn_scoped(scope, work).map_err(W::no_thread)?;
             }
