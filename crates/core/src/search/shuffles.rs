@@ -15,21 +15,38 @@ use crate::model::{Conflict, Interest, LaneKey, Map};
 const LONGEST_WHOLE: u64 = 2_000;
 const STRETCH: u64 = 96;
 
+/// How much a shuffle takes in.
+#[derive(Clone, Copy)]
+pub(super) struct Reach {
+    pub most_objects: usize,
+    pub least_interest: Interest,
+}
+
+impl Reach {
+    /// Every contested context. A lane may then be stopped while it holds a lock or a permit, which
+    /// alone shows what another does when it cannot get that.
+    pub const EVERYTHING: Self = Self { most_objects: usize::MAX, least_interest: Interest::Minor };
+
+    pub fn of_objects(most_objects: usize) -> Self {
+        Self { most_objects, least_interest: Interest::Major }
+    }
+}
+
 /// The aim for the objects whose turn it is, if there are any.
 pub(super) fn aim(
-    most_objects: usize,
+    Reach { most_objects, least_interest }: Reach,
     usual: &Aim,
     atlas: &Atlas,
     tries: &mut Tries,
     rng: &mut SeededRng,
 ) -> Option<Aim> {
-    let major = atlas.spots.iter().filter(|spot| spot.interest >= Interest::Major);
+    let in_reach = atlas.spots.iter().filter(|spot| spot.interest >= least_interest);
     let mut by_object = Map::<u64, Vec<&Spot>>::default();
-    for spot in major.clone() {
+    for spot in in_reach.clone() {
         by_object.entry(atlas.object_of(spot.context)).or_default().push(spot);
     }
     // An object has a turn for each of its contexts, so a busy one is shuffled more often.
-    let due = tries.in_turn(major.filter(|spot| spot.has_company).collect(), rng).into_iter();
+    let due = tries.in_turn(in_reach.filter(|spot| spot.has_company).collect(), rng).into_iter();
     let objects = due.filter_map(|it| Some((it, by_object.remove(&atlas.object_of(it.context))?)));
     let mut objects = Vec::from_iter(objects.take(most_objects));
     objects.truncate(atlas.affordable(objects.iter().map(|(_, spots)| atlas.visits_to(spots))));

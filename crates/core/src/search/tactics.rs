@@ -1,7 +1,13 @@
 //! The kinds of aim, and the order in which they take turns.
 
 use self::Tactic::{Free, Hold, ShuffleMany, ShuffleOne};
-use super::{Aim, SeededRng, atlas::Atlas, holds, shuffles, tries::Tries};
+use super::{
+    Aim, SeededRng,
+    atlas::Atlas,
+    holds,
+    shuffles::{self, Reach},
+    tries::Tries,
+};
 use crate::model::Interest::{self, Branching, Major, Minor, Private};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -58,14 +64,17 @@ impl Tactics {
         atlas: &Atlas,
         rng: &mut SeededRng,
     ) -> Option<Aim> {
-        let most_objects = match tactic {
+        let reach = match tactic {
             Free => return Some(usual.clone()),
             // Once each context has had its hold, a race that is left most likely needs several stops.
-            Hold(Major) if self.has_held_all(Major, atlas) && rng.one_in(3) => usize::MAX,
+            Hold(Major) if self.has_held_all(Major, atlas) && rng.one_in(3) => {
+                Reach::of_objects(usize::MAX)
+            }
+            Hold(Minor) if self.has_held_all(Minor, atlas) && !rng.one_in(4) => Reach::EVERYTHING,
             Hold(interest) => return holds::aim(interest, usual, atlas, &mut self.holds, rng),
-            ShuffleOne => 1,
-            ShuffleMany => rng.pick(&[2, 4, usize::MAX, usize::MAX]),
+            ShuffleOne => Reach::of_objects(1),
+            ShuffleMany => Reach::of_objects(rng.pick(&[2, 4, usize::MAX, usize::MAX])),
         };
-        shuffles::aim(most_objects, usual, atlas, &mut self.shuffles, rng)
+        shuffles::aim(reach, usual, atlas, &mut self.shuffles, rng)
     }
 }
