@@ -1,14 +1,15 @@
 //! The command line.
 
-use std::{ffi::OsString, time::Duration};
+use std::{ffi::OsString, net::IpAddr, time::Duration};
 
 use anyhow::{Result, anyhow};
-use clap::{Args, Parser, error::ErrorKind};
+use clap::{Args, Parser, ValueEnum, error::ErrorKind};
 use interleavings_core::campaign::variables::{jobs, positive, time};
+use interleavings_protocol::NetworkFaults;
 
 use crate::{
     cargo_arguments::{CargoArguments, Subcommand},
-    mistakes,
+    hosts, mistakes,
 };
 
 const RUN_LIMIT: Duration = Duration::from_secs(10);
@@ -60,6 +61,14 @@ pub struct Options {
     /// Lets any thread or task be held up for this much virtual time, such as `1s`
     #[arg(long, value_name = "TIME", value_parser = time, allow_hyphen_values = true)]
     pub latency: Option<Duration>,
+    /// Lets connections have short reads and writes, resets and early closes, or only some of these,
+    /// as in `--faults short,reset`
+    #[arg(long, value_name = "KINDS", value_delimiter = ',', num_args = 0..=1, ignore_case = true)]
+    #[arg(default_missing_value = "short,reset,close")]
+    faults: Vec<FaultKind>,
+    /// Explores the tests that reach this host, which is not this one. Each may do so thousands of times
+    #[arg(long = "allow-host", value_name = "HOST", value_delimiter = ',', value_parser = hosts::name_in)]
+    allowed_hosts: Vec<String>,
     /// Switches threads and tasks only where they wait, and not at atomic operations and locks
     #[arg(long)]
     pub no_preempt: bool,
@@ -69,6 +78,15 @@ pub struct Options {
     /// Fails a test that only relies on its runtime's order
     #[arg(long)]
     pub strict: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+enum FaultKind {
+    Short,
+    #[value(alias = "resets")]
+    Reset,
+    #[value(alias = "closes")]
+    Close,
 }
 
 /// The whole command line.
@@ -91,17 +109,21 @@ impl Arguments {
 
     fn from_words(words: Vec<String>) -> Result<Self, clap::Error> {
         let verbs = if words.first().is_some_and(|verb| verb == "nextest") { 2 } else { 1 };
-        let mut words = words.into_iter();
+        let mut words = words.into_iter().peekable();
         let mut ours = vec!["cargo-interleavings".to_owned()];
         ours.extend(words.by_ref().take(verbs));
         let mut theirs = Vec::new();
         while let Some(word) = words.next() {
             let (name, has_value) = word.split_once('=').map_or((&*word, false), |x| (x.0, true));
             // Cargo has a `--jobs` too, so only that one has to come first.
-            let takes_value = matches!(name, "--runs" | "--time" | "--latency")
-                || name == "--jobs" && theirs.is_empty();
+            let takes_value = matches!(name, "--runs" | "--time" | "--latency" | "--allow-host")
+                || name == "--jobs" && theirs.is_empty()
+                || name == "--faults" && words.peek().is_some_and(|next| names_faults(next));
             if takes_value
-                || matches!(name, "--no-preempt" | "--sandbox" | "--strict" | "--help" | "-h")
+                || matches!(
+                    name,
+                    "--faults" | "--no-preempt" | "--sandbox" | "--strict" | "--help" | "-h"
+                )
             {
                 ours.push(word);
                 ours.extend(words.by_ref().take(usize::from(takes_value && !has_value)));
@@ -128,7 +150,28 @@ impl Arguments {
     }
 }
 
+/// Whether the word after `--faults` is meant as its value, and not as a filter for the tests.
+fn names_faults(word: &str) -> bool {
+    word.contains(',') || FaultKind::from_str(word, true).is_ok()
+}
+
 impl Options {
+    /// What may go wrong with connections.
+    pub fn faults(&self) -> NetworkFaults {
+        let has = |kind| self.faults.contains(&kind);
+        NetworkFaults {
+            short: has(FaultKind::Short),
+            reset: has(FaultKind::Reset),
+            close: has(FaultKind::Close),
+        }
+    }
+
+    /// The addresses of the hosts that are allowed. It fails if a name cannot be looked up.
+    pub fn allowed_hosts(&self) -> Result<Vec<IpAddr>> {
+        let all = self.allowed_hosts.iter().map(|host| hosts::addresses_of(host));
+        Ok(all.collect::<Result<Vec<_>>>()?.concat())
+    }
+
     /// The real time that one run may take.
     pub fn run_limit(&self) -> Duration {
         self.time.unwrap_or_default().max(RUN_LIMIT)
@@ -140,7 +183,12 @@ impl Options {
         let latency = latency.map(|time| format!("--latency={time}").replace(' ', ""));
         let switches = [("--no-preempt", self.no_preempt), ("--sandbox", self.sandbox)];
         let switches = switches.into_iter().filter(|&(_, is_on)| is_on);
-        latency.into_iter().chain(switches.map(|(name, _)| name.to_owned())).collect()
+        let kinds = self.faults.iter().filter_map(ValueEnum::to_possible_value);
+        let kinds = Vec::from_iter(kinds.map(|kind| kind.get_name().to_owned()));
+        let faults = (!kinds.is_empty()).then(|| format!("--faults={}", kinds.join(",")));
+        let hosts = self.allowed_hosts.iter().map(|host| format!("--allow-host={host}"));
+        let switches = switches.map(|(name, _)| name.to_owned());
+        latency.into_iter().chain(faults).chain(hosts).chain(switches).collect()
     }
 }
 
@@ -163,9 +211,31 @@ mod tests {
 
     #[test]
     fn replay_options_parse_to_the_same_values() {
-        let options = parse("nextest run --latency 1500ms --no-preempt --sandbox").unwrap().options;
+        let line =
+            "nextest run --latency 1500ms --faults --allow-host db,::1 --no-preempt --sandbox";
+        let options = parse(line).unwrap().options;
         let again = parse(&format!("test {}", options.for_replay().join(" "))).unwrap().options;
         assert_eq!(again, options);
+    }
+
+    #[test]
+    fn the_word_after_faults_is_a_filter_unless_it_names_some() {
+        let faults = |short, reset, close| NetworkFaults { short, reset, close };
+        for (line, expected, theirs) in [
+            ("test", faults(false, false, false), ""),
+            ("test --faults", faults(true, true, true), ""),
+            ("test --faults top_up --lib", faults(true, true, true), "top_up --lib"),
+            ("test --faults Short top_up", faults(true, false, false), "top_up"),
+            ("test --faults=resets,close short", faults(false, true, true), "short"),
+            ("test --faults short --faults reset", faults(true, true, false), ""),
+        ] {
+            let Arguments { options, cargo } = parse(line).unwrap();
+            assert_eq!(
+                (options.faults(), &*cargo.passed_on().join(" ")),
+                (expected, theirs),
+                "{line}"
+            );
+        }
     }
 
     #[test]
@@ -185,6 +255,8 @@ mod tests {
             ("test --time 5", "such as `90s`"),
             ("test --time 0s", "more than no time"),
             ("test --latency 5M", "minutes are `m`"),
+            ("test --faults short,rest", "short, reset, close"),
+            ("test --allow-host=", "such as `db`"),
             ("nextest list", "unrecognized subcommand"),
         ] {
             let error = parse(line).err().expect(line).to_string();

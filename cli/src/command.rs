@@ -58,6 +58,7 @@ fn call_cargo(arguments: &Arguments) -> Result<i32> {
         bail!(mistake);
     }
     let skip = workspace.skipped_tests()?;
+    let allowed_hosts = arguments.options.allowed_hosts()?;
     let variables = Variables::read()?;
     let folder = own_folder(arguments, &workspace)?;
     let mut cargo = Cargo::prepare(arguments, &workspace, &folder)?;
@@ -66,6 +67,8 @@ fn call_cargo(arguments: &Arguments) -> Result<i32> {
     let records = tempfile::Builder::new().prefix("records-").tempfile_in(&folder)?;
     let options = Options {
         latency: arguments.options.latency,
+        faults: arguments.options.faults(),
+        allowed_hosts,
         sandbox: arguments.options.sandbox,
         strict: arguments.options.strict,
         run_limit: arguments.options.run_limit(),

@@ -12,6 +12,7 @@ mod cargo_arguments;
 mod command;
 mod doctests;
 mod explore;
+mod hosts;
 mod mistakes;
 mod program;
 mod runner;

@@ -2,8 +2,17 @@
 
 use crate::cargo_arguments::{CargoArguments, Subcommand};
 
-const OURS: [&str; 7] =
-    ["--runs", "--time", "--jobs", "--latency", "--no-preempt", "--sandbox", "--strict"];
+const OURS: [&str; 9] = [
+    "--runs",
+    "--time",
+    "--jobs",
+    "--latency",
+    "--faults",
+    "--allow-host",
+    "--no-preempt",
+    "--sandbox",
+    "--strict",
+];
 
 const FOR_RUNS: &str = "`--runs N` sets how many runs each test gets";
 const FOR_TIME: &str = "`--time 30s` sets how long each test is explored";

@@ -62,6 +62,7 @@ impl Settings {
             allow_task_panics: harness.allow_task_panics,
             strict_wakers: harness.strict_wakers,
             latency: harness.latency,
+            faults: Default::default(),
             host: harness.host,
             shows_panics: self.campaign.is_single,
             kind: harness.kind,

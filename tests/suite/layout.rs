@@ -16,10 +16,10 @@ const CRATES: [(&str, &str); 5] = [
         "campaign process diagnose executor source report search model sync",
     ),
     ("crates/protocol/src/lib.rs", "options record hooks atomics"),
-    ("crates/engine/src/lib.rs", "sys library runtimes command threads"),
+    ("crates/engine/src/lib.rs", "sys library runtimes command threads outside"),
     (
         "cli/src/main.rs",
-        "command runner doctests explore summary build program workspace arguments mistakes cargo_arguments signals",
+        "command runner doctests explore summary build program workspace arguments hosts mistakes cargo_arguments signals",
     ),
 ];
 

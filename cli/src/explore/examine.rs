@@ -2,10 +2,10 @@
 
 use anyhow::{Result, bail};
 use interleavings_core::{
-    model::{Schedule, excerpt},
+    model::{Exit, Schedule, excerpt},
     process::Sighting,
 };
-use interleavings_protocol::Verdict;
+use interleavings_protocol::{Exploration, Verdict};
 
 use super::{
     libtest::Shown,
@@ -59,8 +59,18 @@ impl Examination<'_> {
             Ok(Ruling::of_ordinary(run, Verdict::not_explored(CALLS_A_HARNESS)))
         } else if !run.saw(Sighting::Engine) {
             Ok(Ruling::of_ordinary(run, Verdict::not_explored(NO_ENGINE)))
+        } else if let Some(host) = run.other_host().filter(|_| self.needs_search(&run)) {
+            let reason = format!(
+                "it reaches another host, where many runs could do harm. If they cannot, give \
+                 `--allow-host {host}`"
+            );
+            self.rule_unexplored(run, reason)
         } else if self.needs_search(&run) {
             self.rule_by_search(run)
+        } else if run.saw(Sighting::Connection) && run.other_host().is_none() {
+            let untried = vec![Exit::Fault.sentence()];
+            let only_run = Exploration { runs: 1, orders: 1, untried, ..Exploration::default() };
+            Ok(Ruling::of_ordinary(run, Verdict::OneOrder(only_run)))
         } else {
             Ok(Ruling::of_ordinary(run, Verdict::NoOverlap))
         }
@@ -70,6 +80,7 @@ impl Examination<'_> {
         let insists = self.settings.is_exact || self.subject.program.options.latency.is_some();
         run.can_overlap()
             || run.saw(Sighting::Runtime) && insists
+            || run.saw(Sighting::Connection) && self.settings.rules.faults.are_any()
             || run.is_void()
             || matches!(run.end, End::NotAwaited | End::Stuck)
     }

@@ -68,8 +68,13 @@ impl Evidence {
             Exit::Status(status) if is_cut_short || status.code().is_none() => Some(crash(status)),
             Exit::Status(status) => Some(failure(status, transcript, last_panic)),
         });
-        let with_output = |fault| Box::new(Fault { output: transcript.printed.clone(), ..fault });
-        if !result.is_discarded {
+        let with_output = |mut fault: Fault| {
+            fault.notes.extend(account.notes.iter().cloned());
+            Box::new(Fault { output: transcript.printed.clone(), ..fault })
+        };
+        if result.is_discarded {
+            result.is_undecided = result.notices.reaches_other_host;
+        } else {
             result.is_undecided = fault.is_none() && matches!(exit, Exit::Asleep);
             result.fault = fault.map(with_output);
         }

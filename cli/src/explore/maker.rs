@@ -2,6 +2,7 @@
 
 use std::{
     hash::{BuildHasher, RandomState},
+    mem,
     sync::{Arc, Mutex, MutexGuard},
 };
 
@@ -14,6 +15,7 @@ use interleavings_core::{
 };
 
 use super::{
+    control::{control_for, judged_by},
     judge::Outcome,
     lessons::Lessons,
     limits::Limits,
@@ -94,8 +96,20 @@ impl<'a> Maker<'a> {
         self.make_as(self.set_up(request))
     }
 
-    /// Makes a run just as `setup` says.
-    pub fn make_as(&mut self, Setup { mut request, limits }: Setup) -> Result<Outcome, Obstacle> {
+    /// Makes a run just as `setup` says, and then its control run if it needs one.
+    pub fn make_as(&mut self, setup: Setup) -> Result<Outcome, Obstacle> {
+        let first = self.make_one(setup.clone())?;
+        let Some(request) = control_for(&first, &setup.request) else { return Ok(first) };
+        let printed = mem::take(&mut self.last_printed);
+        let setup = Setup { request, ..setup };
+        let has_random_names = self.lessons().allowances.fresh_entropy;
+        let control =
+            self.make_one(if has_random_names { setup.with_fresh_entropy() } else { setup })?;
+        self.last_printed = printed;
+        Ok(judged_by(first, &control))
+    }
+
+    fn make_one(&mut self, Setup { mut request, limits }: Setup) -> Result<Outcome, Obstacle> {
         request.thread_wait = self.wake_timeout.get();
         let mut server = match self.server.take() {
             Some(server) => server,

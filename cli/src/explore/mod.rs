@@ -5,6 +5,7 @@
 //! `lessons` from them, and sends each new failure to `vetting`. `ruling` turns them all into a
 //! verdict.
 
+mod control;
 mod doubt;
 mod examine;
 mod groups;

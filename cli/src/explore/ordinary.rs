@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeSet,
+    net::IpAddr,
     os::unix::process::ExitStatusExt,
     process::ExitStatus,
     sync::mpsc,
@@ -57,7 +58,7 @@ pub struct OrdinaryRun {
 impl OrdinaryRun {
     /// Runs a test that will have no other run, as Cargo would: its files stay, and it has no limit.
     pub fn as_usual(subject: Subject<'_>) -> Result<Self> {
-        let role = Role { start: subject.start(), sandbox: None, serving: None };
+        let role = subject.role(None, None);
         let mut watch = Watch::start(subject, &role)?;
         let end = watch.until(None)?;
         watch.finish(end)
@@ -68,10 +69,10 @@ impl OrdinaryRun {
     pub fn before_search(subject: Subject<'_>, rules: Option<Rules>) -> Result<Self> {
         let folder = subject.program.options.sandbox.then(new_folder).transpose()?;
         let sandbox = folder.as_ref().and_then(|folder| subject.sandbox(folder));
-        let role = Role { start: subject.start(), sandbox, serving: None };
+        let role = subject.role(sandbox, None);
         let mut watch = Watch::start(subject, &role)?;
         let mut end = watch.until(Some(TIME_UNTIL_DOUBT))?;
-        let rules = rules.filter(|_| end == End::Hung);
+        let rules = rules.filter(|_| end == End::Hung && other_host(&watch.sightings).is_none());
         if end == End::Hung {
             end = watch.until_found_stuck(rules)?;
         }
@@ -98,6 +99,11 @@ impl OrdinaryRun {
         self.sightings.contains(&sighting)
     }
 
+    /// A host that the test has reached, and that is neither this one nor allowed.
+    pub fn other_host(&self) -> Option<IpAddr> {
+        other_host(&self.sightings)
+    }
+
     /// Whether anything in the test can run at the same time.
     pub fn can_overlap(&self) -> bool {
         self.saw(Sighting::Overlap) || self.saw(Sighting::Set) && self.saw(Sighting::Runtime)
@@ -117,6 +123,13 @@ impl OrdinaryRun {
     pub fn is_void(&self) -> bool {
         self.saw(Sighting::NeedsRun) && !self.saw(Sighting::Harness)
     }
+}
+
+fn other_host(sightings: &BTreeSet<Sighting>) -> Option<IpAddr> {
+    sightings.iter().find_map(|sighting| match sighting {
+        Sighting::OtherHost(host) => Some(*host),
+        _ => None,
+    })
 }
 
 /// An ordinary run that is under way.

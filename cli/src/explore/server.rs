@@ -12,7 +12,7 @@ use std::{
 use interleavings_core::{
     executor::{Heartbeat, RunRequest},
     model::{Briefing, Trace},
-    process::{Message, Role, Rules, Serving, Sighting, output::last_lines},
+    process::{Message, Rules, Serving, Sighting, output::last_lines},
 };
 use rustix::process::Pid;
 use tempfile::TempDir;
@@ -75,7 +75,7 @@ impl Server {
         let scratch = folder.path().join("scratch");
         fs::create_dir(&scratch)?;
         let serving = Some(Serving { place: subject.place(), rules, scratch: scratch.clone() });
-        let role = Role { start: subject.start(), sandbox: subject.sandbox(&folder), serving };
+        let role = subject.role(subject.sandbox(&folder), serving);
         let capture =
             Capture::AtMost(if rules.shows_panics { MOST_PRINTED } else { MOST_REPORTED });
         let mut process = Process::start(subject.command(), &role, capture)?;

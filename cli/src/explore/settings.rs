@@ -42,6 +42,7 @@ impl Settings {
         let campaign = usual.obeying(variables);
         let rules = Rules {
             latency: options.latency.unwrap_or_default(),
+            faults: options.faults,
             shows_panics: campaign.is_single,
             ..Rules::of(&RunConfig::new(Location::caller(), RunKind::Process))
         };

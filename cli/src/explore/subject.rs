@@ -2,7 +2,11 @@
 
 use std::{path::PathBuf, process::Command};
 
-use interleavings_core::{model::Place, process::Start, report::Invocation};
+use interleavings_core::{
+    model::Place,
+    process::{Role, Serving, Start},
+    report::Invocation,
+};
 use tempfile::TempDir;
 
 use super::libtest::{Listing, Transcript};
@@ -34,9 +38,10 @@ impl Subject<'_> {
         self.test.map_or("main", |test| test.name)
     }
 
-    /// Where the engine begins a run of it.
-    pub fn start(&self) -> Start {
-        if self.test.is_some() { Start::Test } else { Start::Main }
+    /// What the engine is to do in a process of its.
+    pub fn role(&self, sandbox: Option<PathBuf>, serving: Option<Serving>) -> Role {
+        let start = if self.test.is_some() { Start::Test } else { Start::Main };
+        Role { start, sandbox, allowed_hosts: self.program.options.allowed_hosts.clone(), serving }
     }
 
     /// The command that runs it and nothing else.

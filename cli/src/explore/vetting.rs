@@ -16,6 +16,8 @@ use super::{
 const PATIENCE_WITH_UNSEEN: Duration = Duration::from_secs(1);
 /// The same, for a run that is known to have outrun something.
 const PATIENCE_WITH_KNOWN: Duration = Duration::from_secs(5);
+/// The least of it for a run that has met another process. Postgres ends a deadlock after a second.
+const PATIENCE_WITH_SERVER: Duration = Duration::from_secs(3);
 const PATHS_NAMED: usize = 5;
 
 /// What stands in the place of a run that has failed.
@@ -193,6 +195,10 @@ impl Vetting<'_, '_> {
         let could_outrun = !first.result.time.is_zero() || first.account.footprint.has_sockets;
         let patience = match first.account.has_outrun {
             true => PATIENCE_WITH_KNOWN,
+            // A server keeps its own time, by which its keys expire and its waits end.
+            false if first.account.footprint.has_outsiders && !was_paced => {
+                first.result.time.clamp(PATIENCE_WITH_SERVER, 2 * PATIENCE_WITH_KNOWN)
+            }
             false if could_outrun && !was_paced => PATIENCE_WITH_UNSEEN,
             false => return Ok(None),
         };

@@ -47,6 +47,11 @@ pub fn send(message: &Message) {
     }
 }
 
+/// Whether this process makes controlled runs, of which a test has many.
+pub fn is_serving() -> bool {
+    LINE.get().is_some_and(|line| !line.is_watching)
+}
+
 /// Ends whatever a process that was killed has left of its last line.
 pub fn start_new_line() {
     LINE.get().inspect(|line| drop(lock(&line.socket).write_all(b"\n")));

@@ -8,6 +8,7 @@
 
 mod command;
 mod library;
+mod outside;
 mod runtimes;
 mod sys;
 mod threads;

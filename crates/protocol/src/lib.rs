@@ -7,7 +7,7 @@ pub mod hooks;
 mod options;
 mod record;
 
-pub use options::Options;
+pub use options::{NetworkFaults, Options};
 pub use record::{Exploration, Gist, Record, TestId, Verdict};
 
 /// A crate's files, from which the command builds the engine with the user's own compiler.

@@ -1,6 +1,6 @@
 //! What the command tells its own runner, and the harnesses in the tests that it starts.
 
-use std::{collections::BTreeMap, path::PathBuf, time::Duration};
+use std::{collections::BTreeMap, net::IpAddr, path::PathBuf, time::Duration};
 
 /// The command's options. Its `--runs`, `--time` and `--jobs` travel as the usual `INTLV*` variables.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -8,6 +8,10 @@ use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 pub struct Options {
     /// The value of `--latency`.
     pub latency: Option<Duration>,
+    /// The faults that `--faults` asks for.
+    pub faults: NetworkFaults,
+    /// The addresses of the hosts that `--allow-host` names.
+    pub allowed_hosts: Vec<IpAddr>,
     /// Whether `--sandbox` was given.
     pub sandbox: bool,
     /// Whether `--strict` was given, so that a test that would be listed is failed.
@@ -20,6 +24,25 @@ pub struct Options {
     pub records: PathBuf,
     /// The names that each package leaves out, with the workspace's, by the package's name.
     pub skip: BTreeMap<String, Vec<String>>,
+}
+
+/// The things that may go wrong with a run's connections.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct NetworkFaults {
+    /// A read or a write may move fewer bytes than it could.
+    pub short: bool,
+    /// A connection may be reset.
+    pub reset: bool,
+    /// A connection may be closed early.
+    pub close: bool,
+}
+
+impl NetworkFaults {
+    /// Whether anything may go wrong.
+    pub fn are_any(self) -> bool {
+        self != Self::default()
+    }
 }
 
 impl Options {

@@ -21,15 +21,18 @@ const CRATES: [(&str, &Sources); 3] = [
 ];
 
 /// The crates in which a run spends its time. The others compile sooner without optimisation.
-const BUSY_CRATES: [&str; 8] = [
+const BUSY_CRATES: [&str; 11] = [
     "addr2line",
     "adler2",
     "backtrace",
     "gimli",
     "miniz_oxide",
+    "postgres-protocol",
     "rand_chacha",
+    "redis-protocol",
     "rustc-demangle",
     "serde_json",
+    "sha2",
 ];
 
 /// The workspace's files, with the lockfile that the command itself was released with.

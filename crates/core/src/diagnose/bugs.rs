@@ -2,7 +2,7 @@
 //!
 //! One `Err` can have many texts, with an id, a path or the order itself in them. So errors are
 //! also joined when several resemble each other, when a repeat of one has another text, and when
-//! they turn out to have one race.
+//! they turn out to have one race. Under the engine, that last rule holds for panics too.
 
 use std::mem;
 
@@ -47,7 +47,17 @@ impl Group {
     }
 
     fn pair(&self) -> Option<&Pair> {
-        self.wording().and(self.bug.diagnosis.as_ref()?.pair.as_ref())
+        self.bug.diagnosis.as_ref()?.pair.as_ref()
+    }
+
+    /// Whether one race decides both. Either of two lanes may lose it, and fail at a line of its own.
+    fn has_race_of(&self, other: &Self) -> bool {
+        let kind = self.bug.fault.key.kind;
+        let pairs = self.pair().zip(other.pair()).filter(|_| kind == other.bug.fault.key.kind);
+        pairs.is_some_and(|(ours, theirs)| match self.origin.plan {
+            Plan::Aimed(_) if !self.bug.fault.is_hang() => ours.has_lines_of(theirs),
+            _ => kind == FailureKind::Error && ours.is_like(theirs),
+        })
     }
 }
 
@@ -92,8 +102,14 @@ impl Bugs {
             let experimenter = &mut Experimenter::new(runner, origin, target, budget);
             diagnose(experimenter, bug, origin, passing);
             budget -= experimenter.spent();
-            match self.earlier_error_with_the_race_of(index) {
-                Some(earlier) => self.join(earlier, |at, _| at == index),
+            match self.0[..index].iter().position(|earlier| earlier.has_race_of(&self.0[index])) {
+                Some(earlier) => {
+                    let other = &self.0[index].bug.fault;
+                    let note = (other.key.kind != FailureKind::Error)
+                        .then(|| format!("the same race also ends in a {}", other.title()));
+                    self.0[earlier].bug.fault.notes.extend(note);
+                    self.join(earlier, |at, _| at == index);
+                }
                 None => index += 1,
             }
         }
@@ -129,13 +145,6 @@ impl Bugs {
             !is_other && other.wording().is_some_and(|wording| wording.includes(&steady))
         });
         Some(())
-    }
-
-    fn earlier_error_with_the_race_of(&self, index: usize) -> Option<usize> {
-        let pair = self.0[index].pair()?;
-        self.0[..index]
-            .iter()
-            .position(|earlier| earlier.pair().is_some_and(|own| own.is_like(pair)))
     }
 
     /// Moves the later groups that `belongs` picks into the one at `index`.

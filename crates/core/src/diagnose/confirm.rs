@@ -33,7 +33,7 @@ fn long_repeats_agree(
     first: &RecordedRun,
     origin: &Origin,
 ) -> bool {
-    matches!(origin.plan, Plan::Seeded | Plan::Aimed(_))
+    origin.plan.is_seeded()
         && differs_from_origin(experimenter, first, origin).is_none()
         && (1..REPEATS).all(|_| {
             let repeat = experimenter.run(RunRequest::following(origin.seed, origin.plan.clone()));

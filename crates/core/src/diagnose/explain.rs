@@ -30,8 +30,7 @@ pub(super) fn diagnose(
 ) {
     let (repeat, divergence) = confirm::confirm(experimenter, origin);
     let mut divergence = divergence.or_else(|| confirm::recheck_a_pass(experimenter, passed?));
-    let is_seeded = |run: &&Origin| matches!(run.plan, Plan::Seeded | Plan::Aimed(_));
-    let passing_seed = passed.filter(is_seeded).map(|run| run.seed);
+    let passing_seed = passed.filter(|run| run.plan.is_seeded()).map(|run| run.seed);
     let mut found = Explanation::bare(repeat, origin.plan.clone());
     if divergence.is_none() {
         let explained =

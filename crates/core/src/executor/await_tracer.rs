@@ -12,7 +12,8 @@ use std::{
 use super::{
     ids::TaskId,
     neglect::{FutureNews, Futures},
-    routes::{Routes, Wait},
+    routes::Routes,
+    waits::Wait,
 };
 use crate::model::{Access, Action, Chain, LaneId, LaneKey, Map, Place, Set, Site, StepKey, Trace};
 use crate::{source::UserFrames, sync::lock};
@@ -209,7 +210,7 @@ struct TracingWaker {
 
 impl TracingWaker {
     fn duplicate(&self) -> Self {
-        let first_clone = || lock(&self.log).note_clone(lock(&self.routes).note_wait(None));
+        let first_clone = || lock(&self.log).note_clone(lock(&self.routes).note_await());
         Self { cloned_at: Some(self.cloned_at.clone().unwrap_or_else(first_clone)), ..self.clone() }
     }
 
@@ -217,11 +218,13 @@ impl TracingWaker {
         let mut log = lock(&self.log);
         let mut routes = lock(&self.routes);
         if log.woken.is_none() {
-            let yielded = || routes.note_wait(None);
+            let yielded = || routes.note_await().inspect(|wait| wait.note_wake());
             log.woken = Some(self.cloned_at.as_deref().cloned().unwrap_or_else(yielded));
         }
+        self.cloned_at.iter().flat_map(|at| &**at).for_each(|wait| wait.note_wake());
         if !routes.is_step_of(self.task) {
-            routes.note_touch(Access::Wake, None, None);
+            routes.note_touch(Access::Wake, None, None, false);
+            routes.note_ask(Some(self.task));
         }
         drop((log, routes));
         self.inner.wake_by_ref();

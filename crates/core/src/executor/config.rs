@@ -3,9 +3,12 @@
 use std::{sync::Arc, time::Duration};
 
 use futures::future::LocalBoxFuture;
+use interleavings_protocol::NetworkFaults;
 
 use crate::{
-    model::{Briefing, Choices, Conditions, Exits, Fault, Notices, Observed, Site, Survey, Trace},
+    model::{
+        Briefing, Choices, Conditions, Cut, Exits, Fault, Notices, Observed, Site, Survey, Trace,
+    },
     search::{Aim, Lengths, Plan, Search},
 };
 
@@ -43,6 +46,8 @@ pub struct RunConfig {
     pub strict_wakers: bool,
     /// The most virtual time that a wrap's request or reply may take.
     pub latency: Duration,
+    /// What the engine may make go wrong with the run's connections.
+    pub faults: NetworkFaults,
     /// Panics reach the panic hook, as they would with no harness.
     pub shows_panics: bool,
     /// Who makes the runs.
@@ -60,6 +65,7 @@ impl RunConfig {
             allow_task_panics: false,
             strict_wakers: false,
             latency: Duration::ZERO,
+            faults: NetworkFaults::default(),
             shows_panics: false,
             kind,
         }
@@ -97,6 +103,8 @@ pub struct RunRequest {
     pub has_real_date: bool,
     /// The real time that the engine may spend on keeping pace, if there is a limit.
     pub patience: Option<Duration>,
+    /// For a control run, where its connections are reset. It has no other break.
+    pub cuts: Vec<Cut>,
 }
 
 impl RunRequest {

@@ -95,7 +95,8 @@ impl RunView<'_> {
     }
 
     fn tasks_that(&self, is_wanted: impl Fn(&Task) -> bool) -> Vec<TaskId> {
-        let unlisted = [TaskKind::HostQueue, TaskKind::Unshuffled { is_tracked: false }];
+        let unlisted =
+            [TaskKind::HostQueue, TaskKind::Connection, TaskKind::Unshuffled { is_tracked: false }];
         let listed = self.tasks.live().filter(|(_, task)| !unlisted.contains(&task.kind));
         listed.filter(|(_, task)| is_wanted(task)).map(|(id, _)| id).collect()
     }
@@ -184,9 +185,7 @@ impl RunView<'_> {
                 TaskKind::Thread => "thread",
                 _ => "task",
             };
-            let traced = self
-                .tracer
-                .and_then(|tracer| tracer.spawned_at(self.lanes[self.lanes.last_of(id)].key.lane));
+            let traced = self.tracer.and_then(|tracer| tracer.spawned_at(self.lanes.key_of(id)));
             let origin = traced.unwrap_or_else(|| task.site.into());
             let description = Description { kind, origin, waits: waits(id, task) };
             match groups.iter().position(|(listed, _)| *listed == description) {

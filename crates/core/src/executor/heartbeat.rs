@@ -74,8 +74,7 @@ impl Heartbeat {
     pub fn describe_run(&self, request: &RunRequest) {
         self.seed.store(request.seed, Relaxed);
         self.traces_awaits.store(request.traced_polls.is_some(), Relaxed);
-        let script =
-            request.recorded.as_ref().filter(|plan| !matches!(plan, Plan::Seeded | Plan::Aimed(_)));
+        let script = request.recorded.as_ref().filter(|plan| !plan.is_seeded());
         self.is_seeded.store(script.is_none(), Relaxed);
         if let Some(plan) = script {
             *lock(&self.schedule) = match plan {

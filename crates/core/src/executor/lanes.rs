@@ -197,6 +197,11 @@ impl Lanes {
         self.by_task[owner.index()].last
     }
 
+    /// The key of that lane.
+    pub fn key_of(&self, owner: TaskId) -> LaneKey {
+        self[self.last_of(owner)].key.lane
+    }
+
     pub(super) fn last_if_free(&self, owner: TaskId) -> Option<LaneId> {
         Some(self.last_of(owner)).filter(|&last| self[last].state == LaneState::Free)
     }
@@ -287,7 +292,9 @@ impl Lanes {
             site: lane.site,
             origin: lane.origin,
             follows_spawn: self.spawner == Some(lane.owner),
-            gives_way: self.has_tokios_order && [self.stepping, TaskId::BODY].contains(&lane.owner),
+            gives_way: self.has_tokios_order
+                && (lane.action == Action::Send
+                    || [self.stepping, TaskId::BODY].contains(&lane.owner)),
         });
     }
 
@@ -296,7 +303,7 @@ impl Lanes {
     }
 
     /// Has the plain order put the body, and a task that has woken itself, after the others, as
-    /// tokio does.
+    /// tokio does. A request to a server, which is slower than any poll, comes after them too.
     pub fn order_as_tokio_does(&mut self) {
         (self.has_tokios_order, self.stepping) = (true, TaskId::BODY);
     }

@@ -8,6 +8,7 @@
 //! - A **host** is what a run lives in: nothing but a thread, or a tokio runtime.
 
 mod access;
+mod asks;
 mod await_tracer;
 mod callbacks;
 mod clock;
@@ -15,6 +16,7 @@ mod config;
 mod current;
 mod data;
 mod drive;
+mod drops;
 mod gate;
 mod guard;
 mod handover;
@@ -28,6 +30,7 @@ mod lanes;
 mod neglect;
 mod nesting;
 mod panic_hook;
+mod requests;
 mod routes;
 mod run;
 mod runner;
@@ -36,9 +39,11 @@ mod stepping;
 mod stop;
 mod suspension;
 mod tasks;
+mod waits;
 mod waker;
 mod wakers;
 
+pub use asks::AskId;
 pub use callbacks::{CallbackId, Calls};
 pub use clock::CREEP;
 pub use config::{Body, RunConfig, RunKind, RunRequest, RunResult, Runner};
@@ -46,6 +51,7 @@ pub use current::{current, in_run, is_run_at_hand, with_run, with_run_of};
 #[cfg(feature = "temp-dir")]
 pub use data::keep_temp_dirs_in;
 pub use drive::{drive, drop_tasks, run_unhosted};
+pub use drops::TaskEnding;
 pub use gate::Gate;
 pub use guard::guarded;
 pub use handover::Handover;

@@ -2,10 +2,15 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use super::ids::TaskId;
+use super::{
+    asks::{AskId, Asks},
+    drops::{Drops, TaskEnding},
+    ids::TaskId,
+    waits::{Wait, Wrapper},
+};
 use crate::model::{
-    Access, Act, Action, Arrival, Call, Chain, End, LaneKey, Map, Place, Position, Role, Route,
-    Selection, Site, StepKey, Touch, Trace,
+    Access, Act, Action, Arrival, Chain, LaneKey, Map, Position, Role, Route, Selection, Site,
+    StepKey, Touch, Trace,
 };
 use crate::source::{Stack, UserFrames};
 
@@ -15,8 +20,6 @@ const MAX_STACKS: usize = 100;
 const SPARE_STACKS: usize = 2_000;
 /// Of one step's waits, the last few are kept.
 const MAX_WAITS: usize = 4;
-/// An await this few lines after a wrapper is taken to be in the same function.
-const LONGEST_EXPRESSION: u32 = 10;
 
 /// What the code that is running is about to do, or has just done.
 #[derive(Clone, Copy, Debug)]
@@ -27,7 +30,17 @@ pub enum Here {
         address: usize,
         /// Whether the code writes there.
         is_write: bool,
+        /// Whether it may only be cloning or dropping an `Arc`.
+        may_count_references: bool,
     },
+    /// The code wakes or aborts this task.
+    Ask(TaskId),
+    /// The timeout from this line has fired.
+    Timeout(Site),
+    /// The code has found a connection closed or reset.
+    Disconnect,
+    /// The future of the stepping task is dropped.
+    EndOfTask(TaskEnding),
     /// The code does something else that another task could notice.
     Act,
     /// The code has passed a place to stop, and is about to do such a thing.
@@ -56,43 +69,13 @@ pub enum Here {
     Postponed(StepKey),
 }
 
-/// The line and the kind of one of the library's wrappers.
-pub(super) struct Wrapper {
-    pub place: Place,
-    pub end: End,
-}
-
-/// Where a task stopped, or gave its waker away.
-pub(super) struct Wait {
-    stack: Stack,
-    wrapper: Option<Wrapper>,
-}
-
-impl Wait {
-    pub fn chain(&self, frames: &UserFrames) -> Option<Chain> {
-        let chain = frames.chain(&self.stack);
-        let Some(Wrapper { place, end }) = &self.wrapper else { return chain };
-        // Without debug info, the wrapper's own line is still known.
-        let mut chain = Chain { end: *end, ..chain.unwrap_or_else(|| place.clone().into()) };
-        // A wrapper need not be awaited where it is made.
-        if chain.own_places().all(|own| own != place) {
-            let awaited = chain.lead();
-            let lines_on = awaited.place.line.checked_sub(place.line);
-            let is_near = awaited.place.file == place.file
-                && lines_on.is_some_and(|lines| lines <= LONGEST_EXPRESSION);
-            let function = if is_near { awaited.function.clone() } else { String::new() };
-            chain.calls.insert(chain.lead, Call { function, ..place.clone().into() });
-        }
-        Some(chain)
-    }
-}
-
 enum Note {
     Wait(Arc<Wait>),
     Touch {
         access: Access,
         object: Option<usize>,
         stop: Option<Arrival>,
+        may_count_references: bool,
         stack: Stack,
     },
     Act(Option<Arrival>, Stack),
@@ -101,8 +84,18 @@ enum Note {
     Selection {
         select: Site,
         line: u32,
-        dropped: Vec<Arc<Wait>>,
     },
+    Statement {
+        text: String,
+        writer: Option<AskId>,
+    },
+}
+
+/// A step's task, and the first ask that came too late to be the reason for the step.
+#[derive(Clone, Copy)]
+struct Beginning {
+    task: TaskId,
+    next_ask: AskId,
 }
 
 #[derive(Default)]
@@ -124,16 +117,23 @@ pub(super) struct Routes {
     choices: Map<usize, Stack>,
     /// Numbers the addresses, which differ from run to run, in the order met.
     objects: Map<usize, usize>,
+    asks: Asks,
+    beginnings: Map<StepKey, Beginning>,
+    drops: Drops,
 }
 
 impl Routes {
     pub fn begin_step(&mut self, key: StepKey, task: TaskId) {
         (self.current, self.last_wait) = (Some((key, task)), None);
+        if self.beginnings.len() < Trace::LIMIT {
+            self.beginnings.insert(key, Beginning { task, next_ask: self.asks.next_id() });
+        }
     }
 
     pub fn begin_poll(&mut self, is_watched: bool) {
         self.waits_left = if is_watched { MAX_STACKS } else { 0 };
         self.touches_left = self.waits_left;
+        self.current.filter(|_| !is_watched).inspect(|&(_, task)| self.drops.forget(task));
     }
 
     pub fn is_watching(&self) -> bool {
@@ -147,10 +147,37 @@ impl Routes {
     /// Takes the stack of a wait. Gives `None` in a poll that is not watched.
     pub fn note_wait(&mut self, wrapper: Option<Wrapper>) -> Option<Arc<Wait>> {
         self.waits_left = self.waits_left.checked_sub(1)?;
-        let wait = Arc::new(Wait { stack: Stack::here(), wrapper });
+        let wait = Arc::new(Wait::here(wrapper));
         self.notes.entry(self.current?.0).or_default().push(Note::Wait(Arc::clone(&wait)));
         self.last_wait = Some(Arc::clone(&wait));
         Some(wait)
+    }
+
+    /// The same, for a future that gives its waker away.
+    pub fn note_await(&mut self) -> Option<Arc<Wait>> {
+        let (wait, (key, task)) = (self.note_wait(None)?, self.current?);
+        self.drops.note_await(task, key, Arc::clone(&wait));
+        Some(wait)
+    }
+
+    /// The stepping task gives work to `asked`, or else to a server.
+    pub fn note_ask(&mut self, asked: Option<TaskId>) -> Option<AskId> {
+        let (by, is_watched) = (self.current?.1, self.is_watching());
+        Some(self.asks.add(by, asked, is_watched))
+    }
+
+    pub fn note_statement(&mut self, text: &str, writer: Option<AskId>) {
+        if let Some((key, _)) = self.current {
+            let text = text.to_owned();
+            self.notes.entry(key).or_default().push(Note::Statement { text, writer });
+        }
+    }
+
+    /// Tells `note` of the step that is under way, if that is watched.
+    pub fn note_for_drops(&mut self, note: impl FnOnce(&mut Drops, TaskId, StepKey)) {
+        if let Some((key, task)) = self.current.filter(|_| self.is_watching()) {
+            note(&mut self.drops, task, key);
+        }
     }
 
     /// The step `key` will go on from here, and not from a gate that was given up before it.
@@ -169,11 +196,17 @@ impl Routes {
     }
 
     /// `stop` is where the step could have been stopped just before this touch.
-    pub fn note_touch(&mut self, access: Access, address: Option<usize>, stop: Option<Arrival>) {
+    pub fn note_touch(
+        &mut self,
+        access: Access,
+        address: Option<usize>,
+        stop: Option<Arrival>,
+        may_count_references: bool,
+    ) {
         self.note_with_stack(|objects, stack| {
             let next = objects.len();
             let object = address.map(|address| *objects.entry(address).or_insert(next));
-            Note::Touch { access, object, stop, stack }
+            Note::Touch { access, object, stop, may_count_references, stack }
         });
     }
 
@@ -211,8 +244,8 @@ impl Routes {
         let mut waits = self.branches.remove(&(task, select)).unwrap_or_default();
         waits.remove(&index);
         if self.waits_left > 0 {
-            let dropped = waits.into_values().collect();
-            self.notes.entry(key).or_default().push(Note::Selection { select, line, dropped });
+            self.drops.note_select(key, select, waits.into_values());
+            self.notes.entry(key).or_default().push(Note::Selection { select, line });
         }
     }
 
@@ -249,21 +282,41 @@ impl Routes {
             last_in_lane.extend(start.map(|start| (step.lane, start)));
             let from = start.and_then(|start| start.chain(frames));
             let is_plain = start.is_some_and(|start| start.wrapper.is_none());
-            if let Some(place) = from.iter().flat_map(Chain::own_places).next().filter(|_| is_plain)
-            {
+            let spawned = self.spawn_of(step.key.lane, frames);
+            let mut route = Route { from, spawned, ..self.route_of(step.key, frames) };
+            let asker = || self.asker_of(step.key, frames);
+            route.drops = self.drops.of_step(step.key, frames, asker);
+            if route.statement.is_none() && !route.has_own_lines() {
+                route.on_behalf_of = asker();
+            }
+            let own = route.on_behalf_of.iter().chain(route.from.iter().filter(|_| is_plain));
+            if let Some(place) = own.flat_map(Chain::own_places).next() {
                 step.place = place.clone();
             }
-            let spawned = self.spawn_of(step.key.lane, frames);
-            step.route = Route { from, spawned, ..self.route_of(step.key, frames) };
+            step.route = route;
         }
         for (index, departure) in trace.departures.iter_mut().enumerate() {
             let Position { key, kind, .. } = departure.position;
             // Choices with these roles take effect where the lane's next step begins.
             let is_ahead = matches!(kind.role(), Role::AtOnce | Role::Delay | Role::Stall);
             let ahead = || self.starts.get(&key).filter(|_| is_ahead)?.chain(frames);
-            departure.chain =
-                self.choices.get(&index).and_then(|stack| frames.chain(stack)).or_else(ahead);
+            let own = self.choices.get(&index).and_then(|stack| frames.chain(stack));
+            departure.chain = own.or_else(ahead);
+            if kind.is_network_fault() && !departure.chain.iter().any(Chain::has_own_lines) {
+                // The fault came as the step ended, or in a task that works for another.
+                let route = trace.steps[..departure.steps_before].last().map(|step| &step.route);
+                let known = route.and_then(|it| {
+                    it.on_behalf_of.as_ref().or(it.waits.iter().rfind(|wait| wait.has_own_lines()))
+                });
+                departure.chain = known.cloned().or(departure.chain.take());
+            }
         }
+    }
+
+    /// The last call of the user's that gave work to the task of the step `key`.
+    fn asker_of(&self, key: StepKey, frames: &UserFrames) -> Option<Chain> {
+        let Beginning { task, next_ask } = *self.beginnings.get(&key)?;
+        Some(self.asks.last_to(task, next_ask, frames)?.chain)
     }
 
     fn route_of(&self, key: StepKey, frames: &UserFrames) -> Route {
@@ -274,20 +327,23 @@ impl Routes {
                     let chain = wait.chain(frames);
                     route.waits.extend(chain.filter(|chain| !route.waits.contains(chain)));
                 }
-                &Note::Selection { select, line, ref dropped } => {
-                    let select = Place::from(select);
-                    let chains = dropped.iter().filter_map(|wait| wait.chain(frames));
-                    // A branch that waits in the `select!` itself has nothing of the user's under
-                    // way.
-                    let dropped = chains.filter(|chain| chain.lead().place != select).collect();
-                    route.selections.push(Selection { select, line, dropped });
+                &Note::Selection { select, line } => {
+                    route.selections.push(Selection { select: select.into(), line });
                 }
-                &Note::Touch { access, object, stop, ref stack } => {
+                Note::Statement { text, writer } => {
+                    route.statement = Some(text.clone());
+                    route.on_behalf_of = writer.and_then(|ask| self.asks.behind(ask, frames));
+                }
+                &Note::Touch { access, object, stop, may_count_references, ref stack } => {
                     let Some(chain) = frames.chain(stack) else { continue };
                     route
                         .acts
                         .iter_mut()
                         .for_each(|it| it.push(Act { chain: chain.clone(), stop }));
+                    // Every call into a pool clones or drops its handle, and that is not the race.
+                    if may_count_references && chain.calls[0].dependency.is_some() {
+                        continue;
+                    }
                     let touch = Touch { access, object, is_contested: false, chain };
                     route.touches.extend(Some(touch).filter(|it| !route.touches.contains(it)));
                 }

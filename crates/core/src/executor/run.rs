@@ -8,6 +8,7 @@ use super::{
     clock::Clock,
     config::{RunConfig, RunRequest, RunResult},
     data::TestData,
+    drops::Drops,
     heartbeat::Heartbeat,
     host::HostState,
     ids::{RunId, TaskId, Token, WakerId},
@@ -241,9 +242,18 @@ impl Run {
     pub fn note_calls(&mut self, here: Here) {
         let Some(tracer) = &self.tracer else { return };
         match here {
-            Here::Touch { address, is_write } => {
+            Here::Touch { address, is_write, may_count_references } => {
                 let access = if is_write { Access::Write } else { Access::Read };
-                tracer.routes().note_touch(access, Some(address), self.last_arrival());
+                let stop = self.last_arrival();
+                tracer.routes().note_touch(access, Some(address), stop, may_count_references);
+            }
+            Here::Ask(task) => _ = tracer.routes().note_ask(Some(task)),
+            Here::Timeout(site) => {
+                tracer.routes().note_for_drops(|it, task, key| it.note_timeout(task, key, site));
+            }
+            Here::Disconnect => tracer.routes().note_for_drops(Drops::note_disconnect),
+            Here::EndOfTask(ending) => {
+                tracer.routes().note_for_drops(|it, task, key| it.note_end(task, key, ending));
             }
             Here::Act => tracer.routes().note_act(None),
             Here::Gap => tracer.routes().note_act(self.last_arrival()),

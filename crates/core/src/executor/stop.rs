@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{routes::Wrapper, run::Run};
+use super::{run::Run, waits::Wrapper};
 use crate::{
     model::{Action, ChoiceKind, End, LaneId, Site},
     search::LATENCY_LEVELS,

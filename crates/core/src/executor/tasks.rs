@@ -32,6 +32,8 @@ pub enum TaskKind {
     HostQueue,
     /// A thread or a blocking job, under the engine.
     Thread,
+    /// Stands for a connection to a server in another process. Each of its steps sends one request.
+    Connection,
 }
 
 impl TaskKind {

@@ -114,6 +114,11 @@ impl Chain {
         pairs.filter(|pair| pair[0].function != pair[1].function).map(|pair| &pair[1])
     }
 
+    /// Whether any of the calls is the user's.
+    pub fn has_own_lines(&self) -> bool {
+        self.own_places().next().is_some()
+    }
+
     /// The user's lines, innermost first.
     pub fn own_places(&self) -> impl Iterator<Item = &Place> {
         self.calls.iter().filter(|call| call.dependency.is_none()).map(|call| &call.place)
@@ -188,14 +193,42 @@ pub struct Selection {
     pub select: Place,
     /// The line of the branch that won.
     pub line: u32,
-    /// Where the other branches had got to, if they had begun.
-    pub dropped: Vec<Chain>,
+}
+
+/// A future of the user's that was dropped before its end.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Dropped {
+    /// The awaits that it had come to. They leave out the callers that went on.
+    pub wait: Chain,
+    /// What dropped it.
+    pub by: Dropper,
+}
+
+/// What can drop a future midway.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub enum Dropper {
+    /// The timeout at this line fired.
+    Timeout(Place),
+    /// Another branch of the `select!` at this line won.
+    Select(Place),
+    /// Its task was aborted, from this line if that is known.
+    Abort(Option<Place>),
+    /// Its task ended, having found a connection closed.
+    Disconnect,
+    /// Its task, which another crate had spawned, ended for some other reason.
+    EndOfTask,
 }
 
 /// Where a step was in the program, from its start to its end.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Route {
+    /// For a step that has none of the user's lines, the call that gave its task the work.
+    pub on_behalf_of: Option<Chain>,
+    /// What the step sent to a server, as a report may show it.
+    pub statement: Option<String>,
     /// The wait that the step went on from.
     pub from: Option<Chain>,
     /// The calls that spawned its task, if the spawn's own line is in another crate.
@@ -208,6 +241,8 @@ pub struct Route {
     pub waits: Vec<Chain>,
     /// The `select!`s that ended in the step.
     pub selections: Vec<Selection>,
+    /// The futures that the step dropped midway.
+    pub drops: Vec<Dropped>,
 }
 
 impl Route {
@@ -215,8 +250,8 @@ impl Route {
     pub fn focus(&self) -> Option<&Chain> {
         let contested = self.touches.iter().find(|touch| touch.is_contested);
         let touched = || self.touches.first().map(|touch| &touch.chain);
-        let focus = contested.map(|touch| &touch.chain).or(self.from.as_ref());
-        focus.or_else(touched).or(self.waits.first())
+        let focus = self.on_behalf_of.as_ref().or(contested.map(|touch| &touch.chain));
+        focus.or(self.from.as_ref()).or_else(touched).or(self.waits.first())
     }
 
     pub(crate) fn chains_mut(&mut self) -> impl Iterator<Item = &mut Chain> {
@@ -226,7 +261,13 @@ impl Route {
             .chain(&mut self.spawned)
             .chain(touches)
             .chain(&mut self.waits)
-            .chain(self.selections.iter_mut().flat_map(|selection| &mut selection.dropped))
+            .chain(&mut self.on_behalf_of)
+    }
+
+    /// Whether the step has come to any of the user's lines.
+    pub(crate) fn has_own_lines(&self) -> bool {
+        let touched = self.touches.iter().map(|touch| &touch.chain);
+        self.from.iter().chain(touched).chain(&self.waits).any(Chain::has_own_lines)
     }
 }
 

@@ -47,6 +47,14 @@ pub enum ChoiceKind {
     SideBySide = 17,
     /// Whether a thread that yields, or that seems to spin, goes on although others could run.
     KeepTurn = 18,
+    /// Whether a read from a connection gives only a part of what has come, and how large a part.
+    ShortRead = 19,
+    /// The same, for a write.
+    ShortWrite = 20,
+    /// Whether a connection is reset.
+    Reset = 21,
+    /// Whether a connection is closed early.
+    EarlyClose = 22,
     /// A kind that only tests ask, to check that a new kind shifts no other draw.
     #[cfg(test)]
     Example = 255,
@@ -66,6 +74,8 @@ pub enum Role {
     Split,
     /// Work is dropped, and may be tried again.
     Abandon,
+    /// A connection breaks. Unlike a drop, that is nothing that a correct program can wait for.
+    Break,
     /// The program goes another way. No answer is more natural than the next, so a loop may wait
     /// for any of them.
     Branch,
@@ -76,9 +86,13 @@ pub enum Role {
 impl Role {
     /// Whether enough answers with this role can keep a correct program from ending.
     pub fn is_setback(self) -> bool {
-        matches!(self, Self::Delay | Self::Stall | Self::Split | Self::Abandon)
+        matches!(self, Self::Delay | Self::Stall | Self::Split | Self::Abandon | Self::Break)
     }
 }
+
+const SHORT_CHANCES: &[u64] = &[0, 0, 30, 150, 500];
+/// A run has few breaks, so only a low chance leaves any for the end of a long one.
+const BREAK_CHANCES: &[u64] = &[0, 0, 0, 2, 8, 25, 60, 150];
 
 #[derive(Clone, Copy)]
 pub struct Properties {
@@ -98,7 +112,7 @@ pub struct Properties {
 impl ChoiceKind {
     #[rustfmt::skip]
     pub(crate) fn properties(self) -> Properties {
-        use Role::{Abandon, AtOnce, Branch, Delay, Neutral, Split, Stall};
+        use Role::{Abandon, AtOnce, Branch, Break, Delay, Neutral, Split, Stall};
         let row = |role, effects| Properties { role, effects, located: None, chances: &[], has_line: true };
         match self {
             Self::Next | Self::Settler => row(Neutral, &[]),
@@ -148,6 +162,22 @@ impl ChoiceKind {
                 has_line: false,
                 ..row(Neutral, &["the runtime's tasks run side by side, as they would on more threads"])
             },
+            Self::ShortRead => Properties {
+                chances: SHORT_CHANCES,
+                ..row(Split, &["the read at {place} gives only a part of what has come"])
+            },
+            Self::ShortWrite => Properties {
+                chances: SHORT_CHANCES,
+                ..row(Split, &["the write at {place} takes only a part of its bytes"])
+            },
+            Self::Reset => Properties {
+                chances: BREAK_CHANCES,
+                ..row(Break, &["the connection is reset at {place}"])
+            },
+            Self::EarlyClose => Properties {
+                chances: BREAK_CHANCES,
+                ..row(Break, &["the connection is closed early at {place}"])
+            },
             #[cfg(test)]
             Self::Example => Properties { chances: &[100, 900], ..row(Stall, &[]) },
         }
@@ -156,6 +186,11 @@ impl ChoiceKind {
     /// What an answer other than the plain one does to a run.
     pub fn role(self) -> Role {
         self.properties().role
+    }
+
+    /// Whether it is one of the things that `--faults` makes go wrong.
+    pub fn is_network_fault(self) -> bool {
+        matches!(self, Self::ShortRead | Self::ShortWrite | Self::Reset | Self::EarlyClose)
     }
 
     /// What `answer` did at `place`. `None` where the steps themselves show it.

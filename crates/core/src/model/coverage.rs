@@ -22,11 +22,18 @@ pub struct Notices {
     pub failed_after_time_passed: bool,
     /// The run used its host's I/O, or tried to.
     pub uses_io: bool,
+    /// The run spoke to a server whose protocol it does not know, and so guessed where replies end.
+    pub guesses_replies: bool,
+    /// The run could not ask a server whether a slow request was waiting for another.
+    pub guesses_waits: bool,
+    /// The run was ended, since it was about to reach another host.
+    pub reaches_other_host: bool,
 }
 
 impl Notices {
+    /// Adds what `other` has noticed.
     #[inline]
-    pub(crate) fn merge(&mut self, other: Self) {
+    pub fn merge(&mut self, other: Self) {
         self.foreign_wake |= other.foreign_wake;
         self.unshuffled_tasks |= other.unshuffled_tasks;
         self.unstoppable_tasks |= other.unstoppable_tasks;
@@ -34,6 +41,9 @@ impl Notices {
         self.seeded_data |= other.seeded_data;
         self.failed_after_time_passed |= other.failed_after_time_passed;
         self.uses_io |= other.uses_io;
+        self.guesses_replies |= other.guesses_replies;
+        self.guesses_waits |= other.guesses_waits;
+        self.reaches_other_host |= other.reaches_other_host;
     }
 }
 

@@ -1,10 +1,10 @@
-//! The ways out of the user's `select!`s and timeouts, and which of them were taken.
+//! The ways out of the user's `select!`s, timeouts and connections, and which of them were taken.
 
 use std::collections::BTreeMap;
 
 use super::place::Place;
 
-/// One way in which a `select!` or a timeout can end.
+/// One way in which a `select!`, a timeout or a connection can end.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Exit {
@@ -17,6 +17,27 @@ pub enum Exit {
     },
     /// The timeout at this line fires.
     Timeout(Place),
+    /// Something goes wrong with a connection. It counts as taken wherever `--faults` is given.
+    Fault,
+}
+
+impl Exit {
+    /// Says that no run took it, and what would.
+    pub fn sentence(&self) -> String {
+        match self {
+            Self::Branch { select, line } => format!(
+                "The branch at line {line} of the `select!` at {select} never won. If it waits for \
+                 a timer, `--latency` with a longer time than that would reach it."
+            ),
+            Self::Timeout(place) => format!(
+                "The timeout at {place} never fired. `--latency` with a longer time than its own \
+                 would reach it."
+            ),
+            Self::Fault => "Nothing went wrong with the test's connections. `--faults` would try \
+                            short reads and writes, resets and early closes."
+                .to_owned(),
+        }
+    }
 }
 
 /// The exits that one run or a whole campaign came to, and whether each was ever taken.
@@ -54,16 +75,6 @@ impl Exits {
     /// each that was not. The sentences of taken exits cancel the same ones from other tests.
     pub fn sentences(&self, were_taken: bool) -> Vec<String> {
         let listed = self.0.iter().filter(|&(_, &is_taken)| is_taken == were_taken);
-        let sentence = |(exit, _): (&Exit, _)| match exit {
-            Exit::Branch { select, line } => format!(
-                "The branch at line {line} of the `select!` at {select} never won. If it waits for \
-                 a timer, `--latency` with a longer time than that would reach it."
-            ),
-            Exit::Timeout(place) => format!(
-                "The timeout at {place} never fired. `--latency` with a longer time than its own \
-                 would reach it."
-            ),
-        };
-        listed.map(sentence).collect()
+        listed.map(|(exit, _)| exit.sentence()).collect()
     }
 }

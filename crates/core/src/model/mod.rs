@@ -5,6 +5,7 @@ mod chain;
 mod choice_kind;
 mod conditions;
 mod coverage;
+mod cut;
 mod departure;
 mod error_text;
 mod exits;
@@ -22,10 +23,13 @@ pub use fault::FailureKind;
 pub use schedule::{ParseScheduleError, Schedule};
 
 pub use briefing::{Briefing, Learned, Observed, OpeningRun};
-pub use chain::{Access, Act, Arrival, Call, Chain, Dependency, End, Route, Selection, Touch};
+pub use chain::{
+    Access, Act, Arrival, Call, Chain, Dependency, Dropped, Dropper, End, Route, Selection, Touch,
+};
 pub use choice_kind::{ChoiceKind, Role};
 pub use conditions::Conditions;
 pub use coverage::{ConflictCoverage, Coverage, Notices};
+pub use cut::Cut;
 pub use departure::{Departure, Position};
 pub use error_text::{Wording, without_backtrace};
 pub use exits::{Exit, Exits};

@@ -79,6 +79,8 @@ pub enum Action {
     Tokio,
     /// A poll that was stopped or blocked midway goes on.
     Resume,
+    /// A request reaches a server in another process, which answers it.
+    Send,
 }
 
 impl Action {
@@ -97,6 +99,7 @@ impl Action {
             Self::Cancel => "cancelled",
             Self::Resume => "goes on",
             Self::Tokio => "tokio's round",
+            Self::Send => "request",
         }
     }
 }
@@ -156,13 +159,17 @@ impl Step {
 
     /// The calls from which the step went on, or else the step's own line.
     pub fn start(&self) -> Chain {
-        let known = self.route.from.as_ref().or(self.route.spawned.as_ref());
+        let Route { on_behalf_of, from, spawned, .. } = &self.route;
+        let known = on_behalf_of.as_ref().or(from.as_ref()).or(spawned.as_ref());
         known.cloned().unwrap_or_else(|| self.place.clone().into())
     }
 
     /// Says what the step does, as in `request "load user"`, with the label cut to `longest`
     /// characters.
     pub fn what(&self, longest: usize) -> String {
+        if let Some(statement) = &self.route.statement {
+            return format!("`{}`", excerpt(statement, longest));
+        }
         match &self.label {
             Some(label) => format!("{} \"{}\"", self.action.name(), excerpt(label, longest)),
             None if self.action == Action::Tokio && self.route.focus().is_some() => {
@@ -177,6 +184,9 @@ impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (lane, what) = (self.lane, self.what(100));
         let from = self.start();
+        if let Some(statement) = &self.route.statement {
+            return write!(f, "the server runs `{statement}` from {}", from.lead());
+        }
         match self.route.focus().filter(|to| to.lead().place != from.lead().place) {
             Some(to) if self.action == Action::Tokio => {
                 write!(f, "{lane} runs up to {to} ({what})")

@@ -19,6 +19,8 @@ pub enum Interest {
     Major,
     /// It is between two branches of a `select!`. There are few of these, and many races.
     Branching,
+    /// It is a request to a server in another process. A service has most of its races there.
+    Request,
 }
 
 /// How one lane came to one context.

@@ -8,6 +8,8 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
+use crate::model::Cut;
+
 /// The facts by which the command tells the test's failures from those of its own making.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Account {
@@ -21,6 +23,28 @@ pub struct Account {
     pub task_ends: TaskEnds,
     /// What the run touched that outlasts it.
     pub footprint: Footprint,
+    /// What became of the connections that the run has broken.
+    pub breaks: Breaks,
+    /// What a report of the run's failure should add, a sentence each.
+    pub notes: Vec<String>,
+}
+
+/// The resets and early closes of a run.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Breaks {
+    /// How far each broken connection got.
+    pub cuts: Vec<Cut>,
+    /// Whose code was the first to panic after the first of them.
+    pub first_panic: Option<Code>,
+}
+
+/// Whose a line of code is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Code {
+    /// It exists only for tests, which may well panic on an error.
+    Tests,
+    /// It would run in production.
+    Program,
 }
 
 /// How the tasks of a run ended while the test still wanted them. Lines are known by their digests.

@@ -5,8 +5,9 @@
 //! It sends [`Message`]s. If it serves runs, it is sent a [`RunRequest`](crate::executor::RunRequest)
 //! for each, and a request with no briefing keeps the last one.
 
-use std::{path::PathBuf, time::Duration};
+use std::{net::IpAddr, path::PathBuf, time::Duration};
 
+use interleavings_protocol::NetworkFaults;
 use serde::{Deserialize, Serialize};
 
 use super::account::Account;
@@ -25,6 +26,8 @@ pub struct Role {
     /// sandbox, and the ordinary run enters one before `main`. A failure to do so is sent as
     /// `Refused`.
     pub sandbox: Option<PathBuf>,
+    /// The other hosts that the test may reach in every run.
+    pub allowed_hosts: Vec<IpAddr>,
     /// What the runs to be served share. It is `None` for the ordinary run, in which the engine
     /// only watches.
     pub serving: Option<Serving>,
@@ -68,6 +71,8 @@ pub struct Rules {
     pub strict_wakers: bool,
     /// The most virtual time that a wrap's request or reply may take.
     pub latency: Duration,
+    /// What may go wrong with a run's connections.
+    pub faults: NetworkFaults,
     /// Whether panics reach the panic hook.
     pub shows_panics: bool,
 }
@@ -75,31 +80,28 @@ pub struct Rules {
 impl Rules {
     /// The rules that `config` has.
     pub fn of(config: &RunConfig) -> Self {
-        let RunConfig {
-            search,
-            max_steps,
-            allow_task_panics,
-            strict_wakers,
-            latency,
-            shows_panics,
-            ..
-        } = *config;
-        Self { search, max_steps, allow_task_panics, strict_wakers, latency, shows_panics }
+        Self {
+            search: config.search,
+            max_steps: config.max_steps,
+            allow_task_panics: config.allow_task_panics,
+            strict_wakers: config.strict_wakers,
+            latency: config.latency,
+            faults: config.faults,
+            shows_panics: config.shows_panics,
+        }
     }
 
     /// The settings of a run that follows these rules.
     pub fn config(self, site: Site, kind: RunKind) -> RunConfig {
-        let Self { search, max_steps, allow_task_panics, strict_wakers, latency, shows_panics } =
-            self;
-        let defaults = RunConfig::new(site, kind);
         RunConfig {
-            search,
-            max_steps,
-            allow_task_panics,
-            strict_wakers,
-            latency,
-            shows_panics,
-            ..defaults
+            search: self.search,
+            max_steps: self.max_steps,
+            allow_task_panics: self.allow_task_panics,
+            strict_wakers: self.strict_wakers,
+            latency: self.latency,
+            faults: self.faults,
+            shows_panics: self.shows_panics,
+            ..RunConfig::new(site, kind)
         }
     }
 }
@@ -147,6 +149,10 @@ pub enum Sighting {
     /// The test calls a function of the library's that panics outside a run, so this run proves
     /// nothing.
     NeedsRun,
+    /// The test makes or accepts a TCP or Unix connection.
+    Connection,
+    /// The test reaches this host, which is not this one and is not allowed.
+    OtherHost(IpAddr),
 }
 
 /// What the engine knows of a run that is over.

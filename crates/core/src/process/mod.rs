@@ -9,5 +9,5 @@ pub mod output;
 pub mod sandbox;
 pub mod wire;
 
-pub use account::{Account, Footprint, TaskEnds};
+pub use account::{Account, Breaks, Code, Footprint, TaskEnds};
 pub use messages::{Ended, Message, Role, Rules, Serving, Sighting, Start};

@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use super::{Diagnosis, Pair, lane_names::lane_title, window::Window};
+use super::{Diagnosis, Pair, dropped::UnusualDrop, lane_names::lane_title, window::Window};
 use crate::model::{
     Access, Action, Call, Chain, ChoiceKind, Departure, End, Neglect, Place, Role, Selection, Step,
     Touch, Trace,
@@ -30,8 +30,19 @@ impl Conclusions {
     /// Puts `diagnosis` into words. `gap` goes between the two steps of a race.
     pub fn of(diagnosis: &Diagnosis, has_engine: bool, gap: &str) -> Self {
         let mut conclusions = Self::default();
+        let (needed_drop, other_drop) = match UnusualDrop::of(diagnosis) {
+            Some(unusual) if unusual.is_needed => (Some(unusual), None),
+            other => (None, other),
+        };
+        needed_drop.inspect(|&unusual| conclusions.describe_drop(unusual));
+        conclusions.describe_faults(diagnosis);
+        // What a drop or a fault sets off in other crates is no race that the user could mend.
+        let is_explained = !conclusions.sentences.is_empty();
+        let is_users = |pair: &&Pair| pair.steps().iter().all(|it| it.focus().has_own_lines());
         conclusions.describe_neglect(diagnosis);
-        if let Some(pair @ Pair { first, second }) = &diagnosis.pair {
+        if let Some(pair @ Pair { first, second }) =
+            diagnosis.pair.as_ref().filter(|pair| !is_explained || is_users(pair))
+        {
             conclusions.sentences.push(format!("It fails when {first}{gap}before {second}."));
             conclusions.sentences.push("With these two swapped, the run passes.".to_owned());
             for (step, when) in [(first, "first"), (second, "too late")] {
@@ -44,20 +55,21 @@ impl Conclusions {
             }
         }
         conclusions.describe_stop(diagnosis);
+        other_drop.inspect(|&unusual| conclusions.describe_drop(unusual));
         conclusions.describe_select(diagnosis);
         conclusions.describe_timeout(diagnosis).or_else(|| conclusions.describe_hold_up(diagnosis));
         for need in &diagnosis.needs {
-            if need.is_stop() && need.chain.is_some() {
-                // `describe_stop` has a sentence for this choice.
+            if need.is_stop() && need.chain.is_some() || need.position.kind.is_network_fault() {
+                // These choices have had their sentences.
                 continue;
             }
             let effect = need.effect().unwrap_or_default();
             conclusions.sentences.push(format!("The run passes without this choice: {effect}."));
-            if need.position.kind.properties().has_line {
+            if need.position.kind.properties().has_line && needed_drop.is_none() {
                 conclusions.annotate(&need.focus(), "the choice takes effect here".to_owned());
             }
         }
-        if diagnosis.pair.is_none() {
+        if diagnosis.pair.is_none() && !is_explained {
             conclusions
                 .sentences
                 .push("No single pair of steps was found to decide it.".to_owned());
@@ -73,6 +85,23 @@ impl Conclusions {
             conclusions.sentences.push(early.to_owned());
         }
         conclusions
+    }
+
+    fn describe_drop(&mut self, unusual: UnusualDrop<'_>) {
+        self.sentences.push(unusual.sentence());
+        self.annotate_lead(&unusual.dropped.wait, "the future is dropped at this await".to_owned());
+        if let Some(place) = unusual.dropper() {
+            self.annotate_lead(&place.clone().into(), "this drops it".to_owned());
+        }
+    }
+
+    /// Names what has to go wrong with the run's connections.
+    fn describe_faults(&mut self, diagnosis: &Diagnosis) {
+        for fault in diagnosis.network_faults().take(MOST_LISTED) {
+            let effect = fault.effect().unwrap_or_default();
+            self.sentences.push(format!("It fails when {effect}."));
+            self.annotate_lead(&fault.focus(), "the fault comes here".to_owned());
+        }
     }
 
     /// Names the futures that only the failing run leaves unpolled.
@@ -201,22 +230,17 @@ impl Conclusions {
             needs.any(|need| need.position.kind == ChoiceKind::Select && need.place == one.select)
                 || stops.any(|stop| stop.focus().lead().place == one.select)
         };
-        let Selection { select, line, dropped } = extra
-            .clone()
-            .find(|one| !one.dropped.is_empty())
-            .or_else(|| extra.find(|one| is_by_choice(one)))?;
-        let mut sentence = format!("The `select!` at {select} takes the branch at line {line}");
+        let unusual = UnusualDrop::of(diagnosis);
+        let has_dropped =
+            |one: &Selection| unusual.and_then(|it| it.dropper()) == Some(&one.select);
+        let Selection { select, line } = extra.find(|one| has_dropped(one) || is_by_choice(one))?;
+        self.sentences.push(format!("The `select!` at {select} takes the branch at line {line}."));
         let call = Call::from(Place { line: *line, ..select.clone() });
         self.annotations.push(Annotation {
             call,
             label: "this branch wins".to_owned(),
             runs_on: false,
         });
-        if let Some(chain) = dropped.first() {
-            sentence += &format!(", and drops a future that had got as far as {chain}");
-            self.annotate_lead(chain, "a future is dropped here".to_owned());
-        }
-        self.sentences.push(sentence + ".");
         Some(())
     }
 

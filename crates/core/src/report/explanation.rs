@@ -5,6 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use super::{
     Diagnosis, Failure,
     conclusions::Conclusions,
+    dropped::UnusualDrop,
     snippet::Sources,
     table::{Room, Table, involved_lanes},
 };
@@ -54,9 +55,15 @@ impl Failure {
         format!("{}: {}", self.bug.fault.title(), self.gist())
     }
 
-    /// The two lines that raced in one short sentence, for the command's summary.
+    /// The drop, the fault or the two lines that decide it in one short sentence, for the command's
+    /// summary.
     #[doc(hidden)]
     pub fn race_in_one_line(&self) -> Option<String> {
+        let diagnosis = self.bug.diagnosis.as_ref()?;
+        let dropped = UnusualDrop::of(diagnosis).filter(|it| it.is_needed).map(UnusualDrop::clause);
+        if let Some(cause) = dropped.or_else(|| diagnosis.network_faults().next()?.effect()) {
+            return Some(format!("it fails when {cause}"));
+        }
         let race = self.race()?;
         Some(match (race.first(), race.second()) {
             (first, second) if first == second => format!("two steps race at {first}"),

@@ -25,6 +25,16 @@ impl Pair {
         steps.all(|(ours, theirs)| ours.is_like(theirs) && ours.focus() == theirs.focus())
     }
 
+    /// Whether the same two of the user's lines race, in either order.
+    pub(crate) fn has_lines_of(&self, other: &Self) -> bool {
+        let lines = |pair: &Self| {
+            let mut lines = pair.steps().map(|step| step.focus().lead().place.clone());
+            lines.sort();
+            lines
+        };
+        self.steps().iter().all(|step| step.focus().has_own_lines()) && lines(self) == lines(other)
+    }
+
     pub(crate) fn contains(&self, step: &Step) -> bool {
         self.steps().iter().any(|own| own.is_same_as(step))
     }
@@ -48,6 +58,16 @@ pub struct Diagnosis {
     pub needs: Vec<Departure>,
     /// Whether the budget ran out before every experiment was made.
     pub stopped_early: bool,
+}
+
+impl Diagnosis {
+    /// What goes wrong with the failing run's connections. If some of that is known to be needed,
+    /// the rest is left out.
+    pub(super) fn network_faults(&self) -> impl Iterator<Item = &Departure> {
+        let is_fault = |one: &&Departure| one.position.kind.is_network_fault();
+        let is_any_needed = self.needs.iter().any(|need| is_fault(&need));
+        if is_any_needed { &self.needs } else { &self.failing.departures }.iter().filter(is_fault)
+    }
 }
 
 /// What a [`Failure`] holds.

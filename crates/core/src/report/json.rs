@@ -104,6 +104,7 @@ fn action(action: Action) -> &'static str {
         Action::Cancel => "cancel",
         Action::Tokio => "tokio",
         Action::Resume => "resume",
+        Action::Send => "send",
     }
 }
 
@@ -135,7 +136,7 @@ fn step(step: &Step) -> Value {
         "lane": step.lane.0 + 1,
         "place": place(&step.place),
         "action": action(step.action),
-        "label": step.label,
+        "label": step.label.as_ref().or(step.route.statement.as_ref()),
         "seconds": step.time.as_secs_f64(),
     })
 }

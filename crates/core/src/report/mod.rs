@@ -2,6 +2,7 @@
 
 mod columns;
 mod conclusions;
+mod dropped;
 mod explanation;
 mod failure;
 #[cfg(feature = "files")]

@@ -145,8 +145,27 @@ impl Summary {
         let mut warn_if = |applies: bool, warning: &str| {
             warnings.extend(applies.then(|| warning.to_owned()));
         };
+        let Notices { guesses_replies, guesses_waits, reaches_other_host, .. } = self.notices;
         warn_if(
-            self.notices.foreign_wake && self.notices.has_engine,
+            reaches_other_host,
+            "Some orders would have reached another host, so those runs were ended, and are \
+             undecided. `--allow-host` lets them go on.",
+        );
+        warn_if(
+            guesses_replies,
+            "The test speaks to a server over TLS, or in a protocol other than Postgres's and \
+             Redis's. The end of each reply was guessed from a pause, so runs may not replay.",
+        );
+        warn_if(
+            guesses_waits,
+            "A server could not be asked whether a statement waits for a lock. That was guessed \
+             from a timeout, so runs may not replay. For Postgres, put a login in DATABASE_URL, \
+             PGPASSWORD or INTLV_DATABASE_URL.",
+        );
+        warn_if(
+            self.notices.foreign_wake
+                && self.notices.has_engine
+                && !(guesses_replies || guesses_waits),
             "The test waits for something outside its run, such as a child process, a signal or \
              another program's socket. The seed does not control that, so runs may not replay.",
         );

@@ -161,6 +161,14 @@ impl Strategy for Aimed {
         }
     }
 
+    fn announce(&mut self, operation: &Choice) {
+        self.is_stopping = self.is_trapped(operation);
+        match self.is_stopping {
+            true => self.held.add(operation),
+            false => self.held.note_visit(operation.key.lane),
+        }
+    }
+
     fn nothing_ready(&mut self) {
         self.seeded.nothing_ready();
     }

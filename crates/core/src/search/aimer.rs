@@ -90,7 +90,7 @@ impl Aimer {
     /// differ from earlier ones in nothing that could matter.
     pub fn has_nothing_new(&self) -> bool {
         let quiet_runs = self.runs_learned - self.last_news;
-        let contested = [Interest::Minor, Interest::Major, Interest::Branching];
+        let contested = [Interest::Minor, Interest::Major, Interest::Branching, Interest::Request];
         quiet_runs >= FEWEST_QUIET_RUNS.max(QUIET_RATIO * self.last_news)
             && contested.into_iter().all(|it| self.tactics.has_held_all(it, &self.atlas))
     }

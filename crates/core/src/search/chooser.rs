@@ -32,6 +32,11 @@ pub enum Plan {
 }
 
 impl Plan {
+    /// Whether the run's seed makes its choices.
+    pub fn is_seeded(&self) -> bool {
+        matches!(self, Self::Seeded | Self::Aimed(_))
+    }
+
     /// The contexts at which the plan may stop a lane.
     pub fn stop_contexts(&self) -> Vec<u64> {
         match self {
@@ -102,6 +107,14 @@ impl Chooser {
         }
     }
 
+    /// Shows the strategy the operation of the event that becomes ready next. That is no choice,
+    /// since the lane has stopped in any case.
+    pub(crate) fn announce(&mut self, operation: &Choice) {
+        if let Some(recorder) = &mut self.recorder {
+            recorder.announce(operation);
+        }
+    }
+
     /// The event of `lane` is no longer ready.
     pub fn withdraw(&mut self, lane: LaneId) {
         if let Some(recorder) = &mut self.recorder {
@@ -126,7 +139,8 @@ impl Chooser {
             Some(recorder) => recorder.answer(choice),
         };
         if answer != 0 {
-            self.has_forced_retry |= matches!(choice.kind.role(), Role::Delay | Role::Abandon);
+            self.has_forced_retry |=
+                matches!(choice.kind.role(), Role::Delay | Role::Abandon | Role::Break);
             self.has_had_setback |= is_setback();
         }
         answer

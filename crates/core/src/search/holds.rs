@@ -25,8 +25,10 @@ pub(super) fn aim(
 ) -> Option<Aim> {
     let mut spots = tries.in_turn(atlas.spots_to_hold(interest).collect(), rng);
     // Holds that are far apart do not hinder each other, so a large test has several in a run.
-    let one_in =
-        if interest == Interest::Major { rng.pick(&[6, 16, 48]) } else { rng.pick(&[1, 4]) };
+    let one_in = match interest {
+        Interest::Major | Interest::Request => rng.pick(&[6, 16, 48]),
+        _ => rng.pick(&[1, 4]),
+    };
     spots.truncate((spots.len() / one_in).clamp(1, MOST_TRAPS));
     spots.truncate(atlas.affordable(spots.iter().map(|spot| spot.all_visits())));
     let (first, others) = spots.split_first()?;

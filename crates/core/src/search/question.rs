@@ -20,6 +20,9 @@ pub(super) struct Question<'a> {
 pub(super) trait Strategy: Send {
     fn ready(&mut self, _event: &Event) {}
 
+    /// The next event to become ready will make this operation.
+    fn announce(&mut self, _operation: &Choice) {}
+
     /// The recorder calls this in place of `next` when no event is ready.
     fn nothing_ready(&mut self) {}
 

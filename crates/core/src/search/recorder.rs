@@ -56,6 +56,10 @@ impl Recorder {
         self.plain.add(event);
     }
 
+    pub fn announce(&mut self, operation: &Choice) {
+        self.strategy.announce(operation);
+    }
+
     pub fn withdraw(&mut self, lane: LaneId) {
         self.plain.remove(lane);
     }

@@ -1,6 +1,6 @@
 //! The kinds of aim, and the order in which they take turns.
 
-use self::Tactic::{Free, Hold, ShuffleMany, ShuffleOne};
+use self::Tactic::{Free, Hold, ShuffleMany, ShuffleOne, ShuffleRequests};
 use super::{
     Aim, SeededRng,
     atlas::Atlas,
@@ -8,7 +8,7 @@ use super::{
     shuffles::{self, Reach},
     tries::Tries,
 };
-use crate::model::Interest::{self, Branching, Major, Minor, Private};
+use crate::model::Interest::{self, Branching, Major, Minor, Private, Request};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Tactic {
@@ -18,6 +18,8 @@ enum Tactic {
     ShuffleOne,
     /// Shuffles those on several objects together.
     ShuffleMany,
+    /// Shuffles all the requests to servers.
+    ShuffleRequests,
     /// Makes no stop, and leaves the run to its seed.
     Free,
 }
@@ -31,6 +33,9 @@ const TURNS: [Tactic; 21] = [
     ShuffleMany, Hold(Private), Hold(Major), ShuffleOne, Free, Hold(Minor), ShuffleMany,
 ];
 
+/// In a test whose requests to servers can overlap, every other run has one of these.
+const TURNS_OF_REQUESTS: [Tactic; 3] = [Hold(Request), Hold(Request), ShuffleRequests];
+
 /// What each tactic has tried so far.
 #[derive(Clone, Default)]
 pub(super) struct Tactics {
@@ -41,7 +46,12 @@ pub(super) struct Tactics {
 impl Tactics {
     /// The aim of the run with this number.
     pub fn aim(&mut self, run: u64, atlas: &Atlas, rng: &mut SeededRng) -> Aim {
-        let tactic = TURNS[(run % TURNS.len() as u64) as usize];
+        let in_turn = |turns: &[Tactic], turn: u64| turns[(turn % turns.len() as u64) as usize];
+        let tactic = match atlas.spots_to_hold(Request).next() {
+            None => in_turn(&TURNS, run),
+            Some(_) if run.is_multiple_of(2) => in_turn(&TURNS_OF_REQUESTS, run / 2),
+            Some(_) => in_turn(&TURNS, run / 2),
+        };
         let usual = Aim {
             is_side_by_side: !rng.one_in(if tactic == Free { 2 } else { 6 }),
             longest_turn: if rng.one_in(2) { atlas.longest_turn() } else { 0 },
@@ -72,6 +82,7 @@ impl Tactics {
             }
             Hold(Minor) if self.has_held_all(Minor, atlas) && !rng.one_in(4) => Reach::EVERYTHING,
             Hold(interest) => return holds::aim(interest, usual, atlas, &mut self.holds, rng),
+            ShuffleRequests => Reach { most_objects: usize::MAX, least_interest: Request },
             ShuffleOne => Reach::of_objects(1),
             ShuffleMany => Reach::of_objects(rng.pick(&[2, 4, usize::MAX, usize::MAX])),
         };

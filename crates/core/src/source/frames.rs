@@ -6,7 +6,7 @@
 use crate::model::mix;
 
 /// Code is loaded at a new place in each process, but always at the start of a page.
-const WITHIN_A_PAGE: usize = 0xFFF;
+pub(super) const WITHIN_A_PAGE: usize = 0xFFF;
 /// A frame's link to its caller takes two words.
 const LINK_SIZE: usize = 2 * size_of::<usize>();
 /// Code that has switched to a stack of its own is further than this from where its stretch began.

@@ -11,22 +11,49 @@ pub fn function_at(file: &Path, line: u32) -> Option<String> {
     Some(format!("{}::{path}", file.file_stem()?.display()))
 }
 
-/// Finds the items around `line` by their indentation. Gives `None` if no function encloses the
-/// line.
+/// Whether a line is in an item that has `#[cfg(test)]`, or an attribute such as `#[test]`.
+pub(super) fn is_only_for_tests(file: &Path, line: u32) -> bool {
+    fs::read_to_string(file).is_ok_and(|source| has_test_attribute(&source, line as usize))
+}
+
+fn has_test_attribute(source: &str, line: usize) -> bool {
+    let above: Vec<_> = source.lines().take(line).collect();
+    let is_for_tests = |attribute: &str| {
+        let mut words = attribute.split(|it: char| !it.is_alphanumeric() && it != '_');
+        words.any(|word| word.ends_with("test")) && !attribute.contains("not(test")
+    };
+    enclosing_lines(&above).any(|index| {
+        let before = above[..index].iter().rev().map(|text| text.trim_start());
+        let preamble = before.take_while(|code| code.starts_with(['#', '/']));
+        preamble.filter(|code| code.starts_with('#')).any(is_for_tests)
+    })
+}
+
+/// Finds the items around `line`. Gives `None` if no function encloses the line.
 fn enclosing_items(source: &str, line: usize) -> Option<String> {
     let above: Vec<_> = source.lines().take(line).collect();
-    let (mut items, mut depth) = (Vec::new(), usize::MAX);
-    for text in above.into_iter().rev() {
-        let code = text.trim_start();
-        let goes_on = code.is_empty() || code.starts_with([')', '{', '>', '/']) || code == "where";
-        let indent = text.len() - code.len();
-        if indent < depth && !goes_on {
-            depth = indent;
-            items.extend(if items.is_empty() { name_after("fn", code) } else { owner(code) });
-        }
+    let mut items = Vec::new();
+    for code in enclosing_lines(&above).map(|index| above[index].trim_start()) {
+        items.extend(if items.is_empty() { name_after("fn", code) } else { owner(code) });
     }
     items.reverse();
     (!items.is_empty()).then(|| items.join("::"))
+}
+
+/// The indices of the last of `lines` and of those that begin the blocks around it, innermost first.
+/// They are found by their indentation.
+fn enclosing_lines(lines: &[&str]) -> impl Iterator<Item = usize> {
+    let mut depth = usize::MAX;
+    (0..lines.len()).rev().filter(move |&index| {
+        let code = lines[index].trim_start();
+        let goes_on = code.is_empty() || code.starts_with([')', '{', '>', '/']) || code == "where";
+        let indent = lines[index].len() - code.len();
+        let encloses = indent < depth && !goes_on;
+        if encloses {
+            depth = indent;
+        }
+        encloses
+    })
 }
 
 fn owner(code: &str) -> Option<&str> {
@@ -83,5 +110,16 @@ static NONE: u8 = 0;";
         assert_eq!(at(12).unwrap(), "tests::Cache::get");
         assert_eq!(at(18).unwrap(), "Ledger::one_line");
         assert_eq!(at(20), None);
+    }
+
+    #[test]
+    fn code_for_tests_is_known_by_the_attributes_around_it() {
+        let is_for_tests = |attribute: &str| {
+            let source = format!("{attribute}\n/// Text.\nmod checks {{\n  fn a() {{\n    b()\n");
+            super::has_test_attribute(&source, 5)
+        };
+        let those = ["#[cfg(test)]", "#[cfg(all(test, unix))]", "#[tokio::test]", "#[rstest]"];
+        assert_eq!(those.map(is_for_tests), [true; 4]);
+        assert_eq!(["#[cfg(not(test))]", "#[inline]", "// test"].map(is_for_tests), [false; 3]);
     }
 }

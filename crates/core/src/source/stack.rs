@@ -2,6 +2,9 @@
 
 use std::{cell::Cell, hint::black_box, ptr};
 
+use super::frames::WITHIN_A_PAGE;
+use crate::model::mix;
+
 /// Deeper stacks lose their outer frames.
 const MAX_FRAMES: usize = 1_000;
 
@@ -20,6 +23,12 @@ impl Stack {
             is_inside && addresses.len() < MAX_FRAMES
         });
         Self(addresses)
+    }
+
+    /// A hash of the calls, which is the same in every process. It is slower to come by than that of
+    /// a [`Frame`](super::Frame), but it holds for code in C too.
+    pub fn digest(&self) -> u64 {
+        self.0.iter().fold(0, |hash, address| mix(hash, (address & WITHIN_A_PAGE) as u64))
     }
 }
 

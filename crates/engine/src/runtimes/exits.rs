@@ -6,7 +6,7 @@ use std::{
 };
 
 use interleavings_core::{
-    executor::Run,
+    executor::{Here, Run},
     model::{Exit, Site},
     source::{is_users, lines_of_branches},
     sync::lock,
@@ -25,6 +25,9 @@ fn users_lines(site: Site, futures: &[&str]) -> Option<Arc<[u32]>> {
 pub fn note_timeout(run: &mut Run, site: Site, has_fired: bool) {
     if users_lines(site, &[]).is_some() {
         run.exits().note(Exit::Timeout(site.into()), has_fired);
+    }
+    if has_fired {
+        run.note_calls(Here::Timeout(site));
     }
 }
 

@@ -8,7 +8,9 @@ use interleavings_core::{
 };
 use interleavings_protocol::hooks::Polled;
 
-use crate::threads::{World, as_user, discard_if_yield_was_lost, enter, with_world};
+use crate::threads::{
+    World, as_user, discard_if_yield_was_lost, enter, may_be_a_mocks_panic, with_world,
+};
 
 /// How a task or a blocking job has ended.
 pub struct TaskEnd {
@@ -63,7 +65,8 @@ impl TaskEnd {
             ends.panics.extend(line.map(|line| (line, origin)));
         }
         let Some((mut fault, line)) = self.panic.zip(line) else { return };
-        let is_usual = expected.contains(&line) && run.config.kind == RunKind::Process;
+        let is_usual = expected.contains(&line) && run.config.kind == RunKind::Process
+            || may_be_a_mocks_panic(world, &fault.key.places[0]);
         if is_plain || (self.is_late && opening == Some(OpeningRun::SideBySide)) {
             run.observed().task_panics.push(line);
         } else if !(self.is_late || is_usual || run.config.allow_task_panics || run.is_over()) {

@@ -13,8 +13,9 @@ use std::{
 };
 
 use interleavings_core::{
-    executor::{TaskId, TaskKind, waker_of},
+    executor::{Here, TaskEnding, TaskId, TaskKind, waker_of},
     model::{Map, Site},
+    source::is_users,
     sync::lock,
 };
 use interleavings_protocol::hooks::{Polled, Runnable, Task};
@@ -70,6 +71,9 @@ impl Tasks {
             });
             known.runnable = Some(runnable);
             if !known.is_fetching {
+                if known.is_alive {
+                    run.note_calls(Here::Ask(known.task));
+                }
                 run.wake_task(known.task);
             }
         });
@@ -164,6 +168,20 @@ impl Drop for HostedTask {
             Stretch::update(|stretch| stretch.has_returned = true);
             Mode::Runtime.set();
         }
-        self.tasks.with(self.id, |known| known.is_alive = false);
+        let task = self.tasks.with(self.id, |known| {
+            known.is_alive = false;
+            known.task
+        });
+        enter(|| {
+            with_world(|run, _| {
+                // A runtime that shuts down drops its tasks in the step of another.
+                let task = task.filter(|&task| run.is_traced() && task == run.stepping.task())?;
+                run.note_calls(Here::EndOfTask(match self.has_ended {
+                    true => TaskEnding::Returned { is_users: is_users(run.tasks[task].site) },
+                    false => TaskEnding::Aborted,
+                }));
+                Some(())
+            })
+        });
     }
 }

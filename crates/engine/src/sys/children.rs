@@ -21,7 +21,7 @@ fn wait_for_child(kind: idtype_t, id: id_t, options: c_int) {
         }
     };
     intercept(|_| {
-        with_world(|_, world| world.peers.has_had_child = true);
+        with_world(|_, world| world.peers.has_had_outsider = true);
         match has_news() {
             true => {}
             false if options & libc::WNOHANG != 0 => count_attempt(),

@@ -20,6 +20,7 @@ use super::server::{Server, refuse};
 use crate::{
     command,
     library::LibraryHooks,
+    outside::allow_hosts,
     runtimes::RuntimeHooks,
     threads::{self, Mode, Stretch, enter, with_world},
 };
@@ -45,6 +46,7 @@ impl Engine for Hooks {
             let place = Place { file: file.to_owned().into(), line };
             let message = message.unwrap_or("a panic whose payload is not text").to_owned();
             with_world(|run, world| {
+                threads::note_panic(world, &place);
                 world.panics.add(world.holder, Fault::at(FailureKind::Panic, [place], message));
                 Stretch::update(|it| it.is_failing = run.stepping.task() == TaskId::BODY);
                 run.config.shows_panics
@@ -54,7 +56,7 @@ impl Engine for Hooks {
     }
 }
 
-#[cfg_attr(linked, unsafe(export_name = "__interleavings_engine_v2"))]
+#[cfg_attr(linked, unsafe(export_name = "__interleavings_engine_v3"))]
 static TABLE: Table = &Hooks;
 
 /// A static program has no loader to ask for the table, so the linker sends its `dlsym` here.
@@ -104,11 +106,15 @@ extern "C" fn __interleavings_start(atomic_hook: &'static AtomicPtr<()>) {
     }
 }
 
-fn take_up(Role { start, sandbox, serving }: Role) -> io::Result<()> {
+fn take_up(Role { start, sandbox, allowed_hosts, serving }: Role) -> io::Result<()> {
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
     command::connect(socket.try_clone()?, serving.is_none());
     command::saw(Sighting::Engine);
+    // A sandbox has no way to another host.
+    if sandbox.is_none() {
+        allow_hosts(allowed_hosts);
+    }
     #[cfg(target_os = "linux")]
     {
         use interleavings_core::process::sandbox::Sandbox;

@@ -1,126 +1,101 @@
-//! The files and folders that a run makes, and their dates.
+//! Calls on a file that is open, apart from plain reads and writes. Each is a place to stop.
 
 #![allow(unknown_lints, reason = "older compilers do not have the next one")]
-#![allow(invalid_runtime_symbol_definitions, reason = "the C library's `open` is variadic")]
+#![allow(invalid_runtime_symbol_definitions, reason = "the C library's `fcntl` is variadic")]
 
-use std::{
-    ffi::{CStr, OsStr, c_char, c_int, c_uint},
-    os::unix::ffi::OsStrExt,
-    path::{self, PathBuf},
-    time::Duration,
+use std::ffi::{c_int, c_long, c_void};
+
+use libc::off_t;
+
+use super::{
+    polling::{counted_if_failed, note_news},
+    real::{errno, keeping_errno},
+};
+use crate::threads::{
+    FileUse::{self, Read, Write},
+    Mode, Reason, before_file_operation, block, intercept, with_world,
 };
 
-use libc::{mode_t, statx_timestamp};
-use rustix::fs::{Stat, makedev, stat};
-
-use super::real::keeping_errno;
-use crate::threads::{FileId, SystemClock, intercept, with_world};
-
-/// How many paths of each kind a run's account names.
-const MOST_PATHS: usize = 200;
-
-fn id_of(status: &Stat) -> FileId {
-    FileId { device: status.st_dev, inode: status.st_ino }
-}
-
-/// Notes that the run writes to the file with this `status`.
-pub fn note_change(status: &Stat) {
-    with_world(|run, world| {
-        let now = world.clocks.read(SystemClock::Date, run.clock.now());
-        world.file_times.note_change(id_of(status), now);
-    });
-}
-
-/// Calls `make`, which makes something at `path` unless that exists, and tells the run which it was.
-///
-/// # Safety
-///
-/// `path` must be null or a C string.
-unsafe fn making(path: *const c_char, make: impl FnOnce() -> c_int) -> c_int {
-    let before = intercept(|_| {
-        // SAFETY: the same is asked of our caller.
-        let bytes = (!path.is_null()).then(|| unsafe { CStr::from_ptr(path) })?.to_bytes();
-        let path = path::absolute(OsStr::from_bytes(bytes)).ok()?;
-        Some((stat(&path).is_ok(), path))
-    });
-    let code = make();
-    if let Some((existed, path)) = before.flatten() {
-        keeping_errno(|| intercept(|_| note_making(path, existed)));
-    }
-    code
-}
-
-fn note_making(path: PathBuf, existed: bool) -> Option<()> {
-    let file = id_of(&stat(&path).ok()?);
-    with_world(|run, world| {
-        if !existed {
-            world.file_times.note_made(file, world.clocks.read(SystemClock::Date, run.clock.now()));
-        }
-        let footprint = &mut world.account.footprint;
-        let is_old = existed && !footprint.made.iter().any(|own| path.starts_with(own));
-        let paths = if is_old { &mut footprint.found } else { &mut footprint.made };
-        // The account goes as JSON, which has only Unicode.
-        if paths.len() < MOST_PATHS && path.to_str().is_some() {
-            paths.insert(path);
-        }
-    })
-}
-
-/// Gives the dates from the run's own time by its clock.
-fn follow_the_clock(status: &mut libc::statx) -> Option<()> {
-    let date = |stamp: &statx_timestamp| Duration::new(stamp.tv_sec.max(0) as u64, stamp.tv_nsec);
-    let device = makedev(status.stx_dev_major, status.stx_dev_minor);
-    let file = FileId { device, inode: status.stx_ino };
-    with_world(|run, world| {
-        let times = &mut world.file_times;
-        times.is_in_run(date(&status.stx_ctime)).then_some(())?;
-        let now = world.clocks.read(SystemClock::Date, run.clock.now());
-        let dates = times.dates(file, date(&status.stx_mtime), now);
-        for (stamp, ours) in [
-            (&mut status.stx_btime, dates.made),
-            (&mut status.stx_atime, dates.changed),
-            (&mut status.stx_mtime, dates.changed),
-            (&mut status.stx_ctime, dates.changed),
-        ] {
-            if times.is_in_run(date(stamp)) {
-                (stamp.tv_sec, stamp.tv_nsec) = (ours.as_secs() as _, ours.subsec_nanos());
-            }
-        }
+/// Lets the run stop this thread before it uses `file`, if that was opened by its path.
+pub fn before_use(file: c_int, file_use: FileUse) {
+    intercept(|mode| {
+        let path = with_world(|_, world| world.paths.of(file))?.filter(|_| mode == Mode::User)?;
+        before_file_operation(&[path], file_use);
         Some(())
-    })?
+    });
 }
 
-// `open` takes its mode as a variadic argument, which Linux passes as it does a named one.
+/// Waits until `attempt` no longer finds a lock taken. Whoever looks takes the lock for this thread,
+/// since such a lock belongs to the open file or to the process.
+fn wait_for_lock(attempt: impl Fn() -> c_int + Send + 'static) {
+    let is_settled = move || attempt() == 0 || ![libc::EAGAIN, libc::EACCES].contains(&errno());
+    intercept(|_| (!is_settled()).then(|| block(Reason::System(Box::new(is_settled)), None)));
+}
+
+/// Gives `code`, once those that wait for a lock will look at it again.
+fn after_locking(code: c_int) -> c_int {
+    keeping_errno(note_news);
+    counted_if_failed(code)
+}
+
+/// Defines functions that do no more than use their file.
+macro_rules! with_file {
+    ($($name:ident($file:ident $(, $argument:ident: $type:ty)+) -> $output:ty = $file_use:ident;)+) => {
+        stand_in! { real: $(
+            fn $name($file: c_int $(, $argument: $type)+) -> $output {
+                before_use($file, $file_use);
+                real($file $(, $argument)+)
+            }
+        )+}
+    };
+}
+
+with_file! {
+    pread(file, buffer: *mut c_void, length: usize, at: off_t) -> isize = Read;
+    pread64(file, buffer: *mut c_void, length: usize, at: off_t) -> isize = Read;
+    pwrite(file, buffer: *const c_void, length: usize, at: off_t) -> isize = Write;
+    pwrite64(file, buffer: *const c_void, length: usize, at: off_t) -> isize = Write;
+    ftruncate(file, length: off_t) -> c_int = Write;
+    ftruncate64(file, length: off_t) -> c_int = Write;
+}
+
+// `fcntl` takes its last argument as a variadic one, which Linux passes as it does a named one.
 stand_in! { real:
-    fn open(path: *const c_char, flags: c_int, mode: mode_t) -> c_int {
-        // SAFETY: the arguments are the caller's, and the two are one function on 64 bits.
-        unsafe { open64(path, flags, mode) }
-    }
-
-    fn open64(path: *const c_char, flags: c_int, mode: mode_t) -> c_int {
-        let open = || real(path, flags, mode);
-        // SAFETY: the caller gives a C string.
-        if flags & libc::O_CREAT == 0 { open() } else { unsafe { making(path, open) } }
-    }
-
-    fn mkdir(path: *const c_char, mode: mode_t) -> c_int {
-        // SAFETY: the caller gives a C string.
-        unsafe { making(path, || real(path, mode)) }
-    }
-
-    fn statx(
-        folder: c_int,
-        path: *const c_char,
-        flags: c_int,
-        mask: c_uint,
-        result: *mut libc::statx,
-    ) -> c_int {
-        // SAFETY: the arguments are the caller's. An older C library has no function for this call.
-        let code = unsafe { libc::syscall(libc::SYS_statx, folder, path, flags, mask, result) };
-        if code == 0 {
-            // SAFETY: the call has just filled the result in.
-            intercept(|_| follow_the_clock(unsafe { &mut *result }));
+    fn flock(file: c_int, operation: c_int) -> c_int {
+        before_use(file, Write);
+        if operation & (libc::LOCK_NB | libc::LOCK_UN) == 0 {
+            wait_for_lock(move || real(file, operation | libc::LOCK_NB));
         }
-        code as c_int
+        after_locking(real(file, operation))
+    }
+
+    fn fcntl(file: c_int, command: c_int, argument: c_long) -> c_int {
+        match command {
+            libc::F_GETLK | libc::F_OFD_GETLK => before_use(file, Read),
+            libc::F_SETLK | libc::F_OFD_SETLK | libc::F_SETLKW | libc::F_OFD_SETLKW => {
+                before_use(file, Write);
+                // A lock of the older kind never keeps out another thread of the same process.
+                if command == libc::F_OFD_SETLKW {
+                    wait_for_lock(move || real(file, libc::F_OFD_SETLK, argument));
+                }
+                return after_locking(real(file, command, argument));
+            }
+            _ => {}
+        }
+        let result = real(file, command, argument);
+        if matches!(command, libc::F_DUPFD | libc::F_DUPFD_CLOEXEC) && result >= 0 {
+            intercept(|_| with_world(|_, world| world.duplicate(file, result)));
+        }
+        result
+    }
+
+    fn fcntl64(file: c_int, command: c_int, argument: c_long) -> c_int {
+        // SAFETY: the arguments are the caller's, and the two are one function on 64 bits.
+        unsafe { fcntl(file, command, argument) }
+    }
+
+    fn close(file: c_int) -> c_int {
+        intercept(|_| with_world(|_, world| world.close(file)));
+        real(file)
     }
 }

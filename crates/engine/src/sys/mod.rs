@@ -13,16 +13,24 @@ mod real;
 #[cfg(stand_ins)]
 mod children;
 #[cfg(stand_ins)]
+mod connecting;
+#[cfg(stand_ins)]
 mod copying;
 #[cfg(stand_ins)]
 mod entropy;
 mod exports;
 #[cfg(stand_ins)]
+mod faults;
+#[cfg(stand_ins)]
 mod files;
+#[cfg(stand_ins)]
+mod footprint;
 #[cfg(stand_ins)]
 mod locks;
 #[cfg(stand_ins)]
 mod memory;
+#[cfg(stand_ins)]
+mod paths;
 #[cfg(stand_ins)]
 mod polling;
 #[cfg(stand_ins)]

@@ -1,4 +1,4 @@
-//! `poll`, `select`, `epoll` and locks on files, and the wait for one file that reads and writes share.
+//! `poll`, `select` and `epoll`, and the wait for one file that reads and writes share.
 
 use std::{
     ffi::{c_int, c_short},
@@ -14,7 +14,7 @@ use rustix::{
 };
 
 use super::{
-    real::{errno, fail, keeping_errno},
+    real::{fail, keeping_errno},
     time::read_time,
 };
 use crate::threads::{Mode, Reason, Waited, block, count_attempt, intercept, with_world};
@@ -56,6 +56,11 @@ pub fn counted<T: From<i8> + Ord>(result: T) -> T {
         keeping_errno(|| intercept(note_nothing_there));
     }
     result
+}
+
+/// The same, for a call that gives 0 when it succeeds.
+pub fn counted_if_failed(code: c_int) -> c_int {
+    if code < 0 { counted(code) } else { code }
 }
 
 /// Waits until a call that blocks on `file` would not. `events` is `POLLIN` or `POLLOUT`.
@@ -193,20 +198,6 @@ stand_in! { real:
             if has_waited_for_epoll(epoll, timeout) { 0 } else { timeout },
             mask,
         )
-    }
-
-    fn flock(file: c_int, operation: c_int) -> c_int {
-        // Whoever looks takes the lock for this thread, since a lock belongs to the open file.
-        let is_settled =
-            move || real(file, operation | libc::LOCK_NB) == 0 || errno() != libc::EWOULDBLOCK;
-        if operation & (libc::LOCK_NB | libc::LOCK_UN) == 0 {
-            intercept(|_| {
-                (!is_settled()).then(|| block(Reason::System(Box::new(is_settled)), None))
-            });
-        }
-        let code = real(file, operation);
-        keeping_errno(note_news);
-        code
     }
 }
 

@@ -13,8 +13,11 @@ use rustix::{
     process::getpid,
 };
 
-use super::{polling::note_news, reading::when_readable, real::keeping_errno};
-use crate::threads::{Peer, intercept, with_world};
+use super::{polling::note_news, real::keeping_errno};
+use crate::{
+    outside::Endpoint,
+    threads::{Peer, intercept, with_world},
+};
 
 pub fn is_stream(file: RawFd) -> bool {
     // SAFETY: the caller is using it, and the call fails if it is not open.
@@ -23,7 +26,7 @@ pub fn is_stream(file: RawFd) -> bool {
 }
 
 /// Gives `code`, once the run knows what `file` has become.
-fn noted(file: RawFd, code: c_int) -> c_int {
+pub fn noted(file: RawFd, code: c_int) -> c_int {
     let note = |_| {
         // SAFETY: the caller is using it, and each call on it fails if it is not open.
         let peer = peer_of(unsafe { BorrowedFd::borrow_raw(file) })?;
@@ -44,18 +47,26 @@ fn noted(file: RawFd, code: c_int) -> c_int {
 ///
 /// `to` must be null, or valid for reads of `size` bytes.
 pub unsafe fn note_destination(file: RawFd, to: *const sockaddr, size: socklen_t) {
-    let fits = (size_of::<sockaddr>()..=size_of::<libc::sockaddr_storage>()).contains(&(size as _));
     let note = |_| {
-        // SAFETY: the caller is using the file, and gives an address whose size has been checked.
-        let (socket, to) =
-            unsafe { (BorrowedFd::borrow_raw(file), SocketAddrAny::read(to.cast(), size)) };
+        // SAFETY: the caller is using the file, and the rest is asked of our caller.
+        let (socket, to) = unsafe { (BorrowedFd::borrow_raw(file), read_address(to, size)?) };
         let port = SocketAddr::try_from(getsockname(socket).ok()?).ok()?.port();
         let peer = Peer::Datagrams { port, to: to.try_into().ok() };
         with_world(|_, world| world.peers.add(file, peer))
     };
-    if file >= 0 && !to.is_null() && fits {
+    if file >= 0 && !to.is_null() {
         keeping_errno(|| intercept(note));
     }
+}
+
+/// # Safety
+///
+/// `address` must be null, or valid for reads of `size` bytes.
+pub unsafe fn read_address(address: *const sockaddr, size: socklen_t) -> Option<SocketAddrAny> {
+    let sizes = size_of::<libc::sa_family_t>()..=size_of::<libc::sockaddr_storage>();
+    // SAFETY: the same is asked of our caller, and the size has been checked.
+    (!address.is_null() && sizes.contains(&(size as usize)))
+        .then(|| unsafe { SocketAddrAny::read(address.cast(), size) })
 }
 
 /// Also turns Nagle's algorithm off, under which a second small write waits 40 ms of real time.
@@ -105,35 +116,20 @@ stand_in! { real:
     }
 
     fn listen(file: c_int, backlog: c_int) -> c_int {
-        noted(file, real(file, backlog))
-    }
-
-    fn connect(file: c_int, address: *const sockaddr, size: socklen_t) -> c_int {
-        noted(file, real(file, address, size))
-    }
-
-    fn accept(file: c_int, address: *mut sockaddr, size: *mut socklen_t) -> c_int {
-        let connection = when_readable(file, 0, || real(file, address, size));
-        noted(connection, connection)
-    }
-
-    fn accept4(file: c_int, address: *mut sockaddr, size: *mut socklen_t, flags: c_int) -> c_int {
-        let connection = when_readable(file, 0, || real(file, address, size, flags));
-        noted(connection, connection)
+        let code = real(file, backlog);
+        if code == 0 {
+            intercept(|_| {
+                // SAFETY: the call has just found it open.
+                let address = getsockname(unsafe { BorrowedFd::borrow_raw(file) }).ok()?;
+                let endpoint = Endpoint::of(&address)?;
+                with_world(|_, world| world.listeners.add(file, endpoint))
+            });
+        }
+        noted(file, code)
     }
 
     fn shutdown(file: c_int, how: c_int) -> c_int {
         note_news();
         real(file, how)
-    }
-
-    fn close(file: c_int) -> c_int {
-        intercept(|_| {
-            with_world(|_, world| {
-                world.peers.close(file);
-                world.alarms.set(file, None);
-            })
-        });
-        real(file)
     }
 }

@@ -1,4 +1,4 @@
-//! Writes to sockets and pipes.
+//! Writes to sockets, pipes and files.
 //!
 //! A write that blocks would wait in the kernel for a reader that cannot run. So it is made in parts,
 //! none of which blocks.
@@ -14,12 +14,16 @@ use libc::{iovec, msghdr, sockaddr, socklen_t};
 use rustix::fs::{FileType, OFlags, Stat, fcntl_getfl, fstat};
 
 use super::{
-    files::note_change,
+    connecting::may_reach,
+    faults::writing,
+    files::before_use,
+    footprint::note_change,
     polling::{counted, wait_for_file},
+    reading::Parts,
     real::{errno, fail},
     sockets::note_destination,
 };
-use crate::threads::{Mode, Waited, intercept, with_world};
+use crate::threads::{FileUse, Mode, Waited, intercept, with_world};
 
 /// The kinds of file on which a write can wait for a thread of the run.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,6 +36,7 @@ pub enum Channel {
 pub fn begin_write(file: c_int, flags: c_int) -> Option<Channel> {
     // The command reads the standard streams, so no thread of the run waits on what goes there.
     (file > libc::STDERR_FILENO).then_some(())?;
+    before_use(file, FileUse::Write);
     intercept(|_| {
         // SAFETY: the caller is using it, and these calls fail if it is not open.
         let file = unsafe { BorrowedFd::borrow_raw(file) };
@@ -109,7 +114,7 @@ fn send_in_parts(file: c_int, least: usize, send_from: impl Fn(usize) -> isize) 
 stand_in! { real:
     fn write(file: c_int, buffer: *const c_void, length: usize) -> isize {
         counted(match begin_write(file, 0).filter(|_| length > 0) {
-            None => real(file, buffer, length),
+            None => writing(file, length, |most| real(file, buffer, most)),
             // SAFETY: the arguments are the caller's, and a `send` with no flags is a `write`.
             Some(Channel::Socket) => return unsafe { send(file, buffer, length, 0) },
             // A pipe that is ready has room for this much.
@@ -120,12 +125,15 @@ stand_in! { real:
     }
 
     fn writev(file: c_int, parts: *const iovec, count: c_int) -> isize {
-        if count <= 0 || begin_write(file, 0).is_none() {
-            return counted(real(file, parts, count));
+        // SAFETY: the caller gives this many parts.
+        let all = unsafe { Parts::new(parts, count as usize) };
+        if all.0.is_empty() || begin_write(file, 0).is_none() {
+            return counted(writing(file, all.length(), |most| {
+                real(file, all.cut_to(most).as_ref().map_or(parts, Vec::as_ptr), count)
+            }));
         }
-        // SAFETY: the caller gives this many parts, each valid for its length.
-        let joined =
-            Mode::Engine.during(|| unsafe { joined(slice::from_raw_parts(parts, count as usize)) });
+        // SAFETY: each part is valid for its length.
+        let joined = Mode::Engine.during(|| unsafe { joined(all.0) });
         // SAFETY: it is given a buffer and its true length.
         unsafe { write(file, joined.as_ptr().cast(), joined.len()) }
     }
@@ -143,32 +151,49 @@ stand_in! { real:
         to: *const sockaddr,
         size: socklen_t,
     ) -> isize {
-        let send_from = |done, flags| {
-            real(file, buffer.wrapping_byte_add(done), length - done, flags, to, size)
-        };
+        // SAFETY: the caller gives an address of this size, or null.
+        if !unsafe { may_reach(to, size) } {
+            return fail(libc::ENETUNREACH);
+        }
         note_socket();
-        let count = match begin_write(file, flags) {
-            None => send_from(0, flags),
-            Some(_) => {
-                send_in_parts(file, length, |done| send_from(done, flags | libc::MSG_DONTWAIT))
+        let may_block = begin_write(file, flags).is_some();
+        let count = writing(file, length, |most| {
+            let send_from = |done, flags| {
+                real(file, buffer.wrapping_byte_add(done), most - done, flags, to, size)
+            };
+            match may_block {
+                false => send_from(0, flags),
+                true => send_in_parts(file, most, |done| send_from(done, flags | libc::MSG_DONTWAIT)),
             }
-        };
+        });
         // SAFETY: the caller gives an address of this size, or null.
         unsafe { note_destination(file, to, size) };
         counted(count)
     }
 
     fn sendmsg(file: c_int, message: *const msghdr, flags: c_int) -> isize {
-        note_socket();
-        let count = match begin_write(file, flags) {
-            None => real(file, message, flags),
-            // It ends with the first part, since what goes with a message must not be sent twice.
-            Some(_) => send_in_parts(file, 0, |_| real(file, message, flags | libc::MSG_DONTWAIT)),
-        };
-        // SAFETY: the caller gives a message, which has an address of the size that it says, or null.
-        unsafe {
-            message.as_ref().inspect(|it| note_destination(file, it.msg_name.cast(), it.msg_namelen));
+        // SAFETY: the caller gives a message, or null.
+        let Some(&whole) = (unsafe { message.as_ref() }) else { return real(file, message, flags) };
+        // SAFETY: a message has an address of the size that it says, or null.
+        if !unsafe { may_reach(whole.msg_name.cast(), whole.msg_namelen) } {
+            return fail(libc::ENETUNREACH);
         }
+        note_socket();
+        // SAFETY: a message has as many parts as it says.
+        let all = unsafe { Parts::new(whole.msg_iov, whole.msg_iovlen) };
+        let may_block = begin_write(file, flags).is_some();
+        let count = writing(file, all.length(), |most| {
+            let mut cut = all.cut_to(most);
+            let msg_iov = cut.as_mut().map_or(whole.msg_iov, Vec::as_mut_ptr);
+            let message = &msghdr { msg_iov, ..whole };
+            match may_block {
+                false => real(file, message, flags),
+                // It ends with the first part, since what goes with a message must not be sent twice.
+                true => send_in_parts(file, 0, |_| real(file, message, flags | libc::MSG_DONTWAIT)),
+            }
+        });
+        // SAFETY: as for the address above.
+        unsafe { note_destination(file, whole.msg_name.cast(), whole.msg_namelen) };
         counted(count)
     }
 }

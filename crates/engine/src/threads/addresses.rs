@@ -10,13 +10,17 @@ use std::{
     task::Waker,
 };
 
-use interleavings_core::sync::lock;
+use interleavings_core::{
+    executor::{Here, TaskId, with_run},
+    sync::lock,
+};
 
 use super::mode::Mode;
 
 struct Waiter {
     address: usize,
     ticket: u64,
+    task: TaskId,
     waker: Waker,
 }
 
@@ -28,11 +32,11 @@ static TICKETS_OUT: AtomicUsize = AtomicUsize::new(0);
 pub struct Ticket(u64);
 
 impl Ticket {
-    pub fn take(address: usize, waker: Waker) -> Self {
+    pub fn take(address: usize, task: TaskId, waker: Waker) -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         let ticket = NEXT.fetch_add(1, SeqCst);
         TICKETS_OUT.fetch_add(1, SeqCst);
-        lock(&WAITERS).push(Waiter { address, ticket, waker });
+        lock(&WAITERS).push(Waiter { address, ticket, task, waker });
         Self(ticket)
     }
 
@@ -56,6 +60,7 @@ pub fn wake(address: usize, most: usize) -> usize {
     Mode::Engine.during(|| {
         let is_here = |waiter: &mut Waiter| waiter.address == address;
         let woken = Vec::from_iter(lock(&WAITERS).extract_if(.., is_here).take(most));
+        with_run(|run| woken.iter().for_each(|waiter| run.note_calls(Here::Ask(waiter.task))));
         woken.into_iter().map(|waiter| waiter.waker.wake()).count()
     })
 }

@@ -8,8 +8,9 @@ use interleavings_core::{
 };
 
 use super::{
-    addresses::Ticket, conditions::Condition, idle::await_child, latency::choose_delay,
-    roster::Roster, scheduler::next_duty, stretch::Stretch, turn::with_world,
+    addresses::Ticket, conditions::Condition, faults::choose_breaks_during_wait, idle::await_child,
+    latency::choose_delay, roster::Roster, scheduler::next_duty, stretch::Stretch,
+    turn::with_world,
 };
 
 /// What a thread waits for, beside its deadline.
@@ -45,6 +46,11 @@ pub fn block(mut reason: Reason<'_>, timeout: Option<Duration>) -> Waited {
         return Waited::Woken;
     }
     let is_a_wait = !matches!(reason, Reason::Stopped | Reason::Aside);
+    if is_a_wait {
+        with_world(|run, world| {
+            (!world.this_thread().is_at_chore).then(|| choose_breaks_during_wait(run, world))
+        });
+    }
     let waited = suspend(reason, timeout).unwrap_or(Waited::Released);
     if is_a_wait {
         let delay = with_world(|run, world| {
@@ -88,7 +94,7 @@ fn suspend(reason: Reason<'_>, timeout: Option<Duration>) -> Option<Waited> {
         Reason::System(holds) => wait_until(Condition::OfSystem(holds)),
         Reason::Roster(holds) => wait_until(Condition::OfRoster(holds)),
         Reason::Address(address, still_waits) => {
-            ticket = Some(Ticket::take(address, waker.clone()));
+            ticket = Some(Ticket::take(address, suspension.task(), waker.clone()));
             if !still_waits() {
                 (ticket, has_condition) = (None, true);
                 waker.wake();

@@ -25,6 +25,7 @@ use super::{
 pub fn end_run() {
     let Some(is_frozen) = with_world(|run, world| {
         report_observations(run, world);
+        run.notices().merge(world.servers.notices);
         if !run.is_over() && world.panics.is_empty() {
             run.begin_teardown();
         }
@@ -44,6 +45,7 @@ pub fn end_run() {
     }
     let account = close_account(&mut world, &result);
     result.trace.take_if(|_| world.request.recorded.is_none());
+    world.servers.close();
     let ended = Ended { account, result, last_panic };
     let undelivered = world.mailbox.close();
     world.outlet.deliver(Outcome { ended, is_frozen });
@@ -67,6 +69,9 @@ fn close_account(world: &mut World, result: &RunResult) -> Account {
     account.processor_time = real_time(ClockId::ProcessCPUTime);
     account.footprint.has_sockets = world.peers.has_sockets;
     account.footprint.has_outsiders = world.peers.has_met_outsiders();
+    account.breaks.cuts = world.connections.cuts();
+    account.notes.extend(world.servers.deadlock.take());
+    account.notes.extend(world.servers.describe_blocked());
     account
 }
 

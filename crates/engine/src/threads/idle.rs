@@ -9,8 +9,6 @@ use interleavings_core::executor::{FutureNews, Run, RunRequest};
 
 use super::{turn::with_world, world::World};
 
-/// With no timer this near, the run is stuck. Tokio puts a sleep "for ever" 30 years away.
-const HORIZON: Duration = Duration::from_secs(10 * 365 * 24 * 60 * 60);
 /// A jump of the clock takes as long as several steps, and a hang beside a heartbeat should not
 /// take long to come to the step limit.
 const STEPS_PER_JUMP: u64 = 8;
@@ -35,12 +33,18 @@ pub fn pass_time(run: &mut Run, world: &mut World) -> bool {
         rest(world, idle_for);
         return true;
     }
-    let wait = time_to_next_timer(run, world);
+    if world.servers.await_the_slow() {
+        world.peers.note_news();
+        return true;
+    }
+    let wait = world.time_to_next_timer(run);
 
     // Without the stand-ins, threads are outside the run. Only its own delays may outrun them.
     let may_have_threads = !cfg!(stand_ins) && run.clock.next_deadline(&run.lanes).is_none();
-    let is_exposed =
-        may_have_threads || !world.peers.signal_delay.is_zero() || world.peers.reach_outside();
+    let is_exposed = may_have_threads
+        || !world.peers.signal_delay.is_zero()
+        || world.peers.reach_outside()
+        || world.servers.may_speak_unasked();
     let RunRequest { keeps_pace, patience, .. } = world.request;
     let is_paused = world.drivers.is_any_paused();
     let longest = if is_paused { Some(LONGEST_WAIT_IF_PAUSED) } else { patience };
@@ -76,7 +80,7 @@ pub fn pass_time(run: &mut Run, world: &mut World) -> bool {
 pub fn await_child(is_ready: &mut dyn FnMut() -> bool) -> bool {
     let is_alone = with_world(|run, world| {
         !has_company(run, world)
-            && time_to_next_timer(run, world).is_none()
+            && world.time_to_next_timer(run).is_none()
             && world.peers.reach_outside()
     });
     let started = Instant::now();
@@ -97,13 +101,6 @@ pub fn has_company(run: &Run, world: &World) -> bool {
         || world.conditions.has_any_of_system()
 }
 
-fn time_to_next_timer(run: &mut Run, world: &World) -> Option<Duration> {
-    let own_timer = run.clock.next_deadline(&run.lanes);
-    let timers = [own_timer, world.alarms.next(), world.drivers.next_timer(&world.roster)];
-    let wait = timers.into_iter().flatten().min()?.saturating_sub(run.clock.now());
-    (wait < HORIZON).then_some(wait)
-}
-
 fn time_to_rest(idle_for: Duration) -> Duration {
     (idle_for / 8).clamp(SHORTEST_REST, LONGEST_REST)
 }
@@ -116,5 +113,5 @@ fn rest(world: &mut World, idle_for: Duration) {
     world.idling.towards_next_timer += time;
     world.idling.in_all += time;
     world.peers.signal_delay = world.peers.signal_delay.saturating_sub(time);
-    world.peers.note_news();
+    world.look_outside();
 }

@@ -43,10 +43,7 @@ impl Newcomer {
             }
             None => {
                 let task = add_lane(run, TaskKind::Thread, None);
-                (
-                    Post { pool: None, root: Some(task) },
-                    run.lanes[run.lanes.last_of(task)].key.lane.0,
-                )
+                (Post { pool: None, root: Some(task) }, run.lanes.key_of(task).0)
             }
         };
         let id = world.roster.add_thread(post, mix(world.entropy_seed(), birth));
@@ -133,7 +130,7 @@ fn add_lane(run: &mut Run, kind: TaskKind, site: Option<Site>) -> TaskId {
     run.note_calls(Here::Act);
     let task = run.spawn(kind, None, site.unwrap_or(run.tasks[run.stepping.task()].site));
     if run.is_traced() && !site.is_some_and(is_users) {
-        run.note_calls(Here::Spawn(run.lanes[run.lanes.last_of(task)].key.lane));
+        run.note_calls(Here::Spawn(run.lanes.key_of(task)));
     }
     task
 }

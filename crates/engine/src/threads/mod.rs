@@ -12,6 +12,7 @@ mod clocks;
 mod conditions;
 mod drivers;
 mod ending;
+mod faults;
 mod file_times;
 mod idle;
 mod latency;
@@ -23,8 +24,10 @@ mod mode;
 mod objects;
 mod outcome;
 mod panics;
+mod paths;
 mod peers;
 mod pools;
+mod requests;
 mod roster;
 mod scheduler;
 mod seat;
@@ -44,6 +47,7 @@ pub use aside::{count_attempt, yield_thread};
 pub use block::{Reason, Waited, block};
 pub use clocks::SystemClock;
 pub use ending::end_run;
+pub use faults::{Transfer, may_be_a_mocks_panic, note_panic};
 pub use file_times::FileId;
 pub use idle::has_company;
 pub use launch::Launch;
@@ -52,12 +56,15 @@ pub use lost_yields::discard_if_yield_was_lost;
 pub use mailbox::Mailbox;
 pub use mode::Mode;
 pub use outcome::Outcome;
+pub use paths::PathId;
 pub use peers::Peer;
 pub use pools::{Pool, PoolId};
+pub use requests::{add_relay, hold_requests};
 pub use roster::{Home, Roster};
 pub use serve::{block_on, keep_a_spare_thread, work};
 pub use stops::{
-    after_spawn, before_atomic, before_task_spawn, between_branches, glance_at, report_atomics_with,
+    FileUse, after_spawn, before_atomic, before_file_operation, before_task_spawn,
+    between_branches, glance_at, report_atomics_with,
 };
 pub use stretch::Stretch;
 pub use turn::{as_user, enter, forget_turn, intercept, with_world};

@@ -12,6 +12,17 @@ const MOST_READS_PAIRED: usize = 8;
 /// An object's number, which is never given out again in its run.
 pub type ObjectId = u32;
 
+/// An address for an object that is not in memory, such as a file. No block of memory has it.
+pub fn outside_memory(name: u64) -> usize {
+    name as usize | 1 << (usize::BITS - 1)
+}
+
+/// An operation on such an object.
+pub fn operation_on(address: usize, writes: bool) -> Operation {
+    let kind = if writes { Kind::Store } else { Kind::Load };
+    Operation { address, kind, ordering: 0, value: 0 }
+}
+
 /// One atomic operation of the test's.
 #[derive(Clone, Copy)]
 pub struct Access {

@@ -41,8 +41,8 @@ pub struct Peers {
     pub is_sending: Option<fn(&[RawFd]) -> bool>,
     /// A signal may still be on its way to a handler, for this much real time.
     pub signal_delay: Duration,
-    /// The run has waited for a child process.
-    pub has_had_child: bool,
+    /// The run has waited for a child process, or has connected to a server in another process.
+    pub has_had_outsider: bool,
     listening_ports: Set<u16>,
     datagram_ports: Set<u16>,
     has_foreign_socket: bool,
@@ -91,7 +91,7 @@ impl Peers {
 
     /// Whether the run has dealt with another process at any time.
     pub fn has_met_outsiders(&self) -> bool {
-        self.has_had_child || self.reach_outside()
+        self.has_had_outsider || self.reach_outside()
     }
 
     /// Whether something that is not in the run may act at any time.

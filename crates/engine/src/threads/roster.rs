@@ -24,6 +24,8 @@ pub type PollFn = Box<dyn FnMut(&mut Context<'_>) -> Poll<()> + Send>;
 pub enum Home {
     Thread(ThreadId),
     Pool(PoolId),
+    /// It runs none of the test's code, so whichever thread chooses its step takes it.
+    Anywhere,
 }
 
 /// What a thread can be asked to do while it is free.
@@ -126,6 +128,11 @@ impl Roster {
         self.tasks.insert(task, Task { home: Some(home), poll: Some(poll), held_by: None });
     }
 
+    /// Adds the task of a connection to a server, which is never polled.
+    pub fn add_connection(&mut self, task: TaskId) {
+        self.tasks.insert(task, Task { home: Some(Home::Anywhere), ..Task::default() });
+    }
+
     /// Forgets a task, unless a thread is in the middle of it. Tells whether it has.
     pub fn remove_idle_task(&mut self, task: TaskId) -> bool {
         !self.is_held(task) && self.tasks.remove(&task).is_some()
@@ -199,6 +206,7 @@ impl Roster {
                 let own = threads.get(id.index() % spread).filter(|_| *spread > 1);
                 self.free_thread(pool, own.copied().unwrap_or(preferred))
             }
+            (None, Some(Home::Anywhere)) => Some(preferred),
             (None, None) => None,
         }
     }

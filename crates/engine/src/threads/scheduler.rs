@@ -3,7 +3,7 @@
 use std::{sync::Arc, task::Waker, thread};
 
 use interleavings_core::{
-    executor::{CREEP, Here, Run, RunKind, Wait, Work, postpone},
+    executor::{CREEP, Here, Run, RunKind, TaskKind, Wait, Work, postpone},
     model::Action,
 };
 
@@ -13,6 +13,7 @@ use super::{
     latency::choose_delay,
     mode::Mode,
     pools::ThreadId,
+    requests::{send_request, tend_servers},
     roster::Post,
     spin::Spin,
     turn::{Duty, Turn, with_world},
@@ -51,7 +52,8 @@ pub fn pass_turn() {
 
 fn choose() -> Option<(ThreadId, Duty)> {
     loop {
-        let (letters, wakers) = with_world(|_, world| (world.mailbox.take(), look_around(world)))?;
+        let (letters, wakers) =
+            with_world(|run, world| (world.mailbox.take(), look_around(run, world)))?;
         letters.into_iter().for_each(|letter| letter());
         wakers.into_iter().for_each(Waker::wake);
         match with_world(decide)? {
@@ -66,9 +68,10 @@ fn choose() -> Option<(ThreadId, Duty)> {
 }
 
 /// Gives the wakers of the blocked threads that can go on.
-fn look_around(world: &mut World) -> Vec<Waker> {
+fn look_around(run: &mut Run, world: &mut World) -> Vec<Waker> {
     let has_news = world.peers.take_news();
     if has_news {
+        tend_servers(run, world);
         world.drivers.make_due();
     }
     world.conditions.take_met(&world.roster, has_news)
@@ -119,6 +122,10 @@ fn decide(run: &mut Run, world: &mut World) -> Next {
         run.end_pending_poll(None);
         return Next::LookAgain;
     }
+    if run.tasks[task].kind == TaskKind::Connection {
+        send_request(run, world, task);
+        return Next::LookAgain;
+    }
     let Some(thread) = thread else {
         // Only a gate's step begins with no thread for its task, whose wake-up is then an event.
         run.stepping.end_activity();
@@ -133,7 +140,7 @@ fn note_step(run: &mut Run, world: &mut World) {
     (world.idling.since, world.idling.has_looked) = (None, false);
     if run.steps().is_multiple_of(LOOK_AROUND_EVERY) {
         run.lanes.release_settlers(|lane| lane.action == Action::Resume);
-        world.peers.note_news();
+        world.look_outside();
     }
     // Without the stand-ins, any step may write to a file. And whether a task may be held up depends
     // on whether the step pauses its clock.
@@ -203,7 +210,7 @@ fn unstall(run: &mut Run, world: &mut World) -> Next {
     if !std::mem::replace(&mut world.idling.has_looked, true) {
         // Neither a new timer nor a read leaves news, though the one may be next to fire, and the
         // other may let a writer go on.
-        world.peers.note_news();
+        world.look_outside();
     } else if !run.lanes.release_a_settler() && !idle::pass_time(run, world) {
         if world.is_lingering {
             run.begin_teardown();

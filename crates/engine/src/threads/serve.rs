@@ -8,6 +8,7 @@ use interleavings_core::{
 };
 
 use super::{
+    faults::choose_breaks_during_wait,
     life::take_first_duty,
     lost_yields::discard_if_yield_was_lost,
     mode::Mode,
@@ -40,6 +41,7 @@ pub fn block_on(
             break;
         }
         with_world(|run, world| {
+            choose_breaks_during_wait(run, world);
             run.end_pending_poll(None);
             world.this_thread().is_free = true;
         });
@@ -136,6 +138,7 @@ fn poll_task(task: TaskId, pool: Option<PoolId>, waker: &Waker) -> Option<()> {
         if is_ready {
             Run::end_last_poll(run)
         } else {
+            choose_breaks_during_wait(run, world);
             run.end_pending_poll(None)
         }
         if is_ready && world.is_lingering {

@@ -1,4 +1,4 @@
-//! Stops a thread at an atomic operation. The compiler has made each of them call us.
+//! Stops a thread at an atomic operation, which the compiler has made call us, or at one on a file.
 
 use std::sync::{
     OnceLock,
@@ -7,7 +7,8 @@ use std::sync::{
 
 use interleavings_core::{
     executor::{Here, Run},
-    model::Interest,
+    model::{Interest, mix},
+    source::Stack,
 };
 use interleavings_protocol::atomics::{Hook, Kind, Operation};
 
@@ -16,6 +17,8 @@ use super::{
     block::{Reason, block},
     idle::has_company,
     mode::Mode,
+    objects::{operation_on, outside_memory},
+    paths::PathId,
     spin::Spin,
     stretch::Stretch,
     surveyor::Visit,
@@ -54,7 +57,7 @@ pub fn before_atomic(operation: Operation, here: Whereabouts) {
     intercept(|mode| {
         stand_aside_if_spinning();
         if mode == Mode::User {
-            return consider(operation, here.context());
+            return consider(&[operation], here.context());
         }
         with_world(|_, world| {
             let is_runtimes = Stretch::get().has_returned || world.this_thread().is_at_chore;
@@ -65,18 +68,55 @@ pub fn before_atomic(operation: Operation, here: Whereabouts) {
     });
 }
 
-fn consider(operation: Operation, context: u64) {
-    stop_if_chosen(context, operation.address);
+/// What an operation does with a file or a folder.
+#[derive(Clone, Copy)]
+pub enum FileUse {
+    Read,
+    Write,
+    /// It may add the path to its folder, or take it out.
+    Entry,
+    /// It reads the entries of the folder.
+    List,
+}
+
+/// The test's code is about to use these `paths`, of which there is at least one.
+#[inline(never)]
+pub fn before_file_operation(paths: &[PathId], file_use: FileUse) {
+    let here = Whereabouts::here(&Stretch::get(), u64::from(u16::MAX) + 1 + file_use as u64);
+    if !here.may_be_watched() {
+        return;
+    }
+    let on = |name, writes| operation_on(outside_memory(name), writes);
+    // Changes to two entries commute, and a listing commutes with neither. So on a folder's list, it is
+    // the listing that counts as a write.
+    let list_of = |folder| mix(folder, 0);
+    let operations = |&PathId { own, folder }: &PathId| match file_use {
+        FileUse::Read => vec![on(own, false)],
+        FileUse::Write => vec![on(own, true)],
+        FileUse::Entry => vec![on(own, true), on(list_of(folder), false)],
+        FileUse::List => vec![on(list_of(own), true), on(own, false)],
+    };
+    // Code in C may have no frame pointers.
+    let context = here.context_of(Stack::here().digest());
+    consider(&Vec::from_iter(paths.iter().flat_map(operations)), context);
+}
+
+/// `operations` are made as one, and the first stands for all of them.
+fn consider(operations: &[Operation], context: u64) {
+    stop_if_chosen(context, operations[0].address);
     // Others may have run meanwhile, so only now is the operation the next one.
     with_world(|run, world| {
-        if let Some(visit) = visit(run, world, context) {
-            world.surveyor.iter_mut().for_each(|surveyor| surveyor.add(&visit, operation));
-        }
-        if run.is_traced() && world.briefing.learned.contested.contains(&context) {
-            run.note_calls(Here::Touch {
-                address: operation.address,
-                is_write: operation.writes(),
-            });
+        for &operation in operations {
+            if let Some(visit) = visit(run, world, context) {
+                world.surveyor.iter_mut().for_each(|surveyor| surveyor.add(&visit, operation));
+            }
+            if run.is_traced() && world.briefing.learned.contested.contains(&context) {
+                run.note_calls(Here::Touch {
+                    address: operation.address,
+                    is_write: operation.writes(),
+                    may_count_references: operation.could_count_references(),
+                });
+            }
         }
     });
 }
@@ -137,7 +177,7 @@ fn visit(run: &Run, world: &World, context: u64) -> Option<Visit> {
     let task = run.stepping.task();
     Some(Visit {
         task,
-        lane: run.lanes[run.lanes.last_of(task)].key.lane,
+        lane: run.lanes.key_of(task),
         context,
         site: run.tasks[task].site,
         origin: Stretch::get().origin,

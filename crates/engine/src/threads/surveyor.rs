@@ -15,7 +15,7 @@ use interleavings_core::{
 };
 use interleavings_protocol::atomics::Operation;
 
-use super::objects::{Access, Finding, Object, ObjectId};
+use super::objects::{Access, Finding, Object, ObjectId, operation_on};
 
 /// A lock that is held for more operations than this may be missed.
 const LONGEST_LOG: usize = 4_096;
@@ -90,6 +90,12 @@ impl Surveyor {
             is_unlock: false,
             precedes_wait: false,
         });
+    }
+
+    /// Notes a request to the server that has this `address`.
+    pub fn add_request(&mut self, visit: &Visit, address: usize) {
+        self.add(visit, operation_on(address, true));
+        self.contexts.entry(visit.context).or_default().finding.interest = Interest::Request;
     }
 
     /// Notes a place to stop that touches no object, and whose `interest` is known beforehand.

@@ -53,8 +53,12 @@ impl Whereabouts {
 
     /// A hash that stands for the task and for the calls that have led here, in every run.
     pub fn context(self) -> u64 {
-        let calls = mix(self.hash, self.frame.calls_from(self.stack_base));
-        self.hint() << CALL_BITS | calls >> (u64::BITS - CALL_BITS)
+        self.context_of(self.frame.calls_from(self.stack_base))
+    }
+
+    /// The same, given a hash of those `calls`.
+    pub fn context_of(self, calls: u64) -> u64 {
+        self.hint() << CALL_BITS | mix(self.hash, calls) >> (u64::BITS - CALL_BITS)
     }
 
     fn hint(self) -> u64 {

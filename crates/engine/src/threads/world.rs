@@ -1,6 +1,7 @@
 //! All that the engine knows of a run, beside the run itself.
 
 use std::{
+    os::fd::RawFd,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -20,6 +21,7 @@ use super::{
     mailbox::Mailbox,
     outcome::Outlet,
     panics::Panics,
+    paths::Paths,
     peers::Peers,
     pools::ThreadId,
     roster::{Roster, Thread},
@@ -27,6 +29,10 @@ use super::{
     watch::Watch,
     yields::Yields,
 };
+use crate::outside::{Connections, Listeners, Servers};
+
+/// With no timer this near, the run is stuck. Tokio puts a sleep "for ever" 30 years away.
+const HORIZON: Duration = Duration::from_secs(10 * 365 * 24 * 60 * 60);
 
 /// How a run has waited for what it does not control.
 #[derive(Default)]
@@ -59,6 +65,10 @@ pub struct World {
     pub alarms: Alarms,
     pub conditions: Conditions,
     pub peers: Peers,
+    pub paths: Paths,
+    pub listeners: Listeners,
+    pub servers: Servers,
+    pub connections: Connections,
     pub panics: Panics,
     pub yields: Yields,
     pub watch: Watch,
@@ -88,6 +98,7 @@ impl World {
             watch: Watch::new(&request, is_surveyed),
             surveyor: is_surveyed.then(Surveyor::default),
             clocks: Clocks::start(request.has_real_date || request.keeps_pace),
+            connections: Connections::new(request.cuts.clone()),
             request,
             outlet,
             mailbox: Arc::default(),
@@ -99,6 +110,9 @@ impl World {
             alarms: Alarms::default(),
             conditions: Conditions::default(),
             peers: Peers::default(),
+            paths: Paths::default(),
+            listeners: Listeners::default(),
+            servers: Servers::default(),
             panics: Panics::default(),
             yields: Yields::default(),
             idling: Idling::default(),
@@ -125,13 +139,42 @@ impl World {
 
     /// Notes an event of the task that is stepping, whose order matters though no object shows it.
     pub fn note_in_order(&mut self, run: &Run, event: u64) {
-        let lane = run.lanes[run.lanes.last_of(run.stepping.task())].key.lane;
+        let lane = run.lanes.key_of(run.stepping.task());
         self.surveyor.iter_mut().for_each(|surveyor| surveyor.note_in_order(mix(lane.0, event)));
     }
 
     /// The seed of the random bytes that the run's threads are given.
     pub fn entropy_seed(&self) -> u64 {
         self.request.seed ^ self.request.salt
+    }
+
+    /// `copy` is now another number for the open `file`.
+    pub fn duplicate(&mut self, file: RawFd, copy: RawFd) {
+        self.paths.duplicate(file, copy);
+        self.listeners.duplicate(file, copy);
+        self.connections.duplicate(file, copy);
+    }
+
+    /// Forgets `file`, which is about to be closed.
+    pub fn close(&mut self, file: RawFd) {
+        self.peers.close(file);
+        self.alarms.set(file, None);
+        self.paths.close(file);
+        self.listeners.close(file);
+        self.connections.close(file);
+    }
+
+    /// Takes in what the servers have said unasked, and has the run look again at what is ready.
+    pub fn look_outside(&mut self) {
+        self.servers.hear_servers();
+        self.peers.note_news();
+    }
+
+    pub fn time_to_next_timer(&self, run: &mut Run) -> Option<Duration> {
+        let own_timer = run.clock.next_deadline(&run.lanes);
+        let timers = [own_timer, self.alarms.next(), self.drivers.next_timer(&self.roster)];
+        let wait = timers.into_iter().flatten().min()?.saturating_sub(run.clock.now());
+        (wait < HORIZON).then_some(wait)
     }
 
     /// Lets time pass while something can run. Paused clocks stay as they are.
