@@ -4,6 +4,7 @@
 #![cfg(target_os = "linux")]
 
 mod configuration;
+mod databases;
 mod errors;
 mod exploring;
 mod installing;
@@ -12,6 +13,7 @@ mod other_tokios;
 mod programs;
 mod replaying;
 mod reporting;
+mod servers;
 mod support;
 mod tools;
 mod warnings;

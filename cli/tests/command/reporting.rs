@@ -84,3 +84,37 @@ fn a_future_that_is_no_longer_polled_is_named_with_what_polled_it() {
          last polled it at {poller}."
     ));
 }
+
+#[test]
+fn a_report_leads_with_the_future_that_was_dropped_and_what_dropped_it() {
+    let at = |text| format!("suite/tests/drops.rs:{}", line_of("drops", text));
+    let wait = at("tokio::spawn(async {}).await");
+    for (arguments, dropper) in [
+        ("with_an_abort", format!("the abort at {}", at("task.abort()"))),
+        ("with_a_select", format!("the `select!` at {}", at("tokio::select!"))),
+        ("with_a_timeout --latency 1s", format!("the timeout at {}", at("= timeout("))),
+    ] {
+        let clause = format!("`transfer` is dropped at its await at {wait}, by {dropper}");
+        let outcome = explore(&format!("--test drops {arguments}")).fails();
+        let first = outcome.reports()[0]["failures"][0]["conclusions"][0].clone();
+        assert_eq!(first, format!("It fails when {clause}."), "{}", outcome.text);
+        outcome.says(&format!("        it fails when {clause}"));
+    }
+}
+
+#[test]
+fn a_fault_is_named_by_its_line_and_a_pass_says_that_none_was_tried() {
+    let read = line_of("faults", "socket.read(&mut bytes)");
+    let untried = "Nothing went wrong with the test's connections";
+    explore("--test faults takes_one_read").passes().says(untried);
+    explore("--test faults takes_one_read --faults reset,close").passes().never_says(untried);
+    explore("--test faults takes_one_read --faults short")
+        .fails()
+        .says(&format!("It fails when the read at suite/tests/faults.rs:{read} gives only a part"));
+}
+
+#[test]
+fn another_host_is_reached_once_unless_it_is_allowed() {
+    explore("--test hosts").passes().says("give `--allow-host 192.0.2.1`").says("1 not explored");
+    explore("--test hosts --allow-host 192.0.2.1:9").passes().says(" 0 not explored");
+}

@@ -30,6 +30,19 @@ pub fn check(fixture: &Fixture, test: &str) {
             let outcome = fixture.explore(&format!("--latency 1s -- --exact {test}"));
             Finding::of(&outcome, test).stands_under("Failed").passed_some_runs().replays();
         }
+        "race_with_faults" => {
+            assert!(
+                finding.rows.iter().all(|row| row.heading != "Failed"),
+                "{}",
+                finding.printed()
+            );
+            let outcome = fixture.explore(&format!("--faults -- --exact {test}"));
+            Finding::of(&outcome, test).stands_under("Failed").passed_some_runs().replays();
+        }
+        "explored_with_faults" => {
+            let outcome = fixture.explore(&format!("--faults -- --exact {test}"));
+            Finding::of(&outcome, test).stands_under("Explored").passed_every_run();
+        }
         other => panic!("a fixture's module cannot be named `{other}`"),
     }
 }

@@ -64,6 +64,10 @@ impl RecordedRun {
         self.trace.departures.len()
     }
 
+    pub fn network_faults(&self) -> usize {
+        self.trace.departures.iter().filter(|one| one.position.kind.is_network_fault()).count()
+    }
+
     pub fn order(&self) -> Vec<StepKey> {
         self.trace.order().collect()
     }

@@ -1,6 +1,6 @@
 //! The stages of one diagnosis, in order.
 
-use super::{Experimenter, Origin, RecordedRun, awaits, confirm, leads, race, shrink};
+use super::{Experimenter, Origin, RecordedRun, awaits, confirm, leads, race, shrink, swap::Proof};
 use crate::{
     executor::RunRequest,
     model::{Choices, FailureKind, Set, without_backtrace},
@@ -48,6 +48,7 @@ pub(super) fn diagnose(
     }
     let mut diagnosis = found.into_diagnosis(experimenter, bug);
     diagnosis.divergence = divergence;
+    diagnosis.leave_out_needless_pair();
     bug.diagnosis = Some(diagnosis);
 }
 
@@ -67,7 +68,8 @@ impl Explanation {
         });
         let mut found = Self::bare(shrunk, origin.plan.clone());
         if found.failing.trace.is_whole() {
-            if let Some(proof) = race::name(experimenter, &found.failing, passing_seed) {
+            let proof = race::name(experimenter, &found.failing, passing_seed);
+            if let Some(proof) = proof.filter(Proof::keeps_its_faults) {
                 found.failing = proof.failing;
                 (found.pair, found.passing) = (Some(proof.pair), Some(proof.passing));
             }

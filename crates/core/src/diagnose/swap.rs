@@ -19,6 +19,14 @@ pub(super) struct Proof {
     pub passing: RecordedRun,
 }
 
+impl Proof {
+    /// A swap that only dodges a fault on a connection, or turns it into a mere error, shows no race.
+    pub fn keeps_its_faults(&self) -> bool {
+        let faults = self.failing.network_faults();
+        faults == 0 || self.passing.network_faults() == faults && !self.passing.result.is_discarded
+    }
+}
+
 /// Finds the swap that decides the outcome. The proof's runs lie somewhere between the two given.
 pub(super) fn between(
     experimenter: &mut Experimenter<'_>,

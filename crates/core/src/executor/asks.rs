@@ -3,7 +3,9 @@
 //! A database's driver often leaves the work to a task or a thread of its own. The line that matters
 //! is then the one that woke it.
 
-use super::ids::TaskId;
+use std::{ops::Range, sync::Arc};
+
+use super::{ids::TaskId, waits::Wait};
 use crate::{
     model::{Chain, Map},
     source::{Stack, UserFrames},
@@ -21,6 +23,8 @@ pub struct AskId(usize);
 struct Ask {
     by: TaskId,
     stack: Option<Stack>,
+    /// The await that it has woken, if that is known.
+    woken: Option<Arc<Wait>>,
 }
 
 /// A task that has given another work, and the calls from which it did.
@@ -40,9 +44,15 @@ impl Asks {
     /// Notes that the task `by` gives work to the task `asked`, or else to a server.
     pub fn add(&mut self, by: TaskId, asked: Option<TaskId>, is_watched: bool) -> AskId {
         let id = self.next_id();
-        self.all.push(Ask { by, stack: (is_watched || id.0 < UNWATCHED_STACKS).then(Stack::here) });
+        let stack = (is_watched || id.0 < UNWATCHED_STACKS).then(Stack::here);
+        self.all.push(Ask { by, stack, woken: None });
         asked.into_iter().for_each(|task| self.of_task.entry(task).or_default().push(id));
         id
+    }
+
+    /// Notes that the last ask has woken `wait`.
+    pub fn note_woken(&mut self, wait: Option<Arc<Wait>>) {
+        self.all.last_mut().into_iter().for_each(|ask| ask.woken.clone_from(&wait));
     }
 
     pub fn next_id(&self) -> AskId {
@@ -60,9 +70,10 @@ impl Asks {
         askers.find(|asker| asker.chain.has_own_lines())
     }
 
-    /// The call of the user's that made the ask `id`, or on whose behalf that was made.
-    pub fn behind(&self, id: AskId, frames: &UserFrames) -> Option<Chain> {
-        let Ask { by, stack } = &self.all[id.0];
+    /// The call of the user's that wrote a request in the ask `id`, or on whose behalf that was
+    /// written. Its reply was passed on in one of the asks in `replies`.
+    pub fn behind(&self, id: AskId, replies: Range<AskId>, frames: &UserFrames) -> Option<Chain> {
+        let Ask { by, stack, .. } = &self.all[id.0];
         let own = frames.chain(stack.as_ref()?).filter(Chain::has_own_lines);
         // The task of a driver may have one line of the user's, as in `async { connection.await }`.
         // It is asked through its crate, and it answers.
@@ -74,6 +85,10 @@ impl Asks {
                     && answers.any(|&answer| answer > id && self.all[answer.0].by == *by)
             })
         };
-        self.last_to(*by, id, frames).filter(is_served).map(|asker| asker.chain).or(own)
+        let Some(asker) = self.last_to(*by, id, frames).filter(is_served) else { return own };
+        // Of several requests in a row only the first wakes the driver, but each reply has its await.
+        let answers = self.all[replies.start.0..replies.end.0].iter().filter(|ask| ask.by == *by);
+        let mut awaits = answers.filter_map(|ask| ask.woken.as_ref()?.chain(frames));
+        awaits.find(Chain::has_own_lines).or(Some(asker.chain))
     }
 }

@@ -15,7 +15,7 @@ use super::{
     routes::Routes,
     waits::Wait,
 };
-use crate::model::{Access, Action, Chain, LaneId, LaneKey, Map, Place, Set, Site, StepKey, Trace};
+use crate::model::{Action, Chain, LaneId, LaneKey, Map, Place, Set, Site, StepKey, Trace};
 use crate::{source::UserFrames, sync::lock};
 
 /// The most clones that are kept from one poll, and the most that are kept from earlier polls.
@@ -223,8 +223,7 @@ impl TracingWaker {
         }
         self.cloned_at.iter().flat_map(|at| &**at).for_each(|wait| wait.note_wake());
         if !routes.is_step_of(self.task) {
-            routes.note_touch(Access::Wake, None, None, false);
-            routes.note_ask(Some(self.task));
+            routes.note_wake(self.task, self.cloned_at.as_deref().cloned().flatten());
         }
         drop((log, routes));
         self.inner.wake_by_ref();

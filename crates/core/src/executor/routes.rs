@@ -166,6 +166,12 @@ impl Routes {
         Some(self.asks.add(by, asked, is_watched))
     }
 
+    /// The stepping task wakes another, which gave its waker away at `wait`.
+    pub fn note_wake(&mut self, task: TaskId, wait: Option<Arc<Wait>>) {
+        self.note_touch(Access::Wake, None, None, false);
+        self.note_ask(Some(task)).inspect(|_| self.asks.note_woken(wait));
+    }
+
     pub fn note_statement(&mut self, text: &str, writer: Option<AskId>) {
         if let Some((key, _)) = self.current {
             let text = text.to_owned();
@@ -332,7 +338,13 @@ impl Routes {
                 }
                 Note::Statement { text, writer } => {
                     route.statement = Some(text.clone());
-                    route.on_behalf_of = writer.and_then(|ask| self.asks.behind(ask, frames));
+                    let asks_from = |key| {
+                        self.beginnings.get(&key).map_or(self.asks.next_id(), |it| it.next_ask)
+                    };
+                    let next = StepKey { progress: key.progress + 1, ..key };
+                    let replies = asks_from(key)..asks_from(next);
+                    route.on_behalf_of =
+                        writer.and_then(|ask| self.asks.behind(ask, replies, frames));
                 }
                 &Note::Touch { access, object, stop, may_count_references, ref stack } => {
                     let Some(chain) = frames.chain(stack) else { continue };

@@ -193,6 +193,11 @@ impl ChoiceKind {
         matches!(self, Self::ShortRead | Self::ShortWrite | Self::Reset | Self::EarlyClose)
     }
 
+    /// Whether its choices are counted through all of a lane's steps, and not anew in each.
+    pub(crate) fn is_counted_by_lane(self) -> bool {
+        self == Self::Preempt || self.is_network_fault()
+    }
+
     /// What `answer` did at `place`. `None` where the steps themselves show it.
     pub fn effect(self, place: &Place, chain: Option<&Chain>, answer: u64) -> Option<String> {
         let Properties { effects, located, .. } = self.properties();

@@ -12,17 +12,17 @@ pub struct Position {
     pub kind: ChoiceKind,
     /// A hash of the calls that led to the choice, or 0 where those are not known.
     pub context: u64,
-    /// Counts the choices of this kind and context in this step. For a stop, it counts those in all
-    /// of the lane's steps.
+    /// Counts the choices of this kind and context in this step. For a stop or a network fault, it
+    /// counts those in all of the lane's steps.
     pub nth: u32,
 }
 
 impl Position {
-    /// What is left of it in a run whose steps are cut otherwise. A stop's context and count say where
-    /// it is, in whichever step its lane comes there.
+    /// What is left of it in a run whose steps are cut otherwise. A stop's or a fault's context and
+    /// count say where it is, in whichever step its lane comes there.
     #[must_use]
     pub(crate) fn in_any_run(self) -> Self {
-        let progress = if self.kind == ChoiceKind::Preempt { 0 } else { self.key.progress };
+        let progress = if self.kind.is_counted_by_lane() { 0 } else { self.key.progress };
         Self { key: StepKey { progress, ..self.key }, ..self }
     }
 }

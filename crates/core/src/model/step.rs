@@ -140,7 +140,8 @@ impl Step {
     pub fn is_same_as(&self, other: &Self) -> bool {
         let go_on =
             self.action == other.action && matches!(self.action, Action::Wake | Action::Resume);
-        self.key == other.key && (go_on || self.is_like(other))
+        let is_sent = self.route.statement.is_some() || other.route.statement.is_some();
+        self.key == other.key && (go_on || is_sent || self.is_like(other))
     }
 
     /// The chain that says most about the step, or else the step's own line.
@@ -168,7 +169,7 @@ impl Step {
     /// characters.
     pub fn what(&self, longest: usize) -> String {
         if let Some(statement) = &self.route.statement {
-            return format!("`{}`", excerpt(statement, longest));
+            return excerpt(statement, longest);
         }
         match &self.label {
             Some(label) => format!("{} \"{}\"", self.action.name(), excerpt(label, longest)),

@@ -36,13 +36,9 @@ impl Conclusions {
         };
         needed_drop.inspect(|&unusual| conclusions.describe_drop(unusual));
         conclusions.describe_faults(diagnosis);
-        // What a drop or a fault sets off in other crates is no race that the user could mend.
         let is_explained = !conclusions.sentences.is_empty();
-        let is_users = |pair: &&Pair| pair.steps().iter().all(|it| it.focus().has_own_lines());
         conclusions.describe_neglect(diagnosis);
-        if let Some(pair @ Pair { first, second }) =
-            diagnosis.pair.as_ref().filter(|pair| !is_explained || is_users(pair))
-        {
+        if let Some(pair @ Pair { first, second }) = &diagnosis.pair {
             conclusions.sentences.push(format!("It fails when {first}{gap}before {second}."));
             conclusions.sentences.push("With these two swapped, the run passes.".to_owned());
             for (step, when) in [(first, "first"), (second, "too late")] {
@@ -97,9 +93,12 @@ impl Conclusions {
 
     /// Names what has to go wrong with the run's connections.
     fn describe_faults(&mut self, diagnosis: &Diagnosis) {
-        for fault in diagnosis.network_faults().take(MOST_LISTED) {
-            let effect = fault.effect().unwrap_or_default();
-            self.sentences.push(format!("It fails when {effect}."));
+        let faults = Vec::from_iter(diagnosis.network_faults().take(MOST_LISTED));
+        let effects = Vec::from_iter(faults.iter().filter_map(|fault| fault.effect()));
+        let start = if self.sentences.is_empty() { "It fails when" } else { "That happens when" };
+        self.sentences
+            .extend((!effects.is_empty()).then(|| format!("{start} {}.", effects.join(", and "))));
+        for fault in faults {
             self.annotate_lead(&fault.focus(), "the fault comes here".to_owned());
         }
     }

@@ -1,6 +1,6 @@
 //! Says which future a failing run has dropped midway, and what dropped it.
 
-use super::Diagnosis;
+use super::{Diagnosis, Pair};
 use crate::model::{Call, ChoiceKind, Dropped, Dropper, Place, Role, Step, Trace};
 
 /// The most callers that are named for the function that is dropped.
@@ -10,6 +10,8 @@ const MOST_CALLERS: usize = 2;
 #[derive(Clone, Copy)]
 pub(super) struct UnusualDrop<'a> {
     pub dropped: &'a Dropped,
+    /// The step that drops it.
+    step: &'a Step,
     /// Whether the choices that decide the run lead to it. If not, it may only follow from the bug,
     /// as when a timeout ends a test that is stuck.
     pub is_needed: bool,
@@ -32,7 +34,7 @@ impl<'a> UnusualDrop<'a> {
                 Dropper::Select(_) => racing.any(|own| own.time == step.time),
                 Dropper::Abort(_) | Dropper::Disconnect | Dropper::EndOfTask => true,
             };
-        Some(Self { dropped, is_needed })
+        Some(Self { dropped, step, is_needed })
     }
 
     /// The await of the innermost function that is dropped.
@@ -78,6 +80,25 @@ impl<'a> UnusualDrop<'a> {
             false => format!(" It was called from {}.", callers.join(", from ")),
         };
         format!("{start} {}.{callers}", self.clause())
+    }
+}
+
+impl Diagnosis {
+    /// Leaves the pair out if it only leads up to a drop or a fault, and so is no race to mend.
+    pub(crate) fn leave_out_needless_pair(&mut self) {
+        let Some(steps) = self.pair.as_ref().map(Pair::steps) else { return };
+        let is_needless = match UnusualDrop::of(self).filter(|it| it.is_needed) {
+            Some(UnusualDrop { dropped, step, .. }) => match dropped.by {
+                Dropper::Disconnect | Dropper::EndOfTask => true,
+                Dropper::Timeout(_) => steps.iter().all(|own| !own.is_same_as(step)),
+                Dropper::Select(_) | Dropper::Abort(_) => false,
+            },
+            None => {
+                self.network_faults().next().is_some()
+                    && !steps.iter().all(|step| step.focus().has_own_lines())
+            }
+        };
+        self.pair.take_if(|_| is_needless);
     }
 }
 

@@ -25,6 +25,10 @@ fn name(lane: LaneId, trace: &Trace, pair: Option<&Pair>) -> Option<String> {
     if steps().any(|step| step.action == Action::Tokio) {
         return Some("tokio's queue".to_owned());
     }
+    if steps().any(|step| step.action == Action::Send) {
+        let client = chain.map(|chain| format!(" of {}", chain.lead().short_function()));
+        return Some(format!("requests{}", client.unwrap_or_default()));
+    }
     let birth = steps().find(|step| step.key.progress == 0);
     let by_birth = birth.and_then(|step| by_birth(step, lane));
     match chain {

@@ -147,7 +147,7 @@ impl Recorder {
         let Choice { lane, key, kind, context, .. } = *choice;
         let first = Position { key, kind, context, nth: 0 };
         let next = |last: &mut Position| {
-            let counts_on = last.key == key || kind == ChoiceKind::Preempt;
+            let counts_on = last.key == key || kind.is_counted_by_lane();
             *last = Position { nth: if counts_on { last.nth.wrapping_add(1) } else { 0 }, ..first };
         };
         *self.asked.entry((lane, kind, context)).and_modify(next).or_insert(first)

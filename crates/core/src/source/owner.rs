@@ -12,7 +12,7 @@ const CARGO_FOLDERS: [&str; 2] = ["/registry/src/", "/git/checkouts/"];
 const VENDOR_MARK: &str = ".cargo-checksum.json";
 
 /// Concurrent code is made of these crates, so a line in one says nothing about the program.
-const PLUMBING: [&str; 17] = [
+const PLUMBING: [&str; 18] = [
     "atomic-waker",
     "backtrace",
     "futures",
@@ -26,6 +26,7 @@ const PLUMBING: [&str; 17] = [
     "interleavings-engine",
     "interleavings-protocol",
     "lock_api",
+    "mio",
     "parking_lot",
     "parking_lot_core",
     "tokio",

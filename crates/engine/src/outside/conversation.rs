@@ -44,6 +44,9 @@ pub trait Conversation: Send {
     /// The server's number for the connection, if the last request is one that could have to wait.
     fn session(&self) -> Option<Session>;
 
+    /// Whether it is likely to hold locks.
+    fn is_in_transaction(&self) -> bool;
+
     /// Whether the last request could wait even if the test has no other connection.
     fn can_wait_alone(&self) -> bool;
 

@@ -17,7 +17,7 @@ use rustix::{
 };
 
 use super::{
-    conversation::{Monitor, Session, Wait},
+    conversation::{Conversation, Monitor, Session, Wait},
     relay::{Progress, Relay},
 };
 
@@ -25,6 +25,8 @@ use super::{
 /// decide only how soon the run learns something, and never what.
 const SHORTEST_REST: Duration = Duration::from_millis(1);
 const LONGEST_REST: Duration = Duration::from_millis(16);
+/// To ask takes a login, and a lock is seldom held outside a transaction. So with none, it waits this long.
+const TIME_FOR_THE_UNLIKELY: Duration = Duration::from_millis(25);
 /// If the server cannot be asked, a request is taken to wait for a lock after this long.
 const LONGEST_GUESS: Duration = Duration::from_millis(200);
 
@@ -168,7 +170,9 @@ impl Servers {
                 break;
             }
             rest = LONGEST_REST.min(rest + rest / 2);
-            let findings = Vec::from_iter(waiting.iter().map(|&index| self.ask_about(index)));
+            let findings = Vec::from_iter(
+                waiting.iter().map(|&index| self.ask_about(index, started.elapsed())),
+            );
             for (&index, &finding) in waiting.iter().zip(&findings) {
                 self.act_on(finding, index, patience, started.elapsed());
                 self.relays[index].guess_after(last_news.elapsed());
@@ -211,17 +215,24 @@ impl Servers {
         };
     }
 
-    fn ask_about(&mut self, index: usize) -> Finding {
+    /// The test's other connections to the same server as `relay`.
+    fn beside<'a>(&'a self, relay: &'a Relay) -> impl Iterator<Item = &'a dyn Conversation> {
+        let is_beside = |it: &&Relay| it.address == relay.address && it.task != relay.task;
+        self.relays.iter().filter(is_beside).filter_map(|it| it.conversation.as_deref())
+    }
+
+    /// The request of this relay has had no answer after it has `waited`.
+    fn ask_about(&mut self, index: usize, waited: Duration) -> Finding {
         let relay = &self.relays[index];
         let Some(conversation) = &relay.conversation else { return Finding::AtWork };
-        let same_server = self.relays.iter().filter(|other| other.address == relay.address);
-        let own: Vec<Session> =
-            same_server.filter_map(|it| it.conversation.as_ref()?.session()).collect();
-        let could_wait =
-            (own.len() > 1 || conversation.can_wait_alone()) && self.victim != Some(relay.task);
+        let is_likely = relay.progress == Progress::Blocked || waited >= TIME_FOR_THE_UNLIKELY;
+        let could_wait = conversation.can_wait_alone()
+            || self.beside(relay).any(|other| is_likely || other.is_in_transaction());
+        let could_wait = could_wait && self.victim != Some(relay.task);
         let Some(session) = conversation.session().filter(|_| could_wait) else {
             return Finding::AtWork;
         };
+        let own: Vec<Session> = self.beside(relay).filter_map(Conversation::session).collect();
         let address = &relay.address;
         let known = self.watches.iter().position(|watch| watch.address == *address);
         let watch = known.unwrap_or_else(|| {

@@ -61,6 +61,7 @@ pub struct Postgres {
     is_ready: bool,
     /// A `Query` is under way, which answers by itself when its `COPY` ends.
     is_in_simple_query: bool,
+    is_in_transaction: bool,
     is_listening: bool,
     is_victim: bool,
 }
@@ -87,6 +88,7 @@ impl Postgres {
         let has_ended = match tag {
             READY_FOR_QUERY_TAG => {
                 (self.is_ready, self.completions_owed) = (true, 0);
+                self.is_in_transaction = body != b"I";
                 (self.is_skipping, self.is_in_simple_query, self.is_victim) = Default::default();
                 true
             }
@@ -176,6 +178,10 @@ impl Conversation for Postgres {
 
     fn session(&self) -> Option<Session> {
         Some(i32::from_be_bytes(*self.key.first_chunk()?).into())
+    }
+
+    fn is_in_transaction(&self) -> bool {
+        self.is_in_transaction || !self.is_ready
     }
 
     fn can_wait_alone(&self) -> bool {

@@ -143,7 +143,8 @@ impl Requests {
                 }
                 b'E' | b'd' | b'c' | b'f' => run.push(self.last.text.clone()),
                 b'C' if frame.body.starts_with(b"S") => {
-                    _ = self.prepared.remove(&frame.string(0)[1..])
+                    other = Statement::private("(close a prepared statement)");
+                    self.prepared.remove(&frame.string(0)[1..]);
                 }
                 b'F' => run.push("(a function call)".to_owned()),
                 b'p' => other = Statement::private(LOGIN),

@@ -133,6 +133,10 @@ impl Conversation for Redis {
         self.session.filter(|_| self.may_block)
     }
 
+    fn is_in_transaction(&self) -> bool {
+        false
+    }
+
     fn can_wait_alone(&self) -> bool {
         true
     }
