@@ -77,11 +77,7 @@ impl<W: Worker> Runner for Loan<'_, W> {
         })
     }
 
-    fn is_out_of_time(&self) -> bool {
-        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
-    }
-
-    fn has_deadline(&self) -> bool {
-        self.deadline.is_some()
+    fn deadline(&self) -> Option<Instant> {
+        self.deadline
     }
 }

@@ -6,7 +6,11 @@
 
 use std::mem;
 
-use super::{Experimenter, Origin, experiments::Target, explain::diagnose};
+use super::{
+    Experimenter, Origin,
+    experiments::{Target, is_past},
+    explain::diagnose,
+};
 use crate::{
     executor::{RunRequest, Runner},
     model::{FailureKind, Fault, Wording},
@@ -88,10 +92,10 @@ impl Bugs {
         for _ in 0..MAX_DIAGNOSED {
             // Each repeat of a timeout would take the whole time again.
             let is_too_slow = |group: &&Group| {
-                group.bug.fault.key.kind == FailureKind::Timeout && !runner.has_deadline()
+                group.bug.fault.key.kind == FailureKind::Timeout && runner.deadline().is_none()
             };
             index += self.0.iter().skip(index).take_while(is_too_slow).count();
-            if index >= self.0.len() || runner.is_out_of_time() {
+            if index >= self.0.len() || is_past(runner.deadline()) {
                 return;
             }
             self.join_other_texts_of(index, runner);

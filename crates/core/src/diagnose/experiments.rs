@@ -1,5 +1,7 @@
 //! Makes the runs of one diagnosis, and keeps its budget.
 
+use std::time::Instant;
+
 use crate::{
     executor::{RunRequest, RunResult, Runner},
     model::{BugKey, Choices, Departure, FailureKind, Fault, StepKey, Trace},
@@ -101,6 +103,7 @@ pub(super) struct Experimenter<'a> {
     target: Target,
     budget: u64,
     steps_left: u64,
+    deadline: Option<Instant>,
     /// The step limit of experiments, where it is not the harness's.
     pub max_steps: Option<u64>,
     /// An experiment went unmade for lack of budget.
@@ -118,6 +121,7 @@ impl<'a> Experimenter<'a> {
         let wanted = origin.steps.saturating_mul(RUNS_IN_BUDGET).clamp(LEAST_BUDGET, MOST_BUDGET);
         let (seed, budget) = (origin.seed, wanted.min(most_steps));
         Self {
+            deadline: runner.deadline(),
             runner,
             seed,
             target,
@@ -144,14 +148,14 @@ impl<'a> Experimenter<'a> {
     }
 
     pub fn experiment_with_seed(&mut self, seed: u64, plan: Plan) -> Option<RecordedRun> {
-        if self.steps_left == 0 || self.runner.is_out_of_time() {
+        if self.steps_left == 0 || is_past(self.deadline) {
             self.stopped_early = true;
             return None;
         }
         let run =
             self.run(RunRequest { max_steps: self.max_steps, ..RunRequest::recorded(seed, plan) });
         let timed_out = run.fault().is_some_and(|fault| fault.key.kind == FailureKind::Timeout);
-        let is_too_slow = timed_out && !self.runner.has_deadline();
+        let is_too_slow = timed_out && self.deadline.is_none();
         let cost = if is_too_slow { u64::MAX } else { COST_OF_A_RUN + run.result.steps };
         self.steps_left = self.steps_left.saturating_sub(cost);
         Some(run)
@@ -160,9 +164,11 @@ impl<'a> Experimenter<'a> {
     /// Lets `work` spend only `percent` of what is left, so that it cannot starve what follows.
     pub fn with_share<T>(&mut self, percent: u64, work: impl FnOnce(&mut Self) -> T) -> T {
         let set_aside = self.steps_left * (100 - percent) / 100;
+        let (deadline, now) = (self.deadline, Instant::now());
         self.steps_left -= set_aside;
+        self.deadline = deadline.map(|end| now + end.duration_since(now) * percent as u32 / 100);
         let value = work(self);
-        self.steps_left += set_aside;
+        (self.steps_left, self.deadline) = (self.steps_left + set_aside, deadline);
         value
     }
 
@@ -170,4 +176,8 @@ impl<'a> Experimenter<'a> {
         let Target { key, others } = &self.target;
         run.fault().is_some_and(|fault| fault.key.is_like(key) && !others.contains(&fault.key))
     }
+}
+
+pub(super) fn is_past(deadline: Option<Instant>) -> bool {
+    deadline.is_some_and(|deadline| Instant::now() >= deadline)
 }

@@ -11,6 +11,7 @@ mod explain;
 mod leads;
 mod pauses;
 mod race;
+mod requests;
 mod shrink;
 mod swap;
 

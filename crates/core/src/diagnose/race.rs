@@ -1,7 +1,7 @@
 //! Finds two steps whose order decides the outcome, by looking for a nearby order that passes.
 
 use super::{
-    Experimenter, RecordedRun, shrink,
+    Experimenter, RecordedRun, requests, shrink,
     swap::{self, Proof, prove},
 };
 use crate::{
@@ -15,7 +15,7 @@ const TRIES: usize = 16;
 const MAX_PAIRS: usize = 3;
 
 /// Looks for the racing pair. The proof is about `failing` itself, unless that run has more than
-/// one reason to fail.
+/// one reason to fail, or its race is between two requests.
 pub(super) fn name(
     experimenter: &mut Experimenter<'_>,
     failing: &RecordedRun,
@@ -27,8 +27,10 @@ pub(super) fn name(
     if failing.trace.last_choice.is_none() && !is_cut_short {
         return None;
     }
+    let of_requests = experimenter.with_share(70, |it| requests::race(it, failing));
     let mut search = RaceSearch { experimenter, failing, in_other_runs: Vec::new() };
-    (search.by_closing_a_gap())
+    of_requests
+        .or_else(|| search.by_closing_a_gap())
         .or_else(|| search.by_undoing_a_switch())
         .or_else(|| search.by_moving_a_lane())
         .or_else(|| search.by_other_seeds(passing_seed))

@@ -133,7 +133,7 @@ fn with_work_traded(experimenter: &mut Experimenter<'_>, proof: &Proof) -> Optio
 }
 
 /// The first of `low + 1..=high` that passes the test, given that `low` does not and `high` does.
-fn bisect(
+pub(super) fn bisect(
     mut low: usize,
     mut high: usize,
     mut test: impl FnMut(usize) -> Option<bool>,

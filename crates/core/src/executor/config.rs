@@ -1,6 +1,9 @@
 //! What goes into a run, and what comes out.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use futures::future::LocalBoxFuture;
 use interleavings_protocol::NetworkFaults;
@@ -199,13 +202,9 @@ pub trait Runner {
     /// Makes one run.
     fn run(&mut self, request: RunRequest) -> RunResult;
 
-    /// Whether runs that are not needed should now be left unmade.
-    fn is_out_of_time(&self) -> bool {
-        false
-    }
-
-    /// Whether the runs have a deadline, and so can afford to repeat one that meets a time limit.
-    fn has_deadline(&self) -> bool {
-        false
+    /// When runs that are not needed should be left unmade. Only runs that have a deadline can afford
+    /// to repeat one that meets a time limit.
+    fn deadline(&self) -> Option<Instant> {
+        None
     }
 }

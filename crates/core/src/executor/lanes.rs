@@ -302,6 +302,10 @@ impl Lanes {
         self.ready > 0
     }
 
+    pub fn ready_count(&self) -> usize {
+        self.ready
+    }
+
     /// Has the plain order put the body, and a task that has woken itself, after the others, as
     /// tokio does. A request to a server, which is slower than any poll, comes after them too.
     pub fn order_as_tokio_does(&mut self) {

@@ -343,8 +343,9 @@ impl Routes {
                     };
                     let next = StepKey { progress: key.progress + 1, ..key };
                     let replies = asks_from(key)..asks_from(next);
-                    route.on_behalf_of =
-                        writer.and_then(|ask| self.asks.behind(ask, replies, frames));
+                    route.on_behalf_of = writer
+                        .and_then(|ask| self.asks.behind(ask, replies, frames))
+                        .map(Chain::without_dependencies);
                 }
                 &Note::Touch { access, object, stop, may_count_references, ref stack } => {
                     let Some(chain) = frames.chain(stack) else { continue };

@@ -114,6 +114,13 @@ impl Chain {
         pairs.filter(|pair| pair[0].function != pair[1].function).map(|pair| &pair[1])
     }
 
+    /// The same chain, without the lines in other crates. It must have one of the user's.
+    #[must_use]
+    pub(crate) fn without_dependencies(mut self) -> Self {
+        self.calls.retain(|call| call.dependency.is_none());
+        Self { lead: 0, ..self }
+    }
+
     /// Whether any of the calls is the user's.
     pub fn has_own_lines(&self) -> bool {
         self.own_places().next().is_some()

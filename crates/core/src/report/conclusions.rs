@@ -48,6 +48,7 @@ impl Conclusions {
             }
             for step in pair.steps() {
                 conclusions.describe_window(step, pair, diagnosis);
+                conclusions.describe_statement(step, diagnosis);
             }
         }
         conclusions.describe_stop(diagnosis);
@@ -183,6 +184,19 @@ impl Conclusions {
                 if clauses.is_empty() { String::new() } else { clauses.join(", ") + ", and " };
             self.sentences.push(format!("{title} {rest}{last}."));
         }
+    }
+
+    /// Gives the statement that a racing step's line sends, as when two lanes race for a connection.
+    fn describe_statement(&mut self, step: &Step, diagnosis: &Diagnosis) -> Option<()> {
+        let line = step.focus().lead().clone();
+        step.route.statement.is_none().then_some(())?;
+        let requests = diagnosis.failing.steps.iter().filter(|it| it.focus().lead() == &line);
+        // What only sets a connection or a statement up is told in brackets.
+        let mut texts = requests.filter_map(|request| request.route.statement.as_ref());
+        let statement = texts.find(|text| !text.starts_with('('))?;
+        let sentence = format!("The statement at {line} is `{statement}`.");
+        self.sentences.extend((!self.sentences.contains(&sentence)).then_some(sentence));
+        Some(())
     }
 
     /// Names the last shared thing that each poll had touched, of those that the failing run has to

@@ -208,7 +208,7 @@ impl Relay {
     fn begin(&mut self, request: &[u8]) {
         self.unsent.extend_from_slice(request);
         (self.progress, self.has_heard) = (Progress::Awaited, false);
-        self.hear_server();
+        self.flush();
     }
 
     /// Sends all that is held and waits for nothing, as a run does at its end.

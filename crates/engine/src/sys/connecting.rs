@@ -18,7 +18,7 @@ use super::{
     faults::shut_down,
     reading::when_readable,
     real::{errno, fail, keeping_errno},
-    sockets::{is_stream, noted, read_address},
+    sockets::{is_stream, noted, read_address, send_at_once},
 };
 use crate::{
     command::{is_serving, saw},
@@ -102,8 +102,7 @@ impl Opening {
         is_ours.then_some(()).ok_or(io::Error::from_raw_os_error(libc::ECONNABORTED))?;
         for end in [client.as_fd(), server.as_fd()] {
             ioctl_fionbio(end, true)?;
-            // A Unix socket has no such option, and no such delay.
-            let _ = sockopt::set_tcp_nodelay(end, true);
+            send_at_once(end);
         }
         Ok(Route { client, front, server, address })
     }

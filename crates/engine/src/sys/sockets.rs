@@ -69,7 +69,14 @@ pub unsafe fn read_address(address: *const sockaddr, size: socklen_t) -> Option<
         .then(|| unsafe { SocketAddrAny::read(address.cast(), size) })
 }
 
-/// Also turns Nagle's algorithm off, under which a second small write waits 40 ms of real time.
+/// Has what is written to a TCP socket sent at once. Under Nagle's algorithm a second small write
+/// waits 40 ms of real time, and some kinds of congestion control send by the real clock too.
+pub fn send_at_once(socket: BorrowedFd<'_>) {
+    // A Unix socket has neither option, and neither delay.
+    let _ = sockopt::set_tcp_nodelay(socket, true);
+    let _ = sockopt::set_tcp_congestion(socket, "reno");
+}
+
 fn peer_of(socket: BorrowedFd<'_>) -> Option<Peer> {
     if sockopt::socket_domain(socket).ok()? == AddressFamily::UNIX {
         let is_foreign = sockopt::socket_peercred(socket).is_ok_and(|peer| peer.pid != getpid());
@@ -81,7 +88,7 @@ fn peer_of(socket: BorrowedFd<'_>) -> Option<Peer> {
     if sockopt::socket_type(socket).ok()? != SocketType::STREAM {
         return Some(Peer::Datagrams { port: own.port(), to: peer });
     }
-    let _ = sockopt::set_tcp_nodelay(socket, true);
+    send_at_once(socket);
     Some(match peer {
         _ if sockopt::socket_acceptconn(socket) == Ok(true) => Peer::Listener { port: own.port() },
         Some(peer) => {

@@ -34,7 +34,7 @@ pub(super) fn stand_aside_if_spinning() {
     let spin = Spin::get();
     // A thread that has been alone for long is given longer, since standing aside is then only a cost.
     let patience =
-        || with_world(|run, world| if run.lanes.has_ready() { 0 } else { world.lone_asides });
+        || with_world(|run, world| if world.has_ready_code(run) { 0 } else { world.lone_asides });
     if !spin.is_spinning(0) || !spin.is_spinning(patience().unwrap_or(0)) {
         return;
     }
@@ -48,8 +48,9 @@ pub(super) fn stand_aside_if_spinning() {
 
 /// Chooses whether a thread goes on that has made at least `operations` in a loop.
 fn keeps_turn(operations: u64) -> bool {
-    let keeps_turn = with_world(|run, _| {
-        run.lanes.has_ready() && run.choose_rarely(ChoiceKind::KeepTurn, 2, None, operations) == 1
+    let keeps_turn = with_world(|run, world| {
+        world.has_ready_code(run)
+            && run.choose_rarely(ChoiceKind::KeepTurn, 2, None, operations) == 1
     });
     keeps_turn == Some(true)
 }
@@ -58,8 +59,8 @@ fn keeps_turn(operations: u64) -> bool {
 /// which is what the spinning might have taken.
 fn stand_aside(time: Duration) -> Waited {
     let task = with_world(|run, world| {
+        world.lone_asides += u32::from(!world.has_ready_code(run));
         if !run.lanes.has_ready() {
-            world.lone_asides += 1;
             let paused_timer = world.drivers.next_paused_timer(&world.roster);
             match paused_timer.filter(|_| world.lone_asides.is_multiple_of(ASIDES_BEFORE_A_JUMP)) {
                 Some(timer) => world.skip(run, timer.saturating_sub(run.clock.now())),

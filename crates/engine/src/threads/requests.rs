@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use interleavings_core::{
     executor::{Run, TaskId},
-    model::{digest, mix},
+    model::{Action, digest, mix},
 };
 
 use super::{objects::outside_memory, surveyor::Visit, world::World};
@@ -61,6 +61,13 @@ pub fn send_request(run: &mut Run, world: &mut World, connection: TaskId) {
     }
     run.end_pending_poll(None);
     world.peers.note_news();
+}
+
+/// A `yield_now` or a thread that stands aside waits for the code that is ready, but not for a server.
+pub fn end_yields_beside_requests(run: &mut Run, world: &World) {
+    if run.lanes.has_ready() && !world.has_ready_code(run) {
+        run.lanes.release_settlers(|lane| matches!(lane.action, Action::Yield | Action::Resume));
+    }
 }
 
 fn queue_requests(run: &mut Run, world: &World) {

@@ -13,7 +13,7 @@ use super::{
     latency::choose_delay,
     mode::Mode,
     pools::ThreadId,
-    requests::{send_request, tend_servers},
+    requests::{end_yields_beside_requests, send_request, tend_servers},
     roster::Post,
     spin::Spin,
     turn::{Duty, Turn, with_world},
@@ -84,6 +84,7 @@ fn decide(run: &mut Run, world: &mut World) -> Next {
         return chore;
     }
     world.yields.end_long_settling(run);
+    end_yields_beside_requests(run, world);
     let roster = &world.roster;
     run.lanes.unpark(|lane| roster.has_thread_for(lane));
     let work = run.begin_step(|lane| roster.has_thread_for(lane));

@@ -7,7 +7,7 @@ use std::{
 };
 
 use interleavings_core::{
-    executor::{Run, RunKind, RunRequest, TaskId},
+    executor::{LaneState, Run, RunKind, RunRequest, TaskId},
     model::{Briefing, Map, Set, mix},
     process::Account,
 };
@@ -168,6 +168,13 @@ impl World {
     pub fn look_outside(&mut self) {
         self.servers.hear_servers();
         self.peers.note_news();
+    }
+
+    /// Whether some lane is ready that is not only a request to a server.
+    pub fn has_ready_code(&self, run: &Run) -> bool {
+        let lanes = self.servers.relays().iter().filter_map(|relay| run.tasks[relay.task].queued);
+        let requests = lanes.filter(|&lane| run.lanes[lane].state == LaneState::Ready);
+        run.lanes.ready_count() > requests.count()
     }
 
     pub fn time_to_next_timer(&self, run: &mut Run) -> Option<Duration> {
