@@ -57,11 +57,13 @@ impl Group {
     /// Whether one race decides both. Either of two lanes may lose it, and fail at a line of its own.
     fn has_race_of(&self, other: &Self) -> bool {
         let kind = self.bug.fault.key.kind;
-        let pairs = self.pair().zip(other.pair()).filter(|_| kind == other.bug.fault.key.kind);
-        pairs.is_some_and(|(ours, theirs)| match self.origin.plan {
-            Plan::Aimed(_) if !self.bug.fault.is_hang() => ours.has_lines_of(theirs),
-            _ => kind == FailureKind::Error && ours.is_like(theirs),
-        })
+        let lines = |group: &Self| group.bug.diagnosis.as_ref()?.racing_lines();
+        let has_same_pair = || self.pair().zip(other.pair()).is_some_and(|(a, b)| a.is_like(b));
+        let has_same_lines = || lines(self).is_some_and(|own| Some(own) == lines(other));
+        let is_engines = matches!(self.origin.plan, Plan::Aimed(_));
+        kind == other.bug.fault.key.kind
+            && (kind == FailureKind::Error && has_same_pair()
+                || is_engines && !self.bug.fault.is_hang() && has_same_lines())
     }
 }
 

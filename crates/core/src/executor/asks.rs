@@ -55,6 +55,10 @@ impl Asks {
         self.all.last_mut().into_iter().for_each(|ask| ask.woken.clone_from(&wait));
     }
 
+    pub fn maker_of(&self, id: AskId) -> TaskId {
+        self.all[id.0].by
+    }
+
     pub fn next_id(&self) -> AskId {
         AskId(self.all.len())
     }

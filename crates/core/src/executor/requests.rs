@@ -2,7 +2,7 @@
 
 use super::{asks::AskId, ids::TaskId, run::Run, tasks::TaskKind};
 use crate::{
-    model::{Action, ChoiceKind},
+    model::{Action, ChoiceKind, Sent},
     search::Choice,
 };
 
@@ -29,10 +29,24 @@ impl Run {
         self.tracer.as_ref()?.routes().note_ask(None)
     }
 
-    /// In a traced run, notes that this step sends `statement`, which `writer` wrote.
-    pub fn note_statement(&mut self, statement: &str, writer: Option<AskId>) {
-        if let Some(tracer) = &self.tracer {
-            tracer.routes().note_statement(statement, writer);
+    /// In a traced run, notes that the last choice was a fault on the connection that `writer` used.
+    pub fn note_fault_after(&mut self, writer: Option<AskId>) {
+        let departure = self.lanes.chooser().last_departure();
+        if let (Some(tracer), Some(departure), Some(writer)) = (&self.tracer, departure, writer) {
+            tracer.routes().note_fault(departure, writer);
         }
+    }
+
+    /// In a traced run, notes that this step sends the statement `text`, which `writer` wrote.
+    pub fn note_statement(&mut self, text: &str, has_effect: bool, writer: Option<AskId>) {
+        if let Some(tracer) = &self.tracer {
+            let sent = Sent { text: text.to_owned(), has_effect, is_deadlocked: false };
+            tracer.routes().note_statement(sent, writer);
+        }
+    }
+
+    /// In a traced run, notes that the last request of `connection` is in a deadlock.
+    pub fn note_deadlock(&mut self, connection: TaskId) {
+        self.tracer.iter().for_each(|tracer| tracer.routes().note_deadlock(connection));
     }
 }

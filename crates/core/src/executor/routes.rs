@@ -9,8 +9,8 @@ use super::{
     waits::{Wait, Wrapper},
 };
 use crate::model::{
-    Access, Act, Action, Arrival, Chain, LaneKey, Map, Position, Role, Route, Selection, Site,
-    StepKey, Touch, Trace,
+    Access, Act, Action, Arrival, Chain, LaneKey, Map, Position, Role, Route, Selection, Sent,
+    Site, StepKey, Touch, Trace,
 };
 use crate::source::{Stack, UserFrames};
 
@@ -86,7 +86,7 @@ enum Note {
         line: u32,
     },
     Statement {
-        text: String,
+        sent: Sent,
         writer: Option<AskId>,
     },
 }
@@ -117,6 +117,10 @@ pub(super) struct Routes {
     choices: Map<usize, Stack>,
     /// Numbers the addresses, which differ from run to run, in the order met.
     objects: Map<usize, usize>,
+    /// For each fault, by the index of its departure, the last write of its connection's client.
+    faults: Map<usize, AskId>,
+    /// The step in which each connection to a server last sent a request.
+    last_requests: Map<TaskId, StepKey>,
     asks: Asks,
     beginnings: Map<StepKey, Beginning>,
     drops: Drops,
@@ -172,10 +176,20 @@ impl Routes {
         self.note_ask(Some(task)).inspect(|_| self.asks.note_woken(wait));
     }
 
-    pub fn note_statement(&mut self, text: &str, writer: Option<AskId>) {
-        if let Some((key, _)) = self.current {
-            let text = text.to_owned();
-            self.notes.entry(key).or_default().push(Note::Statement { text, writer });
+    pub fn note_statement(&mut self, sent: Sent, writer: Option<AskId>) {
+        if let Some((key, task)) = self.current {
+            self.last_requests.insert(task, key);
+            self.notes.entry(key).or_default().push(Note::Statement { sent, writer });
+        }
+    }
+
+    /// The last request of `connection` is in a deadlock.
+    pub fn note_deadlock(&mut self, connection: TaskId) {
+        let notes = self.last_requests.get(&connection).and_then(|key| self.notes.get_mut(key));
+        for note in notes.into_iter().flatten() {
+            if let Note::Statement { sent, .. } = note {
+                sent.is_deadlocked = true;
+            }
         }
     }
 
@@ -261,6 +275,10 @@ impl Routes {
         }
     }
 
+    pub fn note_fault(&mut self, departure: usize, writer: AskId) {
+        self.faults.insert(departure, writer);
+    }
+
     /// The step `key` will go on from where the present one would have.
     pub fn carry_over_to(&mut self, key: StepKey) {
         let start = self.current.and_then(|(current, _)| self.start_of(current));
@@ -309,14 +327,28 @@ impl Routes {
             let own = self.choices.get(&index).and_then(|stack| frames.chain(stack));
             departure.chain = own.or_else(ahead);
             if kind.is_network_fault() && !departure.chain.iter().any(Chain::has_own_lines) {
-                // The fault came as the step ended, or in a task that works for another.
-                let route = trace.steps[..departure.steps_before].last().map(|step| &step.route);
-                let known = route.and_then(|it| {
-                    it.on_behalf_of.as_ref().or(it.waits.iter().rfind(|wait| wait.has_own_lines()))
-                });
-                departure.chain = known.cloned().or(departure.chain.take());
+                // The fault came as a step ended, or in a task that works for another.
+                let last_wait = || {
+                    let step = trace.steps[..departure.steps_before].last()?;
+                    step.route.waits.iter().rfind(|wait| wait.has_own_lines()).cloned()
+                };
+                let writer = self.faults.get(&index).and_then(|&ask| self.client_of(ask, frames));
+                departure.chain = writer.or_else(last_wait).or(departure.chain.take());
             }
         }
+    }
+
+    /// The call of the user's behind a write, or else the one that set up the task that wrote.
+    fn client_of(&self, write: AskId, frames: &UserFrames) -> Option<Chain> {
+        let spawn = || {
+            let task = self.asks.maker_of(write);
+            let (key, _) = self.beginnings.iter().find(|(_, it)| it.task == task)?;
+            self.spawn_of(key.lane, frames).filter(Chain::has_own_lines)
+        };
+        self.asks
+            .behind(write, write..write, frames)
+            .or_else(spawn)
+            .map(Chain::without_dependencies)
     }
 
     /// The last call of the user's that gave work to the task of the step `key`.
@@ -336,8 +368,8 @@ impl Routes {
                 &Note::Selection { select, line } => {
                     route.selections.push(Selection { select: select.into(), line });
                 }
-                Note::Statement { text, writer } => {
-                    route.statement = Some(text.clone());
+                Note::Statement { sent, writer } => {
+                    route.statement = Some(sent.clone());
                     let asks_from = |key| {
                         self.beginnings.get(&key).map_or(self.asks.next_id(), |it| it.next_ask)
                     };

@@ -202,6 +202,18 @@ pub struct Selection {
     pub line: u32,
 }
 
+/// A request that a step sent to a server.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Sent {
+    /// Its statement, as a report may show it.
+    pub text: String,
+    /// Whether another connection could tell that it was made. A login has no such effect.
+    pub has_effect: bool,
+    /// Whether it came to wait for a lock in a deadlock.
+    pub is_deadlocked: bool,
+}
+
 /// A future of the user's that was dropped before its end.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -234,8 +246,8 @@ pub enum Dropper {
 pub struct Route {
     /// For a step that has none of the user's lines, the call that gave its task the work.
     pub on_behalf_of: Option<Chain>,
-    /// What the step sent to a server, as a report may show it.
-    pub statement: Option<String>,
+    /// What the step sent to a server.
+    pub statement: Option<Sent>,
     /// The wait that the step went on from.
     pub from: Option<Chain>,
     /// The calls that spawned its task, if the spawn's own line is in another crate.

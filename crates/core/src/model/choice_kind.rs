@@ -91,8 +91,8 @@ impl Role {
 }
 
 const SHORT_CHANCES: &[u64] = &[0, 0, 30, 150, 500];
-/// A run has few breaks, so only a low chance leaves any for the end of a long one.
-const BREAK_CHANCES: &[u64] = &[0, 0, 0, 2, 8, 25, 60, 150];
+/// Aims bring about most first breaks, so these are mostly for a second one.
+const BREAK_CHANCES: &[u64] = &[0, 0, 0, 0, 0, 8, 30, 120];
 
 #[derive(Clone, Copy)]
 pub struct Properties {

@@ -24,7 +24,8 @@ pub use schedule::{ParseScheduleError, Schedule};
 
 pub use briefing::{Briefing, Learned, Observed, OpeningRun};
 pub use chain::{
-    Access, Act, Arrival, Call, Chain, Dependency, Dropped, Dropper, End, Route, Selection, Touch,
+    Access, Act, Arrival, Call, Chain, Dependency, Dropped, Dropper, End, Route, Selection, Sent,
+    Touch,
 };
 pub use choice_kind::{ChoiceKind, Role};
 pub use conditions::Conditions;

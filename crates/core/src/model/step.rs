@@ -165,11 +165,16 @@ impl Step {
         known.cloned().unwrap_or_else(|| self.place.clone().into())
     }
 
+    /// The statement that the step sent, if it sent one, with the line that it is from.
+    pub fn statement(&self) -> Option<String> {
+        Some(format!("`{}` from {}", self.route.statement.as_ref()?.text, self.start().lead()))
+    }
+
     /// Says what the step does, as in `request "load user"`, with the label cut to `longest`
     /// characters.
     pub fn what(&self, longest: usize) -> String {
-        if let Some(statement) = &self.route.statement {
-            return excerpt(statement, longest);
+        if let Some(sent) = &self.route.statement {
+            return excerpt(&sent.text, longest);
         }
         match &self.label {
             Some(label) => format!("{} \"{}\"", self.action.name(), excerpt(label, longest)),
@@ -185,8 +190,8 @@ impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (lane, what) = (self.lane, self.what(100));
         let from = self.start();
-        if let Some(statement) = &self.route.statement {
-            return write!(f, "the server runs `{statement}` from {}", from.lead());
+        if let Some(statement) = self.statement() {
+            return write!(f, "the server runs {statement}");
         }
         match self.route.focus().filter(|to| to.lead().place != from.lead().place) {
             Some(to) if self.action == Action::Tokio => {

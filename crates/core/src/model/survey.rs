@@ -21,6 +21,8 @@ pub enum Interest {
     Branching,
     /// It is a request to a server in another process. A service has most of its races there.
     Request,
+    /// It is a place at which a connection may break, and no place to stop.
+    Break,
 }
 
 /// How one lane came to one context.

@@ -2,7 +2,10 @@
 
 use std::mem;
 
-use super::{Diagnosis, Pair, dropped::UnusualDrop, lane_names::lane_title, window::Window};
+use super::{
+    Diagnosis, Pair, dropped::UnusualDrop, lane_names::lane_title, requests::Overtaken,
+    window::Window,
+};
 use crate::model::{
     Access, Action, Call, Chain, ChoiceKind, Departure, End, Neglect, Place, Role, Selection, Step,
     Touch, Trace,
@@ -36,6 +39,10 @@ impl Conclusions {
         };
         needed_drop.inspect(|&unusual| conclusions.describe_drop(unusual));
         conclusions.describe_faults(diagnosis);
+        conclusions.describe_deadlock(diagnosis);
+        if diagnosis.pair.is_none() && conclusions.sentences.is_empty() {
+            conclusions.describe_overtaking(diagnosis);
+        }
         let is_explained = !conclusions.sentences.is_empty();
         conclusions.describe_neglect(diagnosis);
         if let Some(pair @ Pair { first, second }) = &diagnosis.pair {
@@ -102,6 +109,35 @@ impl Conclusions {
         for fault in faults {
             self.annotate_lead(&fault.focus(), "the fault comes here".to_owned());
         }
+    }
+
+    /// Names the statements of a deadlock in a server.
+    fn describe_deadlock(&mut self, diagnosis: &Diagnosis) {
+        let requests = diagnosis.deadlocked_requests();
+        let statements = Vec::from_iter(requests.iter().filter_map(|request| request.statement()));
+        self.sentences.extend((!statements.is_empty()).then(|| {
+            format!("It fails when {} wait for each other's locks.", statements.join(" and "))
+        }));
+        for request in requests {
+            self.annotate_lead(&request.start(), format!("{} waits for a lock here", request.lane));
+        }
+    }
+
+    /// Names a request that comes late, and those that the server runs meanwhile.
+    fn describe_overtaking(&mut self, diagnosis: &Diagnosis) -> Option<()> {
+        let Overtaken { late, meanwhile } = diagnosis.overtaken_request()?;
+        let (first, last) = (meanwhile.first()?, meanwhile.last()?);
+        let others = match meanwhile.len() {
+            1 => first.statement()?,
+            count => {
+                format!("{count} statements, from {} to {}", first.statement()?, last.statement()?)
+            }
+        };
+        self.sentences
+            .push(format!("It fails when {} is overtaken by {others}.", late.statement()?));
+        self.annotate_lead(&late.start(), "this comes too late".to_owned());
+        self.annotate_lead(&first.start(), "this runs meanwhile".to_owned());
+        Some(())
     }
 
     /// Names the futures that only the failing run leaves unpolled.
@@ -190,10 +226,7 @@ impl Conclusions {
     fn describe_statement(&mut self, step: &Step, diagnosis: &Diagnosis) -> Option<()> {
         let line = step.focus().lead().clone();
         step.route.statement.is_none().then_some(())?;
-        let requests = diagnosis.failing.steps.iter().filter(|it| it.focus().lead() == &line);
-        // What only sets a connection or a statement up is told in brackets.
-        let mut texts = requests.filter_map(|request| request.route.statement.as_ref());
-        let statement = texts.find(|text| !text.starts_with('('))?;
+        let statement = diagnosis.statement_at(&line)?;
         let sentence = format!("The statement at {line} is `{statement}`.");
         self.sentences.extend((!self.sentences.contains(&sentence)).then_some(sentence));
         Some(())

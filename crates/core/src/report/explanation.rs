@@ -64,6 +64,10 @@ impl Failure {
         if let Some(cause) = dropped.or_else(|| diagnosis.network_faults().next()?.effect()) {
             return Some(format!("it fails when {cause}"));
         }
+        if let [first, second, ..] = diagnosis.deadlocked_requests()[..] {
+            let [first, second] = [first, second].map(|it| it.start().lead().to_string());
+            return Some(format!("the statements at {first} and {second} deadlock in the server"));
+        }
         let race = self.race()?;
         Some(match (race.first(), race.second()) {
             (first, second) if first == second => format!("two steps race at {first}"),

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::model::{Choices, Departure, FailureKind, Fault, Place, Schedule, Step, Trace};
+use crate::model::{Chain, Choices, Departure, FailureKind, Fault, Place, Schedule, Step, Trace};
 
 /// Two steps whose order decides a run: it fails when `first` comes before `second`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,16 +23,6 @@ impl Pair {
     pub fn is_like(&self, other: &Self) -> bool {
         let mut steps = self.steps().into_iter().zip(other.steps());
         steps.all(|(ours, theirs)| ours.is_like(theirs) && ours.focus() == theirs.focus())
-    }
-
-    /// Whether the same two of the user's lines race, in either order.
-    pub(crate) fn has_lines_of(&self, other: &Self) -> bool {
-        let lines = |pair: &Self| {
-            let mut lines = pair.steps().map(|step| step.focus().lead().place.clone());
-            lines.sort();
-            lines
-        };
-        self.steps().iter().all(|step| step.focus().has_own_lines()) && lines(self) == lines(other)
     }
 
     pub(crate) fn contains(&self, step: &Step) -> bool {
@@ -61,6 +51,18 @@ pub struct Diagnosis {
 }
 
 impl Diagnosis {
+    /// The lines of the deadlock in a server, or else of the pair, sorted. They are all the user's.
+    pub(crate) fn racing_lines(&self) -> Option<Vec<Place>> {
+        let deadlocked = Some(self.deadlocked_requests()).filter(|requests| !requests.is_empty());
+        let steps = deadlocked.or_else(|| Some(self.pair.as_ref()?.steps().into()))?;
+        let line = |step: &&Step| {
+            Some(step.focus()).filter(Chain::has_own_lines).map(|it| it.lead().place.clone())
+        };
+        let mut lines: Vec<_> = steps.iter().map(line).collect::<Option<_>>()?;
+        lines.sort();
+        Some(lines)
+    }
+
     /// What goes wrong with the failing run's connections. If some of that is known to be needed,
     /// the rest is left out.
     pub(super) fn network_faults(&self) -> impl Iterator<Item = &Departure> {

@@ -136,7 +136,7 @@ fn step(step: &Step) -> Value {
         "lane": step.lane.0 + 1,
         "place": place(&step.place),
         "action": action(step.action),
-        "label": step.label.as_ref().or(step.route.statement.as_ref()),
+        "label": step.label.as_ref().or(step.route.statement.as_ref().map(|sent| &sent.text)),
         "seconds": step.time.as_secs_f64(),
     })
 }

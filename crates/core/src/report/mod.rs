@@ -10,6 +10,7 @@ pub(crate) mod html;
 #[cfg(feature = "files")]
 pub(crate) mod json;
 mod lane_names;
+mod requests;
 mod snippet;
 mod summary;
 mod table;

@@ -18,6 +18,8 @@ pub struct Aim {
     /// A thread that seems to spin after fewer atomic operations than this may keep its turn while
     /// a lane is held. So may one that yields, unless this is 0.
     pub longest_turn: u64,
+    /// Where a connection breaks, if the seed is not to decide the first break alone.
+    pub first_break: Option<Trap>,
     /// Whether the runtimes have more threads than they asked for, if the test allows that.
     pub is_side_by_side: bool,
     /// Whether the run notes where its lanes meet.

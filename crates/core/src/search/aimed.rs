@@ -38,6 +38,8 @@ pub(super) struct Aimed {
     /// What is left of each trap, and the trap of each context.
     traps: Vec<Trap>,
     trap_at: Map<u64, usize>,
+    /// What is left of the aim's first break, until that is made.
+    first_break: Option<Trap>,
     held: Held,
     /// The next event is that of a lane that has just been stopped.
     is_stopping: bool,
@@ -60,6 +62,7 @@ impl Aimed {
         Self {
             trap_at: trap_at.collect(),
             traps: aim.traps.clone(),
+            first_break: aim.first_break.clone(),
             held: Held::new(aim.release.clone(), rng(ChoiceKind::Preempt)),
             rng: rng(ChoiceKind::Next),
             is_stopping: false,
@@ -99,6 +102,15 @@ impl Aimed {
         }
         self.is_stopping = self.picked.take_if(|picked| *picked == choice.lane).is_none();
         self.is_stopping
+    }
+
+    fn breaks(&mut self, choice: &Choice) -> bool {
+        let is_due = |trap: &mut Trap| {
+            let skip = trap.skip;
+            trap.skip = skip.saturating_sub(trap.contexts.contains(&choice.context).into());
+            skip == 0 && trap.contexts.contains(&choice.context)
+        };
+        self.first_break.take_if(is_due).is_some()
     }
 
     fn release(&mut self) -> Option<LaneId> {
@@ -188,6 +200,9 @@ impl Strategy for Aimed {
             ChoiceKind::Preempt => self.stops(choice, question.plain).into(),
             ChoiceKind::KeepTurn => self.keeps_turn(choice).into(),
             ChoiceKind::SideBySide => (self.aim.is_side_by_side && choice.rarity.is_some()).into(),
+            ChoiceKind::Reset | ChoiceKind::EarlyClose if self.first_break.is_some() => {
+                self.breaks(choice).into()
+            }
             // A long lane makes the seed's order fair. What comes after it must still be reached.
             _ => self.seeded.roll_as(choice, question.plain.is_late()),
         })

@@ -89,8 +89,10 @@ impl Aimer {
     /// Whether every contested context has been aimed at, and the runs have long been ones that
     /// differ from earlier ones in nothing that could matter.
     pub fn has_nothing_new(&self) -> bool {
+        use Interest::{Branching, Break, Major, Minor, Request};
+
         let quiet_runs = self.runs_learned - self.last_news;
-        let contested = [Interest::Minor, Interest::Major, Interest::Branching, Interest::Request];
+        let contested = [Minor, Major, Branching, Request, Break];
         quiet_runs >= FEWEST_QUIET_RUNS.max(QUIET_RATIO * self.last_news)
             && contested.into_iter().all(|it| self.tactics.has_held_all(it, &self.atlas))
     }

@@ -40,7 +40,10 @@ pub(super) fn aim(
     tries: &mut Tries,
     rng: &mut SeededRng,
 ) -> Option<Aim> {
-    let in_reach = atlas.spots.iter().filter(|spot| spot.interest >= least_interest);
+    let in_reach = atlas
+        .spots
+        .iter()
+        .filter(|spot| (least_interest..Interest::Break).contains(&spot.interest));
     let mut by_object = Map::<u64, Vec<&Spot>>::default();
     for spot in in_reach.clone() {
         by_object.entry(atlas.object_of(spot.context)).or_default().push(spot);

@@ -1,14 +1,14 @@
 //! The kinds of aim, and the order in which they take turns.
 
-use self::Tactic::{Free, Hold, ShuffleMany, ShuffleOne, ShuffleRequests};
+use self::Tactic::{BreakOnce, Free, Hold, ShuffleMany, ShuffleOne, ShuffleRequests};
 use super::{
-    Aim, SeededRng,
+    Aim, SeededRng, Trap,
     atlas::Atlas,
     holds,
     shuffles::{self, Reach},
     tries::Tries,
 };
-use crate::model::Interest::{self, Branching, Major, Minor, Private, Request};
+use crate::model::Interest::{self, Branching, Break, Major, Minor, Private, Request};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Tactic {
@@ -20,6 +20,8 @@ enum Tactic {
     ShuffleMany,
     /// Shuffles all the requests to servers.
     ShuffleRequests,
+    /// Breaks a connection at one place.
+    BreakOnce,
     /// Makes no stop, and leaves the run to its seed.
     Free,
 }
@@ -33,8 +35,10 @@ const TURNS: [Tactic; 21] = [
     ShuffleMany, Hold(Private), Hold(Major), ShuffleOne, Free, Hold(Minor), ShuffleMany,
 ];
 
-/// In a test whose requests to servers can overlap, every other run has one of these.
+/// A test whose requests to servers can overlap gives these as many runs as all of the above. So does
+/// one whose connections may break, to the next.
 const TURNS_OF_REQUESTS: [Tactic; 3] = [Hold(Request), Hold(Request), ShuffleRequests];
+const TURNS_OF_BREAKS: [Tactic; 1] = [BreakOnce];
 
 /// What each tactic has tried so far.
 #[derive(Clone, Default)]
@@ -46,12 +50,11 @@ pub(super) struct Tactics {
 impl Tactics {
     /// The aim of the run with this number.
     pub fn aim(&mut self, run: u64, atlas: &Atlas, rng: &mut SeededRng) -> Aim {
-        let in_turn = |turns: &[Tactic], turn: u64| turns[(turn % turns.len() as u64) as usize];
-        let tactic = match atlas.spots_to_hold(Request).next() {
-            None => in_turn(&TURNS, run),
-            Some(_) if run.is_multiple_of(2) => in_turn(&TURNS_OF_REQUESTS, run / 2),
-            Some(_) => in_turn(&TURNS, run / 2),
-        };
+        let extras = [(Request, &TURNS_OF_REQUESTS[..]), (Break, &TURNS_OF_BREAKS)].into_iter();
+        let extras = extras.filter(|&(interest, _)| atlas.spots_to_hold(interest).next().is_some());
+        let tables = Vec::from_iter(extras.map(|(_, turns)| turns).chain([&TURNS[..]]));
+        let (turns, turn) = (tables[run as usize % tables.len()], run / tables.len() as u64);
+        let tactic = turns[(turn % turns.len() as u64) as usize];
         let usual = Aim {
             is_side_by_side: !rng.one_in(if tactic == Free { 2 } else { 6 }),
             longest_turn: if rng.one_in(2) { atlas.longest_turn() } else { 0 },
@@ -76,6 +79,14 @@ impl Tactics {
     ) -> Option<Aim> {
         let reach = match tactic {
             Free => return Some(usual.clone()),
+            BreakOnce => {
+                let due = self.holds.in_turn(atlas.spots_to_hold(Break).collect(), rng);
+                let spot = due.first()?;
+                self.holds.add_whole(spot);
+                let skip = Trap::draw_skip(spot.all_visits().saturating_sub(1), rng);
+                let first_break = Some(Trap { contexts: vec![spot.context], skip, stops: 1 });
+                return Some(Aim { first_break, ..usual.clone() });
+            }
             // Once each context has had its hold, a race that is left most likely needs several stops.
             Hold(Major) if self.has_held_all(Major, atlas) && rng.one_in(3) => {
                 Reach::of_objects(usize::MAX)

@@ -6,7 +6,7 @@
 use std::{collections::BTreeMap, ffi::c_int, mem, os::fd::RawFd};
 
 use interleavings_core::{
-    executor::TaskId,
+    executor::{AskId, TaskId},
     model::{Cut, LaneKey, Map, mix},
 };
 
@@ -14,6 +14,7 @@ use super::listeners::Endpoint;
 
 /// A retry loop must end, so a run breaks no more connections than this.
 const MOST_BREAKS: usize = 2;
+const EXCHANGES_TOLD_APART: u32 = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BreakKind {
@@ -59,6 +60,7 @@ struct Connection {
     /// Where a control run resets it.
     control: Option<Cut>,
     broken: Option<Break>,
+    last_writer: Option<AskId>,
     /// Whether each side has had the one error that tells of a reset.
     has_been_told: [bool; 2],
     /// Its first write must stay whole, since a relay knows the protocol by that.
@@ -133,12 +135,27 @@ impl Connections {
         self.registrations.remove(&file);
     }
 
-    /// Notes that `task` uses `file`. Gives a hash for that end, if it is one of a connection.
+    /// Notes that `task` uses `file`. If that is an end of a connection, gives a hash of it and of the
+    /// request that is under way.
     pub fn note_use(&mut self, file: RawFd, task: TaskId) -> Option<u64> {
         let end = self.ends.get_mut(&file)?;
         end.last_user = Some(task);
-        let name = self.all[end.connection].progress.map_or(0, |cut| cut.connection);
-        Some(mix(name, end.side as u64))
+        let now = self.all[end.connection].progress.unwrap_or_default();
+        // Most can go wrong while a request has no answer, so each of those is told apart.
+        let request = if now.read == 0 { now.exchange.min(EXCHANGES_TOLD_APART) } else { 0 };
+        Some(mix(mix(now.connection, end.side as u64), request.into()))
+    }
+
+    /// In a traced run, the calls from which the client of `file`'s connection last wrote.
+    pub fn last_writer(&self, file: RawFd) -> Option<AskId> {
+        self.all[self.ends[&file].connection].last_writer
+    }
+
+    /// `writer` is called if `file` is the client's end of a connection.
+    pub fn note_writer(&mut self, file: RawFd, writer: impl FnOnce() -> Option<AskId>) {
+        if let Some(end) = self.ends.get(&file).filter(|end| end.side == Side::Client) {
+            self.all[end.connection].last_writer = writer();
+        }
     }
 
     /// The ends that `task` was the last to use, in the order in which their connections were made.

@@ -66,6 +66,8 @@ pub struct Servers {
     victim: Option<TaskId>,
     /// A sentence on the first deadlock in a server.
     pub deadlock: Option<String>,
+    /// The connections that were in that deadlock, until the run has taken note of them.
+    pub deadlocked: Vec<TaskId>,
     pub notices: Notices,
 }
 
@@ -268,6 +270,9 @@ impl Servers {
         let Some(&first) = cycle.first().filter(|_| self.victim.is_none()) else { return false };
         let quoted = cycle.iter().map(|&index| format!("`{}`", self.relays[index].statement.text));
         let statements = Vec::from_iter(quoted).join(" and ");
+        if self.deadlock.is_none() {
+            self.deadlocked.extend(cycle.iter().map(|&index| self.relays[index].task));
+        }
         self.deadlock.get_or_insert(format!(
             "the server had a deadlock, in which these waited for each other's locks: {statements}"
         ));

@@ -46,15 +46,18 @@ pub fn block(mut reason: Reason<'_>, timeout: Option<Duration>) -> Waited {
         return Waited::Woken;
     }
     let is_a_wait = !matches!(reason, Reason::Stopped | Reason::Aside);
+    let may_be_held_up = !matches!(reason, Reason::Aside);
     if is_a_wait {
         with_world(|run, world| {
             (!world.this_thread().is_at_chore).then(|| choose_breaks_during_wait(run, world))
         });
     }
     let waited = suspend(reason, timeout).unwrap_or(Waited::Released);
-    if is_a_wait {
+    if may_be_held_up {
         let delay = with_world(|run, world| {
-            world.lone_asides = 0;
+            if is_a_wait {
+                world.lone_asides = 0;
+            }
             if world.this_thread().is_at_chore { None } else { choose_delay(run, world) }
         });
         delay.flatten().and_then(|delay| suspend(Reason::Time, Some(delay)));

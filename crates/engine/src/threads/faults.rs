@@ -4,12 +4,12 @@ use std::os::fd::RawFd;
 
 use interleavings_core::{
     executor::Run,
-    model::{ChoiceKind, Place},
+    model::{ChoiceKind, Interest, Place, Role},
     process::Code,
     source::is_test_code,
 };
 
-use super::{mode::Mode, world::World};
+use super::{mode::Mode, surveyor::Visit, world::World};
 use crate::outside::{BreakKind, Passage};
 
 /// The ways to cut a read or a write short. They are the same for any length, which may depend on a
@@ -21,7 +21,7 @@ pub struct Transfer<'a> {
     run: &'a mut Run,
     world: &'a mut World,
     file: RawFd,
-    /// Stands for that end in any run.
+    /// Stands for that end, and for the request that is under way on it, in any run.
     context: u64,
     /// Nothing new goes wrong in a runtime's own work, such as with the socket that wakes it.
     is_users: bool,
@@ -58,6 +58,7 @@ impl<'a> Transfer<'a> {
 
     /// What becomes of a write of `length` bytes.
     pub fn write(mut self, length: usize) -> Passage {
+        self.world.connections.note_writer(self.file, || self.run.note_writer());
         match self.world.connections.is_write_past_cut(self.file) {
             true => self.break_now(BreakKind::Reset),
             false => self.choose_break(),
@@ -98,12 +99,21 @@ impl<'a> Transfer<'a> {
     /// Chooses among `count` faults, or none of them.
     fn choose(&mut self, kind: ChoiceKind, count: usize) -> Option<usize> {
         (self.is_users && !self.run.is_over()).then_some(())?;
+        if let Some(surveyor) = self.world.surveyor.as_mut().filter(|_| kind.role() == Role::Break)
+        {
+            let task = self.run.stepping.task();
+            let (lane, site) = (self.run.lanes.key_of(task), self.run.tasks[task].site);
+            let visit =
+                Visit { task, lane, context: self.context, site, origin: 0, has_company: true };
+            surveyor.add_gap(&visit, Interest::Break);
+        }
         if self.world.is_opening() {
             self.run.observed().has_choices = true;
             return None;
         }
         let answer = self.run.choose_rarely(kind, count as u64 + 1, Some(1), self.context);
         let fault = answer.checked_sub(1)?;
+        self.run.note_fault_after(self.world.connections.last_writer(self.file));
         self.run.lanes.vary_order(self.context ^ answer);
         Some(fault as usize)
     }

@@ -99,6 +99,8 @@ pub fn has_company(run: &Run, world: &World) -> bool {
         || !world.standing_aside.is_empty()
         || world.peers.has_sockets
         || world.conditions.has_any_of_system()
+        // With latency, this thread may be held up until another has slept.
+        || !run.config.latency.is_zero() && world.roster.threads().nth(1).is_some()
 }
 
 fn time_to_rest(idle_for: Duration) -> Duration {

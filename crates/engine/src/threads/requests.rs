@@ -37,6 +37,7 @@ pub fn tend_servers(run: &mut Run, world: &mut World) {
         let time = timer.unwrap_or(Duration::MAX).clamp(SHORTEST_STANDSTILL, LONGEST_STANDSTILL);
         world.servers.settle(Patience { time, keeps_pace });
     }
+    world.servers.deadlocked.drain(..).for_each(|connection| run.note_deadlock(connection));
     world.servers.deliver();
     queue_requests(run, world);
 }
@@ -45,7 +46,7 @@ pub fn tend_servers(run: &mut Run, world: &mut World) {
 pub fn send_request(run: &mut Run, world: &mut World, connection: TaskId) {
     let relay = world.servers.relays().iter().find(|relay| relay.task == connection);
     if let Some((relay, statement)) = relay.and_then(|it| Some((it, it.next_statement()?))) {
-        run.note_statement(&statement.text, relay.next_writer());
+        run.note_statement(&statement.text, statement.has_effect, relay.next_writer());
         if let Some(surveyor) = world.surveyor.as_mut().filter(|_| statement.has_effect) {
             let visit = Visit {
                 task: connection,
