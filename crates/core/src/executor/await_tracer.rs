@@ -157,7 +157,7 @@ impl AwaitTracer {
 
     pub fn add_routes_to(self, trace: &mut Trace) {
         trace.neglected = self.futures.neglected(&self.frames);
-        self.routes().add_to(trace, &self.frames);
+        self.routes().logbook.add_to(trace, &self.frames);
     }
 
     /// The wakers that the task's last poll gave away.
@@ -181,7 +181,7 @@ impl AwaitTracer {
 
     /// The user's line that led to the spawn of a task, if the spawn's own line is not the user's.
     pub fn spawned_at(&self, lane: LaneKey) -> Option<Place> {
-        self.routes().spawn_of(lane, &self.frames)?.own_places().next().cloned()
+        self.routes().logbook.spawn_of(lane, &self.frames)?.own_places().next().cloned()
     }
 
     /// Where the poll that would go on in the step `key` is blocked.

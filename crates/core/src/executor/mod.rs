@@ -22,11 +22,13 @@ mod guard;
 mod handover;
 mod hang;
 mod heartbeat;
+mod here;
 mod host;
 mod ids;
 mod inbox;
 mod join;
 mod lanes;
+mod logbook;
 mod neglect;
 mod nesting;
 mod panic_hook;
@@ -56,6 +58,7 @@ pub use gate::Gate;
 pub use guard::guarded;
 pub use handover::Handover;
 pub use heartbeat::{Heartbeat, StepStamp};
+pub use here::Here;
 pub use host::{Host, HostState};
 pub use ids::{HostTaskId, RunId, TaskId};
 pub use join::Ending;
@@ -65,7 +68,6 @@ pub use panic_hook::{
     Watch, forgive_host_task, install_hook, io_refusals, is_io_refusal, panic_message,
     place_of_panic, take_host_panic,
 };
-pub use routes::Here;
 pub use run::Run;
 pub use runner::{Executor, resting_outer_run};
 pub use step::Work;

@@ -13,6 +13,7 @@ mod fault;
 mod hash;
 mod place;
 mod prose;
+mod route;
 mod schedule;
 mod step;
 mod survey;
@@ -23,10 +24,7 @@ pub use fault::FailureKind;
 pub use schedule::{ParseScheduleError, Schedule};
 
 pub use briefing::{Briefing, Learned, Observed, OpeningRun};
-pub use chain::{
-    Access, Act, Arrival, Call, Chain, Dependency, Dropped, Dropper, End, Route, Selection, Sent,
-    Touch,
-};
+pub use chain::{Call, Chain, Dependency, End};
 pub use choice_kind::{ChoiceKind, Role};
 pub use conditions::Conditions;
 pub use coverage::{ConflictCoverage, Coverage, Notices};
@@ -38,6 +36,7 @@ pub use fault::{BugKey, Fault};
 pub use hash::{Map, Set, digest, mix};
 pub use place::{Place, Site, site_of_the_test};
 pub use prose::{counted, excerpt, shell_quoted};
+pub use route::{Access, Act, Arrival, Dropped, Dropper, Route, Selection, Sent, Touch};
 pub use schedule::{Choices, Forced, Mark};
 pub use step::{Action, LaneId, LaneKey, Step, StepKey};
 pub use survey::{Conflict, Interest, Survey, Visits};

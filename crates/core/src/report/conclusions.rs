@@ -3,7 +3,10 @@
 use std::mem;
 
 use super::{
-    Diagnosis, Pair, dropped::UnusualDrop, lane_names::lane_title, requests::Overtaken,
+    Diagnosis, Pair,
+    causes::{Cause, Line},
+    dropped::UnusualDrop,
+    lane_names::lane_title,
     window::Window,
 };
 use crate::model::{
@@ -33,16 +36,9 @@ impl Conclusions {
     /// Puts `diagnosis` into words. `gap` goes between the two steps of a race.
     pub fn of(diagnosis: &Diagnosis, has_engine: bool, gap: &str) -> Self {
         let mut conclusions = Self::default();
-        let (needed_drop, other_drop) = match UnusualDrop::of(diagnosis) {
-            Some(unusual) if unusual.is_needed => (Some(unusual), None),
-            other => (None, other),
-        };
-        needed_drop.inspect(|&unusual| conclusions.describe_drop(unusual));
-        conclusions.describe_faults(diagnosis);
-        conclusions.describe_deadlock(diagnosis);
-        if diagnosis.pair.is_none() && conclusions.sentences.is_empty() {
-            conclusions.describe_overtaking(diagnosis);
-        }
+        let unusual_drop = UnusualDrop::of(diagnosis);
+        let needs_a_drop = unusual_drop.is_some_and(|it| it.is_needed);
+        Cause::all_of(diagnosis).into_iter().for_each(|cause| conclusions.describe_cause(cause));
         let is_explained = !conclusions.sentences.is_empty();
         conclusions.describe_neglect(diagnosis);
         if let Some(pair @ Pair { first, second }) = &diagnosis.pair {
@@ -59,7 +55,9 @@ impl Conclusions {
             }
         }
         conclusions.describe_stop(diagnosis);
-        other_drop.inspect(|&unusual| conclusions.describe_drop(unusual));
+        unusual_drop
+            .filter(|it| !it.is_needed)
+            .inspect(|&it| conclusions.describe_cause(it.into()));
         conclusions.describe_select(diagnosis);
         conclusions.describe_timeout(diagnosis).or_else(|| conclusions.describe_hold_up(diagnosis));
         for need in &diagnosis.needs {
@@ -69,7 +67,7 @@ impl Conclusions {
             }
             let effect = need.effect().unwrap_or_default();
             conclusions.sentences.push(format!("The run passes without this choice: {effect}."));
-            if need.position.kind.properties().has_line && needed_drop.is_none() {
+            if need.position.kind.properties().has_line && !needs_a_drop {
                 conclusions.annotate(&need.focus(), "the choice takes effect here".to_owned());
             }
         }
@@ -91,53 +89,10 @@ impl Conclusions {
         conclusions
     }
 
-    fn describe_drop(&mut self, unusual: UnusualDrop<'_>) {
-        self.sentences.push(unusual.sentence());
-        self.annotate_lead(&unusual.dropped.wait, "the future is dropped at this await".to_owned());
-        if let Some(place) = unusual.dropper() {
-            self.annotate_lead(&place.clone().into(), "this drops it".to_owned());
-        }
-    }
-
-    /// Names what has to go wrong with the run's connections.
-    fn describe_faults(&mut self, diagnosis: &Diagnosis) {
-        let faults = Vec::from_iter(diagnosis.network_faults().take(MOST_LISTED));
-        let effects = Vec::from_iter(faults.iter().filter_map(|fault| fault.effect()));
-        let start = if self.sentences.is_empty() { "It fails when" } else { "That happens when" };
-        self.sentences
-            .extend((!effects.is_empty()).then(|| format!("{start} {}.", effects.join(", and "))));
-        for fault in faults {
-            self.annotate_lead(&fault.focus(), "the fault comes here".to_owned());
-        }
-    }
-
-    /// Names the statements of a deadlock in a server.
-    fn describe_deadlock(&mut self, diagnosis: &Diagnosis) {
-        let requests = diagnosis.deadlocked_requests();
-        let statements = Vec::from_iter(requests.iter().filter_map(|request| request.statement()));
-        self.sentences.extend((!statements.is_empty()).then(|| {
-            format!("It fails when {} wait for each other's locks.", statements.join(" and "))
-        }));
-        for request in requests {
-            self.annotate_lead(&request.start(), format!("{} waits for a lock here", request.lane));
-        }
-    }
-
-    /// Names a request that comes late, and those that the server runs meanwhile.
-    fn describe_overtaking(&mut self, diagnosis: &Diagnosis) -> Option<()> {
-        let Overtaken { late, meanwhile } = diagnosis.overtaken_request()?;
-        let (first, last) = (meanwhile.first()?, meanwhile.last()?);
-        let others = match meanwhile.len() {
-            1 => first.statement()?,
-            count => {
-                format!("{count} statements, from {} to {}", first.statement()?, last.statement()?)
-            }
-        };
-        self.sentences
-            .push(format!("It fails when {} is overtaken by {others}.", late.statement()?));
-        self.annotate_lead(&late.start(), "this comes too late".to_owned());
-        self.annotate_lead(&first.start(), "this runs meanwhile".to_owned());
-        Some(())
+    fn describe_cause(&mut self, Cause { sentence, lines }: Cause) {
+        self.sentences.push(sentence);
+        let annotation = |Line { call, label }| Annotation { call, label, runs_on: false };
+        self.annotations.extend(lines.into_iter().map(annotation));
     }
 
     /// Names the futures that only the failing run leaves unpolled.

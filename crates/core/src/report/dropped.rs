@@ -1,7 +1,7 @@
 //! Says which future a failing run has dropped midway, and what dropped it.
 
 use super::{Diagnosis, Pair};
-use crate::model::{Call, ChoiceKind, Dropped, Dropper, Place, Role, Step, Trace};
+use crate::model::{Call, ChoiceKind, Departure, Dropped, Dropper, Place, Role, Step, Trace};
 
 /// The most callers that are named for the function that is dropped.
 const MOST_CALLERS: usize = 2;
@@ -10,8 +10,6 @@ const MOST_CALLERS: usize = 2;
 #[derive(Clone, Copy)]
 pub(super) struct UnusualDrop<'a> {
     pub dropped: &'a Dropped,
-    /// The step that drops it.
-    step: &'a Step,
     /// Whether the choices that decide the run lead to it. If not, it may only follow from the bug,
     /// as when a timeout ends a test that is stuck.
     pub is_needed: bool,
@@ -23,18 +21,18 @@ impl<'a> UnusualDrop<'a> {
         let count = |trace, one: &Dropped| drops(trace).filter(|(_, own)| *own == one).count();
         let (step, dropped) =
             drops(failing).find(|(_, one)| count(failing, one) > count(passing, one))?;
-        let mut kinds = diagnosis.needs.iter().map(|need| need.position.kind);
-        let is_forced = kinds.any(|kind| {
-            matches!(kind.role(), Role::Delay | Role::Break) || kind == ChoiceKind::Select
-        });
-        let mut racing = diagnosis.pair.iter().flat_map(|pair| pair.steps());
-        let is_needed = is_forced
-            || match dropped.by {
-                Dropper::Timeout(_) => racing.any(|own| own.is_same_as(step)),
-                Dropper::Select(_) => racing.any(|own| own.time == step.time),
-                Dropper::Abort(_) | Dropper::Disconnect | Dropper::EndOfTask => true,
-            };
-        Some(Self { dropped, step, is_needed })
+        let is_forcing = |need: &Departure| match need.position.kind {
+            ChoiceKind::Select => true,
+            kind => matches!(kind.role(), Role::Delay | Role::Break),
+        };
+        let is_needed = match (&dropped.by, &diagnosis.pair) {
+            (Dropper::Abort(_) | Dropper::Disconnect | Dropper::EndOfTask, _) => true,
+            (Dropper::Timeout(_), Some(pair)) => pair.contains(step),
+            // A timer that wins long after the race only ends a test that is stuck.
+            (Dropper::Select(_), Some(pair)) => pair.first.time == step.time,
+            (_, None) => diagnosis.needs.iter().any(is_forcing),
+        };
+        Some(Self { dropped, is_needed })
     }
 
     /// The await of the innermost function that is dropped.
@@ -87,17 +85,10 @@ impl Diagnosis {
     /// Leaves the pair out if it only leads up to a drop or a fault, and so is no race to mend.
     pub(crate) fn leave_out_needless_pair(&mut self) {
         let Some(steps) = self.pair.as_ref().map(Pair::steps) else { return };
-        let is_needless = match UnusualDrop::of(self).filter(|it| it.is_needed) {
-            Some(UnusualDrop { dropped, step, .. }) => match dropped.by {
-                Dropper::Disconnect | Dropper::EndOfTask => true,
-                Dropper::Timeout(_) => steps.iter().all(|own| !own.is_same_as(step)),
-                Dropper::Select(_) | Dropper::Abort(_) => false,
-            },
-            None => {
-                self.network_faults().next().is_some()
-                    && !steps.iter().all(|step| step.focus().has_own_lines())
-            }
-        };
+        let dropper = UnusualDrop::of(self).filter(|it| it.is_needed).map(|it| &it.dropped.by);
+        let is_explained = dropper.is_some() || self.network_faults().next().is_some();
+        let is_needless = dropper == Some(&Dropper::Disconnect)
+            || is_explained && !steps.iter().all(|step| step.focus().has_own_lines());
         self.pair.take_if(|_| is_needless);
     }
 }

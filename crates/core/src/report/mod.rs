@@ -1,5 +1,6 @@
 //! What a campaign found, and its text, JSON and HTML forms.
 
+mod causes;
 mod columns;
 mod conclusions;
 mod dropped;

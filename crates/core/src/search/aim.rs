@@ -20,6 +20,8 @@ pub struct Aim {
     pub longest_turn: u64,
     /// Where a connection breaks, if the seed is not to decide the first break alone.
     pub first_break: Option<Trap>,
+    /// Whether nothing else goes wrong with a connection.
+    pub is_only_break: bool,
     /// Whether the runtimes have more threads than they asked for, if the test allows that.
     pub is_side_by_side: bool,
     /// Whether the run notes where its lanes meet.

@@ -203,6 +203,7 @@ impl Strategy for Aimed {
             ChoiceKind::Reset | ChoiceKind::EarlyClose if self.first_break.is_some() => {
                 self.breaks(choice).into()
             }
+            kind if kind.is_network_fault() && self.aim.is_only_break => 0,
             // A long lane makes the seed's order fair. What comes after it must still be reached.
             _ => self.seeded.roll_as(choice, question.plain.is_late()),
         })

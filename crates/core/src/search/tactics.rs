@@ -82,10 +82,11 @@ impl Tactics {
             BreakOnce => {
                 let due = self.holds.in_turn(atlas.spots_to_hold(Break).collect(), rng);
                 let spot = due.first()?;
+                let is_only_break = !self.holds.has_tried(spot) || rng.one_in(2);
                 self.holds.add_whole(spot);
                 let skip = Trap::draw_skip(spot.all_visits().saturating_sub(1), rng);
                 let first_break = Some(Trap { contexts: vec![spot.context], skip, stops: 1 });
-                return Some(Aim { first_break, ..usual.clone() });
+                return Some(Aim { first_break, is_only_break, ..usual.clone() });
             }
             // Once each context has had its hold, a race that is left most likely needs several stops.
             Hold(Major) if self.has_held_all(Major, atlas) && rng.one_in(3) => {

@@ -22,6 +22,14 @@ pub enum BreakKind {
     EarlyClose,
 }
 
+/// What a task is doing with a connection when something may go wrong.
+#[derive(Clone, Copy)]
+pub enum Moment {
+    Read,
+    Write,
+    Wait,
+}
+
 /// What becomes of one read or write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Passage {
@@ -135,15 +143,21 @@ impl Connections {
         self.registrations.remove(&file);
     }
 
-    /// Notes that `task` uses `file`. If that is an end of a connection, gives a hash of it and of the
-    /// request that is under way.
-    pub fn note_use(&mut self, file: RawFd, task: TaskId) -> Option<u64> {
-        let end = self.ends.get_mut(&file)?;
-        end.last_user = Some(task);
+    /// Notes that `task` uses `file`, and tells whether that is an end of a connection.
+    pub fn note_use(&mut self, file: RawFd, task: TaskId) -> bool {
+        self.ends.get_mut(&file).map(|end| end.last_user = Some(task)).is_some()
+    }
+
+    /// A hash that stands for this `moment` at the end `file`, in any run.
+    pub fn context(&self, file: RawFd, moment: Moment) -> u64 {
+        let end = self.ends[&file];
         let now = self.all[end.connection].progress.unwrap_or_default();
-        // Most can go wrong while a request has no answer, so each of those is told apart.
-        let request = if now.read == 0 { now.exchange.min(EXCHANGES_TOLD_APART) } else { 0 };
-        Some(mix(mix(now.connection, end.side as u64), request.into()))
+        let name = mix(now.connection, end.side as u64);
+        // Most can go wrong while a request has no answer, so only those moments are told apart.
+        match now.exchange > 0 && now.read == 0 {
+            true => mix(mix(name, now.exchange.min(EXCHANGES_TOLD_APART).into()), moment as u64),
+            false => name,
+        }
     }
 
     /// In a traced run, the calls from which the client of `file`'s connection last wrote.

@@ -14,7 +14,7 @@ mod relay;
 mod servers;
 mod statement;
 
-pub use connections::{BreakKind, Connections, Passage, Registration};
+pub use connections::{BreakKind, Connections, Moment, Passage, Registration};
 pub use hosts::{allow_hosts, is_out_of_bounds, is_this_host};
 pub use listeners::{Endpoint, Listeners};
 pub use relay::{Relay, Route};

@@ -10,7 +10,7 @@ use interleavings_core::{
 };
 
 use super::{mode::Mode, surveyor::Visit, world::World};
-use crate::outside::{BreakKind, Passage};
+use crate::outside::{BreakKind, Moment, Passage};
 
 /// The ways to cut a read or a write short. They are the same for any length, which may depend on a
 /// random name.
@@ -21,8 +21,7 @@ pub struct Transfer<'a> {
     run: &'a mut Run,
     world: &'a mut World,
     file: RawFd,
-    /// Stands for that end, and for the request that is under way on it, in any run.
-    context: u64,
+    moment: Moment,
     /// Nothing new goes wrong in a runtime's own work, such as with the socket that wakes it.
     is_users: bool,
 }
@@ -30,12 +29,19 @@ pub struct Transfer<'a> {
 impl<'a> Transfer<'a> {
     /// `None` unless something may go wrong with `file`.
     pub fn begin(run: &'a mut Run, world: &'a mut World, file: RawFd, mode: Mode) -> Option<Self> {
-        let context = world.connections.note_use(file, run.stepping.task())?;
-        Some(Self { run, world, file, context, is_users: mode == Mode::User })
+        let is_an_end = world.connections.note_use(file, run.stepping.task());
+        is_an_end.then_some(Self {
+            run,
+            world,
+            file,
+            moment: Moment::Wait,
+            is_users: mode == Mode::User,
+        })
     }
 
     /// What becomes of a read that would give `length` bytes.
     pub fn read(mut self, length: usize) -> Passage {
+        self.moment = Moment::Read;
         let before_cut = self.world.connections.bytes_before_cut(self.file);
         if length > 0 && before_cut == Some(0) {
             self.break_now(BreakKind::Reset);
@@ -58,6 +64,7 @@ impl<'a> Transfer<'a> {
 
     /// What becomes of a write of `length` bytes.
     pub fn write(mut self, length: usize) -> Passage {
+        self.moment = Moment::Write;
         self.world.connections.note_writer(self.file, || self.run.note_writer());
         match self.world.connections.is_write_past_cut(self.file) {
             true => self.break_now(BreakKind::Reset),
@@ -99,22 +106,22 @@ impl<'a> Transfer<'a> {
     /// Chooses among `count` faults, or none of them.
     fn choose(&mut self, kind: ChoiceKind, count: usize) -> Option<usize> {
         (self.is_users && !self.run.is_over()).then_some(())?;
+        let context = self.world.connections.context(self.file, self.moment);
         if let Some(surveyor) = self.world.surveyor.as_mut().filter(|_| kind.role() == Role::Break)
         {
             let task = self.run.stepping.task();
             let (lane, site) = (self.run.lanes.key_of(task), self.run.tasks[task].site);
-            let visit =
-                Visit { task, lane, context: self.context, site, origin: 0, has_company: true };
+            let visit = Visit { task, lane, context, site, origin: 0, has_company: true };
             surveyor.add_gap(&visit, Interest::Break);
         }
         if self.world.is_opening() {
             self.run.observed().has_choices = true;
             return None;
         }
-        let answer = self.run.choose_rarely(kind, count as u64 + 1, Some(1), self.context);
+        let answer = self.run.choose_rarely(kind, count as u64 + 1, Some(1), context);
         let fault = answer.checked_sub(1)?;
         self.run.note_fault_after(self.world.connections.last_writer(self.file));
-        self.run.lanes.vary_order(self.context ^ answer);
+        self.run.lanes.vary_order(context ^ answer);
         Some(fault as usize)
     }
 
