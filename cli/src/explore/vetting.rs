@@ -91,10 +91,11 @@ impl Vetting<'_, '_> {
         let had_own_date = footprint.has_outsiders
             && !mem::replace(&mut self.maker.lessons().allowances.real_date, true);
         let mut again = self.maker.make(self.request.clone())?;
-        if had_own_date && again.result.has_passed() {
+        let fresh = self.with_fresh_names(first, &again)?;
+        if had_own_date && again.result.has_passed() && fresh.is_none() {
             return Ok(Cause::Ours(again));
         }
-        if let Some(fresh) = self.with_fresh_names(first, &again)? {
+        if let Some(fresh) = fresh {
             self.maker.lessons().allowances.fresh_entropy = true;
             if fresh.result.has_passed() {
                 return Ok(Cause::Ours(fresh));
@@ -140,7 +141,9 @@ impl Vetting<'_, '_> {
         first: &Outcome,
         again: &Outcome,
     ) -> Result<Option<Outcome>, Obstacle> {
-        if self.maker.lessons().allowances.fresh_entropy || again.fault().is_none() {
+        // What a failure has left in another process may also make its repeat pass.
+        let may_have_collided = again.fault().is_some() || first.account.footprint.has_outsiders;
+        if self.maker.lessons().allowances.fresh_entropy || !may_have_collided {
             return Ok(None);
         }
         let setup = self.maker.set_up(self.request.clone()).with_fresh_entropy();

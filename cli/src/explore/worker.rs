@@ -3,7 +3,7 @@
 use std::{io, sync::Arc, thread};
 
 use interleavings_core::{
-    campaign::{self, Campaign},
+    campaign::{self, Campaign, plain_run},
     executor::{RunRequest, RunResult},
     model::{Choices, Learned, OpeningRun, Schedule},
     report::{Bug, Findings},
@@ -86,6 +86,18 @@ impl<'a> Worker<'a> {
         Ok(outcome)
     }
 
+    /// A server keeps what a run has named at random, and a repeat that finds that may well pass. So
+    /// the test gets fresh entropy from the start if that changes the statements of its `plain` run.
+    fn look_for_random_names(&mut self, plain: &Outcome) -> Result<(), Obstacle> {
+        let statements = plain.account.footprint.statements;
+        if statements != 0 && !self.maker.lessons().allowances.fresh_entropy {
+            let fresh = self.maker.make_as(self.maker.set_up(plain_run()).with_fresh_entropy())?;
+            self.maker.lessons().allowances.fresh_entropy =
+                fresh.result.has_passed() && fresh.account.footprint.statements != statements;
+        }
+        Ok(())
+    }
+
     /// Keeps the first failure for the summary, in case the search is interrupted.
     fn record_for_now(&self, Witness { fault, choices }: &Witness) {
         let (subject, lessons) = (self.maker.subject, self.maker.lessons());
@@ -136,6 +148,9 @@ impl campaign::Worker for Worker<'_> {
         if !self.is_diagnosing {
             outcome = self.vetted(request.clone(), outcome)?;
             self.learn_from(&request, &outcome);
+            if opening_of(&request) == Some(OpeningRun::Plain) && outcome.result.has_passed() {
+                self.look_for_random_names(&outcome)?;
+            }
         }
         Ok(outcome.result)
     }

@@ -53,6 +53,7 @@ fn each_client_has_its_race_told_in_its_own_statements() {
     race("never_given_back").says("deadlock").says(")` is still waiting in the server");
     race("of_locks_in_two_orders")
         .says("the server had a deadlock")
+        .says("WHERE id = 1` from servers/tests/servers/on_postgres.rs:26")
         .says("`UPDATE accounts SET total = total + 1 WHERE id = 1`")
         .says("`UPDATE accounts SET total = total + 1 WHERE id = 2`");
 }

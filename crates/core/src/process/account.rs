@@ -78,6 +78,9 @@ pub struct Footprint {
     pub has_sockets: bool,
     /// Whether it talked to another process, which may keep state of its own.
     pub has_outsiders: bool,
+    /// A hash of the statements that it sent to servers, in which the order of their bytes does not
+    /// count. So a random name changes it, and the order of a `HashMap` does not.
+    pub statements: u64,
 }
 
 #[cfg(test)]

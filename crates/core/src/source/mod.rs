@@ -12,6 +12,6 @@ pub use branches::lines_of_branches;
 pub use frames::Frame;
 pub use function_names::function_at;
 pub use owner::is_users;
-pub use stack::{Stack, cut_stacks_at, stack_position};
+pub use stack::{Stack, StackCut, stack_position};
 pub use test_code::{is_in_test_file, is_named_for_tests, is_test_code};
 pub(crate) use user_frames::UserFrames;

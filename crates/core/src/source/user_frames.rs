@@ -33,8 +33,15 @@ impl UserFrames {
 
     /// The chain of calls in a stack. Gives `None` without debug info, or if the stack has only the
     /// code of std and of runtimes.
-    pub fn chain(&self, Stack(stack): &Stack) -> Option<Chain> {
-        let pairs = stack.iter().rev().zip(self.outside.0.iter().rev());
+    pub fn chain(&self, Stack { addresses, inside }: &Stack) -> Option<Chain> {
+        let own = self.chain_of(&addresses[..*inside]);
+        // A blocking client may wait for its own future in a `block_on`, below the user's call.
+        let has_enough = *inside == addresses.len() || own.iter().any(Chain::has_own_lines);
+        if has_enough { own } else { self.chain_of(addresses) }
+    }
+
+    fn chain_of(&self, stack: &[usize]) -> Option<Chain> {
+        let pairs = stack.iter().rev().zip(self.outside.addresses.iter().rev());
         let inside = &stack[..stack.len() - pairs.take_while(|(one, other)| one == other).count()];
         let (mut calls, mut end) = (Vec::<Call>::new(), End::Other);
         for &address in inside {

@@ -58,6 +58,8 @@ pub fn send_request(run: &mut Run, world: &mut World, connection: TaskId) {
             };
             surveyor.add_request(&visit, object_of(relay));
         }
+        world.account.footprint.statements +=
+            statement.text.bytes().map(|byte| digest(&[byte])).sum::<u64>();
         world.servers.send(connection);
     }
     run.end_pending_poll(None);

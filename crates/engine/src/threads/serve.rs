@@ -68,7 +68,7 @@ fn poll_root(
     waker: &Waker,
     poll: &mut dyn FnMut(&mut Context<'_>) -> Poll<()>,
 ) -> Poll<()> {
-    Stretch::of_poll(site, None).begin();
+    Stretch::of_root(site).begin();
     let outcome = as_user(|| poll(&mut Context::from_waker(waker)));
     if outcome.is_ready() {
         with_world(|run, world| discard_if_yield_was_lost(run, world));

@@ -5,7 +5,7 @@ use std::{cell::Cell, task::Waker};
 
 use interleavings_core::{
     model::{Site, mix},
-    source::{cut_stacks_at, stack_position},
+    source::{StackCut, stack_position},
 };
 
 /// Code that goes on polling after this many operations have yielded is waiting for one by hand.
@@ -15,8 +15,8 @@ const MOST_OPERATIONS_HELD: u32 = 64;
 pub struct Stretch {
     /// Where the stack was when the stretch began.
     pub(super) stack_base: usize,
-    /// Backtraces leave out the calls that had begun at this position of the stack.
-    stack_cut: usize,
+    /// Where its backtraces end.
+    stack_cut: StackCut,
     /// A hash of where its task was spawned.
     pub origin: u64,
     /// The address in the waker of a `LocalSet`'s task or of a `FuturesUnordered`'s future, if one is
@@ -49,7 +49,7 @@ thread_local!(static STRETCH: Cell<Stretch> = const { Cell::new(Stretch::NONE) }
 impl Stretch {
     const NONE: Self = Self {
         stack_base: 0,
-        stack_cut: usize::MAX,
+        stack_cut: StackCut::NONE,
         origin: 0,
         inner_waker: None,
         branchings: 0,
@@ -81,11 +81,18 @@ impl Stretch {
         let stack_base = stack_position();
         Self {
             stack_base,
-            stack_cut: stack_base,
+            stack_cut: StackCut { position: stack_base, is_called: false },
             origin: mix(site.line().into(), site.column().into()),
             inner_waker: inner_waker.map(|waker| waker.data().addr()),
             ..Self::NONE
         }
+    }
+
+    /// The same, for the future of the `block_on` at `site`.
+    #[inline(always)]
+    pub fn of_root(site: Site) -> Self {
+        let poll = Self::of_poll(site, None);
+        Self { stack_cut: StackCut { is_called: true, ..poll.stack_cut }, ..poll }
     }
 
     /// The blocking job from `site`, which is about to begin in the caller's frame.
@@ -97,7 +104,8 @@ impl Stretch {
     /// The drop of the future of the task from `site`, somewhere below the start of `outer`.
     pub fn of_drop(site: Site, outer: Self) -> Self {
         let Self { stack_base, .. } = outer;
-        Self { stack_base, stack_cut: stack_base, ..Self::of_poll(site, None) }
+        let stack_cut = StackCut { position: stack_base, is_called: false };
+        Self { stack_base, stack_cut, ..Self::of_poll(site, None) }
     }
 
     /// The function of a thread that was started in the context `origin`, or a pool's work for one task.
@@ -107,7 +115,7 @@ impl Stretch {
 
     /// Makes this the thread's stretch, and gives the one that it replaces.
     pub fn begin(self) -> Self {
-        cut_stacks_at(self.stack_cut);
+        self.stack_cut.apply();
         STRETCH.replace(self)
     }
 
