@@ -3,7 +3,7 @@
 use super::{Experimenter, Origin, RecordedRun, awaits, confirm, leads, race, shrink, swap::Proof};
 use crate::{
     executor::RunRequest,
-    model::{Choices, FailureKind, Set, without_backtrace},
+    model::{Choices, FailureKind, Set, Trace, without_backtrace},
     report::{Bug, Diagnosis, Pair},
     search::Plan,
 };
@@ -15,8 +15,10 @@ struct Explanation {
     failing: RecordedRun,
     /// The plan that makes `failing` again.
     plan: Plan,
-    passing: Option<RecordedRun>,
-    pair: Option<Pair>,
+    /// The two steps that race, and the run in which they are swapped.
+    race: Option<(Pair, RecordedRun)>,
+    /// The run without the first of `needs`.
+    without_need: Option<RecordedRun>,
     /// The indices of the departures that `failing` needs: without any one of them, it passes.
     needs: Vec<usize>,
 }
@@ -54,7 +56,12 @@ pub(super) fn diagnose(
 
 impl Explanation {
     fn bare(failing: RecordedRun, plan: Plan) -> Self {
-        Self { failing, plan, passing: None, pair: None, needs: Vec::new() }
+        Self { failing, plan, race: None, without_need: None, needs: Vec::new() }
+    }
+
+    /// The nearest run that passes.
+    fn passing(&self) -> Option<&RecordedRun> {
+        self.race.as_ref().map(|(_, swapped)| swapped).or(self.without_need.as_ref())
     }
 
     fn find(
@@ -71,10 +78,10 @@ impl Explanation {
             let proof = race::name(experimenter, &found.failing, passing_seed);
             if let Some(proof) = proof.filter(Proof::keeps_its_faults) {
                 found.failing = proof.failing;
-                (found.pair, found.passing) = (Some(proof.pair), Some(proof.passing));
+                found.race = Some((proof.pair, proof.passing));
             }
             for need in shrink::needs(experimenter, &found.failing) {
-                found.passing.get_or_insert(need.passing);
+                found.without_need.get_or_insert(need.passing);
                 found.needs.push(need.index);
             }
         } else {
@@ -110,7 +117,7 @@ impl Explanation {
         let choices = in_full.choices(origin.seed).filter(Choices::is_printable)?;
         // The lower limit also makes a run turn fair sooner, which the proof must not rest on.
         let is_short = |run: &RecordedRun| run.result.steps < SHORT_SPIN / 4;
-        let holds = experimenter.is_same_bug(&in_full) && found.passing.iter().all(is_short);
+        let holds = experimenter.is_same_bug(&in_full) && found.passing().is_none_or(is_short);
         holds.then_some(Self { failing: in_full, plan: Plan::Replay(choices), ..found })
     }
 
@@ -121,13 +128,14 @@ impl Explanation {
             return None;
         }
         confirm::recheck(experimenter, &self.failing, &self.plan).or_else(|| {
-            let passing = self.passing.as_ref().filter(|passing| passing.trace.is_whole())?;
+            let passing = self.passing().filter(|passing| passing.trace.is_whole())?;
             confirm::recheck(experimenter, passing, &passing.plan())
         })
     }
 
     fn into_diagnosis(self, experimenter: &mut Experimenter<'_>, bug: &mut Bug) -> Diagnosis {
-        let Self { mut failing, plan, passing, mut pair, needs } = self;
+        let Self { mut failing, plan, race, without_need, needs } = self;
+        let (mut pair, swapped) = race.unzip();
         let mut other_message = None;
         if experimenter.is_same_bug(&failing) {
             failing = awaits::find(experimenter, failing, plan, pair.as_ref());
@@ -137,7 +145,8 @@ impl Explanation {
                 fault => other_message = fault.map(|fault| fault.message.clone()),
             }
         }
-        let mut passing = passing.map(|passing| {
+        pair.take_if(|pair| without_need.is_some() && is_inside_a_pool(pair, &failing.trace));
+        let mut passing = swapped.filter(|_| pair.is_some()).or(without_need).map(|passing| {
             let plan = passing.plan();
             let mut trace = awaits::find(experimenter, passing, plan, pair.as_ref()).trace;
             trace.number_lanes_as(&failing.trace);
@@ -161,4 +170,11 @@ impl Explanation {
             stopped_early: experimenter.stopped_early,
         }
     }
+}
+
+/// Whether the pair may only decide which connection a request gets. The requests then say more.
+fn is_inside_a_pool(pair: &Pair, traced: &Trace) -> bool {
+    let mut racing = traced.steps.iter().filter(|step| pair.contains(step));
+    traced.steps.iter().any(|step| step.route.statement.is_some())
+        && racing.all(|step| !step.focus().has_own_lines())
 }

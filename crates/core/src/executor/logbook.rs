@@ -98,7 +98,11 @@ impl Logbook {
             let is_ahead = matches!(kind.role(), Role::AtOnce | Role::Delay | Role::Stall);
             let ahead = || self.starts.get(&key).filter(|_| is_ahead)?.chain(frames);
             let own = self.choices.get(&index).and_then(|stack| frames.chain(stack));
-            departure.chain = own.or_else(ahead);
+            let request = || {
+                let next = trace.steps.iter().find(|step| is_ahead && step.key == key)?;
+                next.route.statement.as_ref().and(next.route.on_behalf_of.clone())
+            };
+            departure.chain = own.or_else(ahead).or_else(request);
             if kind.is_network_fault() && !departure.chain.iter().any(Chain::has_own_lines) {
                 // The fault came as a step ended, or in a task that works for another.
                 let last_wait = || {
