@@ -65,7 +65,7 @@ fn correct_tests_pass_and_the_summary_says_where_it_has_guessed() {
     let passes =
         |arguments: &str| explore(&databases, &format!("--test servers {arguments}")).passes();
     passes("--runs 20 explored::")
-        .says("6 explored in 120 runs")
+        .says("7 explored in 140 runs")
         .never_says(GUESSED)
         .never_says("keeps pace");
     passes("--runs 3 keeps_pace::").says("its clock keeps pace").says(" 0 not explored");

@@ -1,6 +1,6 @@
 //! What a relay needs to know of a protocol.
 
-use std::{fs::File, io};
+use std::{fs::File, io, time::Duration};
 
 use bytes::BytesMut;
 
@@ -8,6 +8,9 @@ use super::statement::Statement;
 
 /// The server's number for one connection.
 pub type Session = i64;
+
+/// How long Postgres waits for the sessions of a database that it is to drop.
+pub const LONGEST_WAIT_FOR_EXITS: Duration = Duration::from_secs(5);
 
 /// The least that a client can send and then wait for.
 pub struct Request {
@@ -74,8 +77,10 @@ pub enum Wait {
     Nothing,
     /// It waits for some client to add data.
     Data,
-    /// It waits for a lock, which these sessions hold or are themselves waited for by its holder.
-    Sessions(Vec<Session>),
+    /// It waits for these sessions, to which a chain of locks leads from it.
+    Locks(Vec<Session>),
+    /// It waits for these sessions to end, and gives up after [`LONGEST_WAIT_FOR_EXITS`].
+    Exits(Vec<Session>),
 }
 
 /// Reads once from a socket that blocks, and fails at its end.

@@ -83,6 +83,8 @@ pub struct Relay {
     replies: BytesMut,
 
     pub(super) progress: Progress,
+    /// Whether the server will end the request's wait by itself, if nothing else does.
+    pub(super) may_give_up: bool,
     /// The statement that was last sent.
     pub(super) statement: Statement,
     /// How long the server may say nothing, if the protocol is not known.
@@ -110,6 +112,7 @@ impl Relay {
             received: BytesMut::new(),
             replies: BytesMut::new(),
             progress: Progress::Answered,
+            may_give_up: false,
             statement: Statement::private("(no statement)"),
             silence: LONGEST_SILENCE,
             has_heard: false,

@@ -17,7 +17,7 @@ use rustix::{
 };
 
 use super::{
-    conversation::{Conversation, Monitor, Session, Wait},
+    conversation::{Conversation, LONGEST_WAIT_FOR_EXITS, Monitor, Session, Wait},
     relay::{Progress, Relay},
 };
 
@@ -51,6 +51,7 @@ struct Watch {
 enum Finding {
     AtWork,
     Blocked,
+    BlockedForAWhile,
     Deadlocked,
     Unknown,
 }
@@ -102,10 +103,16 @@ impl Servers {
         self.relays.iter().any(|relay| relay.progress == Progress::Awaited)
     }
 
-    /// Has the run stand still again for a server that is slow, or that may be about to greet its
-    /// client. Tells whether there is one.
-    pub fn await_the_slow(&mut self) -> bool {
-        let slow = self.relays.iter_mut().filter(|it| it.progress == Progress::Slow || it.is_new());
+    /// Has an idle run stand still again for a server that is slow, that may be about to greet its
+    /// client, or that will give a wait up before the `next_timer`. Tells whether there is one.
+    pub fn await_the_slow(&mut self, next_timer: Option<Duration>) -> bool {
+        let is_slow = |relay: &&mut Relay| match relay.progress {
+            Progress::Blocked => {
+                relay.may_give_up && next_timer.is_none_or(|it| it > LONGEST_WAIT_FOR_EXITS)
+            }
+            progress => progress == Progress::Slow || relay.is_new(),
+        };
+        let slow = self.relays.iter_mut().filter(is_slow);
         slow.map(|relay| relay.progress = Progress::Awaited).count() > 0
     }
 
@@ -202,9 +209,10 @@ impl Servers {
 
     fn act_on(&mut self, finding: Finding, index: usize, patience: Patience, waited: Duration) {
         let relay = &mut self.relays[index];
+        relay.may_give_up = finding == Finding::BlockedForAWhile;
         relay.progress = match finding {
             _ if relay.progress == Progress::Answered => return,
-            Finding::Blocked => Progress::Blocked,
+            Finding::Blocked | Finding::BlockedForAWhile => Progress::Blocked,
             Finding::Deadlocked if !patience.keeps_pace => Progress::Blocked,
             Finding::Unknown if waited >= LONGEST_GUESS => {
                 self.notices.guesses_waits = true;
@@ -245,12 +253,13 @@ impl Servers {
         });
         let monitor = &mut self.watches[watch].monitor;
         match monitor.as_mut().map(|monitor| monitor.wait_of(session)) {
-            Some(Ok(Wait::Sessions(blockers))) if blockers.contains(&session) => {
-                Finding::Deadlocked
-            }
+            Some(Ok(Wait::Locks(blockers))) if blockers.contains(&session) => Finding::Deadlocked,
             // Any other session ends its work whatever the run does, so the run waits for that.
-            Some(Ok(Wait::Sessions(blockers))) if blockers.iter().any(|it| own.contains(it)) => {
+            Some(Ok(Wait::Locks(blockers))) if blockers.iter().any(|it| own.contains(it)) => {
                 Finding::Blocked
+            }
+            Some(Ok(Wait::Exits(others))) if others.iter().any(|it| own.contains(it)) => {
+                Finding::BlockedForAWhile
             }
             Some(Ok(Wait::Data)) if !relay.is_closing => Finding::Blocked,
             Some(Ok(_)) => Finding::AtWork,

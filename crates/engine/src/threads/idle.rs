@@ -33,11 +33,11 @@ pub fn pass_time(run: &mut Run, world: &mut World) -> bool {
         rest(world, idle_for);
         return true;
     }
-    if world.servers.await_the_slow() {
+    let wait = world.time_to_next_timer(run);
+    if world.servers.await_the_slow(wait) {
         world.peers.note_news();
         return true;
     }
-    let wait = world.time_to_next_timer(run);
 
     // Without the stand-ins, threads are outside the run. Only its own delays may outrun them.
     let may_have_threads = !cfg!(stand_ins) && run.clock.next_deadline(&run.lanes).is_none();

@@ -22,6 +22,12 @@ const BLOCKERS: &str = "PREPARE blockers(int) AS WITH RECURSIVE chain(pid) AS (\
     SELECT unnest(pg_blocking_pids($1) || pg_safe_snapshot_blocking_pids($1)) \
     UNION SELECT unnest(pg_blocking_pids(pid)) FROM chain) SELECT pid FROM chain";
 
+/// Gives the sessions in the database that the session `$1` is dropping. No lock shows that wait.
+const OCCUPANTS: &str = r#"PREPARE occupants(int) AS SELECT other.pid
+    FROM pg_stat_activity own, pg_stat_activity other
+    WHERE own.pid = $1 AND own.state = 'active' AND other.pid <> $1 AND other.datname = substring(
+        own.query FROM '(?i)^\s*drop\s+database\s+(?:if\s+exists\s+)?"?([^\s";]+)"?[\s;]*$')"#;
+
 pub struct PostgresMonitor {
     socket: File,
     received: BytesMut,
@@ -50,7 +56,9 @@ impl PostgresMonitor {
                 | Message::BackendKeyData(_)
                 | Message::ParameterStatus(_)
                 | Message::NoticeResponse(_) => {}
-                Message::ReadyForQuery(_) => return this.query(BLOCKERS).map(|_| this),
+                Message::ReadyForQuery(_) => {
+                    return this.query(&format!("{BLOCKERS}; {OCCUPANTS}")).map(|_| this);
+                }
                 _ => return Err(io::ErrorKind::Unsupported.into()),
             }
         }
@@ -104,6 +112,10 @@ fn number(digits: &[u8]) -> Option<Session> {
 impl Monitor for PostgresMonitor {
     fn wait_of(&mut self, session: Session) -> io::Result<Wait> {
         let blockers = self.query(&format!("EXECUTE blockers({session})"))?;
-        Ok(if blockers.is_empty() { Wait::Nothing } else { Wait::Sessions(blockers) })
+        if !blockers.is_empty() {
+            return Ok(Wait::Locks(blockers));
+        }
+        let occupants = self.query(&format!("EXECUTE occupants({session})"))?;
+        Ok(if occupants.is_empty() { Wait::Nothing } else { Wait::Exits(occupants) })
     }
 }
