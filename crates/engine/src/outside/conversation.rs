@@ -1,6 +1,6 @@
 //! What a relay needs to know of a protocol.
 
-use std::{fs::File, io, time::Duration};
+use std::{fs::File, io, net::SocketAddr, time::Duration};
 
 use bytes::BytesMut;
 
@@ -53,11 +53,11 @@ pub trait Conversation: Send {
     /// Whether the last request could wait even if the test has no other connection.
     fn can_wait_alone(&self) -> bool;
 
-    /// Logs in on a new connection to the same server, which is at `port` if it has one.
+    /// Logs in on a new connection to the same server, which has that address unless it is at a Unix socket.
     fn monitor(
         &self,
         connect: &dyn Fn() -> io::Result<File>,
-        port: Option<u16>,
+        server: Option<SocketAddr>,
     ) -> io::Result<Box<dyn Monitor>>;
 
     /// Has the last request end as the victim of a deadlock does. Gives the bytes that see to that

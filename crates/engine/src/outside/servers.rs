@@ -246,8 +246,8 @@ impl Servers {
         let address = &relay.address;
         let known = self.watches.iter().position(|watch| watch.address == *address);
         let watch = known.unwrap_or_else(|| {
-            let port = SocketAddr::try_from(address.clone()).ok().map(|it| it.port());
-            let monitor = conversation.monitor(&|| dial(address), port).ok();
+            let server = SocketAddr::try_from(address.clone()).ok();
+            let monitor = conversation.monitor(&|| dial(address), server).ok();
             self.watches.push(Watch { address: address.clone(), monitor });
             self.watches.len() - 1
         });

@@ -1,6 +1,6 @@
 //! Tells where Postgres's reply to a request ends.
 
-use std::{fs::File, io};
+use std::{fs::File, io, net::SocketAddr};
 
 use bytes::BytesMut;
 use postgres_protocol::message::{backend::*, frontend};
@@ -191,10 +191,10 @@ impl Conversation for Postgres {
     fn monitor(
         &self,
         connect: &dyn Fn() -> io::Result<File>,
-        port: Option<u16>,
+        server: Option<SocketAddr>,
     ) -> io::Result<Box<dyn Monitor>> {
         let own = self.login.as_ref().ok_or(io::ErrorKind::NotConnected)?;
-        let mut logins = own.candidates(port).into_iter();
+        let mut logins = own.candidates(server).into_iter();
         let monitor =
             logins.find_map(|login| PostgresMonitor::log_in(connect().ok()?, &login).ok());
         Ok(Box::new(monitor.ok_or(io::ErrorKind::PermissionDenied)?))

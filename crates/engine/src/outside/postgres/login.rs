@@ -2,7 +2,10 @@
 //!
 //! The test's own cannot be copied from the bytes that pass, since it answers a random challenge.
 
-use std::env;
+use std::{
+    env,
+    net::{IpAddr, Ipv4Addr, SocketAddr, ToSocketAddrs},
+};
 
 use fluent_uri::{
     UriRef,
@@ -26,6 +29,7 @@ pub struct Login {
 struct Setting {
     user: Option<String>,
     password: Option<String>,
+    host: Option<String>,
     port: Option<u16>,
 }
 
@@ -39,17 +43,18 @@ impl Login {
         Self { database: value("database").unwrap_or_else(|| user.clone()), user, password: None }
     }
 
-    /// The logins to try on the server that has had this one. A password goes only to its own port.
-    pub fn candidates(&self, port: Option<u16>) -> Vec<Self> {
+    /// The logins to try on the `server` that has had this one. It has no address if it is at a Unix
+    /// socket. A password goes only to the server that it is for.
+    pub fn candidates(&self, server: Option<SocketAddr>) -> Vec<Self> {
         let variable = |name| env::var(name).ok();
         let of_variables = Setting {
             user: variable("PGUSER"),
             password: variable("PGPASSWORD"),
+            host: variable("PGHOST"),
             port: variable("PGPORT").and_then(|port| port.parse().ok()),
         };
         let usual_port = of_variables.port.unwrap_or(USUAL_PORT);
-        let is_for_this_server =
-            |setting: &Setting| port.is_none_or(|port| port == setting.port.unwrap_or(usual_port));
+        let is_for_this_server = |setting: &Setting| setting.names(server, usual_port);
         let urls = URL_VARIABLES.into_iter().filter_map(variable).map(|url| Setting::parse(&url));
         let mut all = Vec::new();
         for Setting { user, password, .. } in
@@ -82,6 +87,7 @@ impl Setting {
                 });
             (setting.user, setting.password) =
                 (parts.next().map(decoded), parts.next().map(decoded));
+            setting.host = Some(authority.host().trim_matches(['[', ']']).to_owned());
             setting.port = authority.port_to_u16().ok().flatten();
         }
         let pairs = url.query().into_iter().flat_map(|query| query.split('&'));
@@ -91,10 +97,22 @@ impl Setting {
         setting
     }
 
+    fn names(&self, server: Option<SocketAddr>, usual_port: u16) -> bool {
+        let port = self.port.unwrap_or(usual_port);
+        let server = server.unwrap_or((Ipv4Addr::LOCALHOST, port).into());
+        let is_here = |ip: IpAddr| ip.to_canonical().is_loopback() || ip.is_unspecified();
+        let is_server = |ip: IpAddr| ip == server.ip() || is_here(ip) && is_here(server.ip());
+        // A host that is a path, even in a URL's encoding, is the folder of a Unix socket.
+        let name = self.host.as_deref().filter(|it| !it.is_empty() && !it.starts_with(['/', '%']));
+        let found = || (name.unwrap_or("127.0.0.1"), port).to_socket_addrs().into_iter().flatten();
+        port == server.port() && found().any(|address| is_server(address.ip()))
+    }
+
     fn set(&mut self, name: &str, value: String) {
         match name {
             "user" => self.user = Some(value),
             "password" => self.password = Some(value),
+            "host" => self.host = Some(value),
             "port" => self.port = value.parse().ok(),
             _ => {}
         }
@@ -111,16 +129,24 @@ mod tests {
 
     #[test]
     fn a_login_is_read_in_each_form_that_clients_take() {
-        let (user, password) = (Some("ann".to_owned()), Some("p@:w".to_owned()));
         for text in [
-            "postgres://ann:p%40:w@localhost:5433/shop",
+            "postgres://ann:p%40:w@127.0.0.1:5433/shop",
             " postgresql://[::1]:5433/shop?sslmode=disable&user=ann&password=p%40%3Aw\n",
-            "host=localhost user=ann password='p@:w' port=5433",
+            "postgres://ann:p%40:w@%2Frun%2Fpostgresql:5433/shop",
+            "host=/run/postgresql user=ann password='p@:w' port=5433",
         ] {
-            let expected =
-                Setting { user: user.clone(), password: password.clone(), port: Some(5433) };
-            assert_eq!(Setting::parse(text), expected, "{text}");
+            let setting = Setting::parse(text);
+            assert!(setting.names("127.0.0.1:5433".parse().ok(), USUAL_PORT), "{text}");
+            assert_eq!([setting.user.unwrap(), setting.password.unwrap()], ["ann", "p@:w"]);
         }
         assert_eq!(Setting::parse("sqlite::memory:"), Setting::default());
+    }
+
+    #[test]
+    fn a_password_is_for_no_other_server() {
+        let setting = Setting::parse("postgres://ann:hunter2@192.0.2.1/shop");
+        let names = |server: &str| setting.names(server.parse().ok(), USUAL_PORT);
+        assert!(names("192.0.2.1:5432"));
+        assert_eq!(["192.0.2.1:5433", "127.0.0.1:5432", "a Unix socket"].map(names), [false; 3]);
     }
 }

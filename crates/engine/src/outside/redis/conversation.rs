@@ -1,6 +1,6 @@
 //! Tells where Redis's reply to a command ends.
 
-use std::{collections::VecDeque, fs::File, io};
+use std::{collections::VecDeque, fs::File, io, net::SocketAddr};
 
 use bytes::BytesMut;
 
@@ -144,7 +144,7 @@ impl Conversation for Redis {
     fn monitor(
         &self,
         connect: &dyn Fn() -> io::Result<File>,
-        _: Option<u16>,
+        _: Option<SocketAddr>,
     ) -> io::Result<Box<dyn Monitor>> {
         Ok(Box::new(RedisMonitor::log_in(connect()?, self.login.as_deref())?))
     }
