@@ -67,7 +67,7 @@ fn a_pass_says_when_its_ordinary_run_was_not_awaited() {
 fn a_pass_says_what_the_portable_path_lacks() {
     let line = format!("{STATIC_LINKING} cargo interleavings test --runs 20 -p portable echoes");
     let outcome = Project::fixtures().run(&line).passes().says("1 explored in 20 runs");
-    outcome.says("note: In a statically linked program").says("Threads and other runtimes are not");
+    outcome.says("note: In a statically linked program").says("servers and faults are not");
 }
 
 #[test]
@@ -111,6 +111,14 @@ fn a_fault_is_named_by_its_line_and_a_pass_says_that_none_was_tried() {
     explore("--test faults takes_one_read --faults short")
         .fails()
         .says(&format!("It fails when the read at suite/tests/faults.rs:{read} gives only a part"));
+}
+
+#[test]
+fn a_break_during_a_wait_is_named_by_the_client_and_not_by_the_test() {
+    let write = line_of("faults", "socket.write_u32(number)");
+    let outcome = explore("--test faults that_was_made --faults reset");
+    let is_named = |line| outcome.text.contains(&format!("reset at suite/tests/faults.rs:{line}"));
+    assert!(is_named(write) || is_named(write + 1), "{}", outcome.text);
 }
 
 #[test]

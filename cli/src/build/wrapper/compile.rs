@@ -107,7 +107,8 @@ fn missing_stand_ins(triple: &str, linkage: &Linkage) -> Option<String> {
         Mode::Static => "In a statically linked program".to_owned(),
     };
     Some(format!(
-        "{place}, only tokio's tasks are reordered, and only at awaits. Threads and other runtimes \
-         are not explored, which needs x86_64 or aarch64 Linux with a dynamically linked glibc."
+        "{place}, only tokio's tasks are reordered, and only at awaits. Threads, other runtimes, \
+         files, servers and faults are not explored, which needs x86_64 or aarch64 Linux with a \
+         dynamically linked glibc."
     ))
 }

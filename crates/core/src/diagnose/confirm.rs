@@ -73,8 +73,12 @@ fn difference(run: &RecordedRun, repeats: &[RecordedRun]) -> Option<String> {
 
 fn different_step(one: &RecordedRun, other: &RecordedRun) -> Option<String> {
     let (ours, theirs) = (&one.trace.steps, &other.trace.steps);
-    let index =
-        (0..ours.len().max(theirs.len())).find(|&index| ours.get(index) != theirs.get(index))?;
+    let compared = if one.has_timed_out() && other.has_timed_out() {
+        ours.len().min(theirs.len())
+    } else {
+        ours.len().max(theirs.len())
+    };
+    let index = (0..compared).find(|&index| ours.get(index) != theirs.get(index))?;
     let show_time =
         ours.get(index).map(|step| step.time) != theirs.get(index).map(|step| step.time);
     let describe = |step: Option<&Step>, run: &RecordedRun| match step {
@@ -102,7 +106,7 @@ fn different_end(one: &RecordedRun, other: &RecordedRun) -> Option<String> {
     }
     let is_same = (ours.order, ours.steps) == (theirs.order, theirs.steps)
         && one.trace.departures == other.trace.departures;
-    (!is_same)
+    (!is_same && !one.has_timed_out())
         .then(|| format!("Two repeats of it differ by step {}.", ours.steps.min(theirs.steps)))
 }
 
@@ -115,8 +119,9 @@ fn differs_from_origin(
 ) -> Option<String> {
     let result = &repeat.result;
     // A run that crashed left no count of its steps, unless it was recorded.
-    let has_same_steps =
-        origin.steps == 0 || (result.order, result.steps) == (origin.order, origin.steps);
+    let has_same_steps = origin.steps == 0
+        || repeat.has_timed_out()
+        || (result.order, result.steps) == (origin.order, origin.steps);
     (!has_same_steps || !experimenter.is_same_bug(repeat)).then(|| {
         format!(
             "Its repeats agree with each other and differ from the first run: that failed after \
@@ -130,4 +135,41 @@ fn differs_from_origin(
 
 fn ending(run: &RecordedRun) -> String {
     run.fault().map_or_else(|| "passed".to_owned(), |fault| format!("failed ({})", fault.title()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        executor::RunResult,
+        model::{Action, FailureKind, Fault, LaneId, LaneKey, Place, StepKey, Trace},
+    };
+
+    /// A run in which each of `lanes` takes a step, and which then fails.
+    fn run(kind: FailureKind, lanes: &[u32]) -> RecordedRun {
+        let step = |&lane: &u32| Step {
+            lane: LaneId(lane),
+            key: StepKey { lane: LaneKey(lane.into()), progress: 1 },
+            action: Action::Wake,
+            place: Place { file: "spin.rs".into(), line: 1 },
+            label: None,
+            time: Default::default(),
+            is_inline: false,
+            is_thread: false,
+            route: Default::default(),
+        };
+        let fault = Some(Box::new(Fault::known_by(kind, String::new(), String::new())));
+        RecordedRun {
+            trace: Trace { steps: lanes.iter().map(step).collect(), ..Trace::default() },
+            result: RunResult { fault, steps: lanes.len() as u64, ..RunResult::default() },
+        }
+    }
+
+    #[test]
+    fn repeats_that_the_clock_ends_are_compared_as_far_as_both_got() {
+        let differs = |kind, lanes| difference(&run(kind, &[1, 2]), &[run(kind, lanes)]).is_some();
+        assert!(!differs(FailureKind::Timeout, &[1, 2, 2]));
+        assert!(differs(FailureKind::Timeout, &[1, 1, 2]));
+        assert!(differs(FailureKind::Panic, &[1, 2, 2]));
+    }
 }

@@ -50,6 +50,11 @@ impl RecordedRun {
         self.result.has_passed()
     }
 
+    /// Whether the machine's clock ended the run, at a step that no seed decides.
+    pub fn has_timed_out(&self) -> bool {
+        self.fault().is_some_and(|fault| fault.key.kind == FailureKind::Timeout)
+    }
+
     /// Whether both pass, or both fail in one way.
     pub fn ends_like(&self, other: &Self) -> bool {
         match (self.fault(), other.fault()) {
@@ -154,8 +159,7 @@ impl<'a> Experimenter<'a> {
         }
         let run =
             self.run(RunRequest { max_steps: self.max_steps, ..RunRequest::recorded(seed, plan) });
-        let timed_out = run.fault().is_some_and(|fault| fault.key.kind == FailureKind::Timeout);
-        let is_too_slow = timed_out && self.deadline.is_none();
+        let is_too_slow = run.has_timed_out() && self.deadline.is_none();
         let cost = if is_too_slow { u64::MAX } else { COST_OF_A_RUN + run.result.steps };
         self.steps_left = self.steps_left.saturating_sub(cost);
         Some(run)

@@ -1,6 +1,8 @@
 //! The stages of one diagnosis, in order.
 
-use super::{Experimenter, Origin, RecordedRun, awaits, confirm, leads, race, shrink, swap::Proof};
+use super::{
+    Experimenter, Origin, RecordedRun, awaits, confirm, leads, race, requests, shrink, swap::Proof,
+};
 use crate::{
     executor::RunRequest,
     model::{Choices, FailureKind, Set, Trace, without_backtrace},
@@ -70,7 +72,9 @@ impl Explanation {
         origin: &Origin,
         passing_seed: Option<u64>,
     ) -> Self {
-        let shrunk = experimenter.with_share(70, |experimenter| {
+        // A server makes each run slow, and its two statements say more than a short schedule does.
+        let share = if requests::are_in(&confirmed) { 30 } else { 70 };
+        let shrunk = experimenter.with_share(share, |experimenter| {
             shrink::simplify_failure(experimenter, confirmed.clone())
         });
         let mut found = Self::bare(shrunk, origin.plan.clone());

@@ -4,7 +4,7 @@
 //! is first. Those say nothing of what to mend.
 
 use super::{
-    Experimenter, RecordedRun,
+    Experimenter, RecordedRun, awaits,
     swap::{Proof, bisect, prove},
 };
 use crate::{
@@ -16,8 +16,17 @@ use crate::{
 const MOST_HELD: usize = 48;
 
 pub(super) fn race(experimenter: &mut Experimenter<'_>, failing: &RecordedRun) -> Option<Proof> {
-    let mut last_first = requests_of(&failing.trace.steps).rev().take(MOST_HELD);
-    last_first.find_map(|(index, _)| by_holding(experimenter, failing, index))
+    are_in(failing).then_some(())?;
+    // Only a traced run has the statements, and a pool's pings may be half of them.
+    let traced = awaits::find(experimenter, failing.clone(), failing.plan(), None).trace;
+    let may_have_effect =
+        |step: &Step| step.route.statement.as_ref().is_none_or(|sent| sent.has_effect);
+    let last_first = requests_of(&traced.steps).rev().filter(|(_, step)| may_have_effect(step));
+    last_first.take(MOST_HELD).find_map(|(index, _)| by_holding(experimenter, failing, index))
+}
+
+pub(super) fn are_in(run: &RecordedRun) -> bool {
+    requests_of(&run.trace.steps).next().is_some()
 }
 
 fn requests_of(steps: &[Step]) -> impl DoubleEndedIterator<Item = (usize, &Step)> {

@@ -34,10 +34,10 @@ impl UserFrames {
     /// The chain of calls in a stack. Gives `None` without debug info, or if the stack has only the
     /// code of std and of runtimes.
     pub fn chain(&self, Stack { addresses, inside }: &Stack) -> Option<Chain> {
-        let own = self.chain_of(&addresses[..*inside]);
+        let own = self.chain_of(&addresses[..*inside])?;
         // A blocking client may wait for its own future in a `block_on`, below the user's call.
-        let has_enough = *inside == addresses.len() || own.iter().any(Chain::has_own_lines);
-        if has_enough { own } else { self.chain_of(addresses) }
+        let has_enough = *inside == addresses.len() || own.has_own_lines();
+        if has_enough { Some(own) } else { self.chain_of(addresses) }
     }
 
     fn chain_of(&self, stack: &[usize]) -> Option<Chain> {
