@@ -114,11 +114,14 @@ fn a_fault_is_named_by_its_line_and_a_pass_says_that_none_was_tried() {
 }
 
 #[test]
-fn a_break_during_a_wait_is_named_by_the_client_and_not_by_the_test() {
-    let write = line_of("faults", "socket.write_u32(number)");
+fn a_break_is_named_by_a_use_of_its_connection_and_a_panic_is_no_abort() {
     let outcome = explore("--test faults that_was_made --faults reset");
-    let is_named = |line| outcome.text.contains(&format!("reset at suite/tests/faults.rs:{line}"));
-    assert!(is_named(write) || is_named(write + 1), "{}", outcome.text);
+    let uses = ["socket.write_u32(", "socket.read_u8(", "socket.read_u32(", "socket.write_u8("];
+    let sentence =
+        |line| format!("It fails when the connection is reset at suite/tests/faults.rs:{line}");
+    let is_named = |code| outcome.text.contains(&sentence(line_of("faults", code)));
+    assert!(uses.into_iter().any(is_named), "{}", outcome.text);
+    outcome.never_says("abort");
 }
 
 #[test]

@@ -32,7 +32,9 @@ pub(super) fn choose(
     }
     for trace in [failing].into_iter().chain(passing) {
         trace.steps.iter_mut().for_each(|step| set_leads(step, &racing_functions));
-        let chains = trace.departures.iter_mut().flat_map(|departure| &mut departure.chain);
+        // A fault belongs to the line that uses the connection, whatever else races.
+        let choices = trace.departures.iter_mut().filter(|it| !it.position.kind.is_network_fault());
+        let chains = choices.flat_map(|departure| &mut departure.chain);
         chains.for_each(|chain| set_lead(chain, &racing_functions));
     }
 }

@@ -36,8 +36,11 @@ impl UserFrames {
     pub fn chain(&self, Stack { addresses, inside }: &Stack) -> Option<Chain> {
         let own = self.chain_of(&addresses[..*inside])?;
         // A blocking client may wait for its own future in a `block_on`, below the user's call.
-        let has_enough = *inside == addresses.len() || own.has_own_lines();
-        if has_enough { Some(own) } else { self.chain_of(addresses) }
+        let is_in_a_client = || {
+            let callers = self.chain_of(&addresses[*inside..]);
+            callers.is_some_and(|callers| callers.calls[0].dependency.is_some())
+        };
+        if !own.has_own_lines() && is_in_a_client() { self.chain_of(addresses) } else { Some(own) }
     }
 
     fn chain_of(&self, stack: &[usize]) -> Option<Chain> {

@@ -106,7 +106,7 @@ impl Tasks {
     /// The future of the task `id` is about to have its first poll.
     pub fn attach(self: &Arc<Self>, id: u64) -> Option<HostedTask> {
         self.with(id, |known| known.is_alive = true)?;
-        Some(HostedTask { tasks: Arc::clone(self), id, has_ended: false })
+        Some(HostedTask { tasks: Arc::clone(self), id, last_poll: Polled::Pending })
     }
 
     /// Forgets the tasks, whose futures the runtime has dropped.
@@ -129,8 +129,7 @@ impl Tasks {
 pub struct HostedTask {
     tasks: Arc<Tasks>,
     id: u64,
-    /// Its future has returned.
-    has_ended: bool,
+    last_poll: Polled,
 }
 
 impl Task for HostedTask {
@@ -148,11 +147,10 @@ impl Task for HostedTask {
         });
         let Some((waker, site)) = begun.flatten() else { return };
         let outer = Stretch::of_poll(site, None).begin();
-        let polled = poll_watched(site, &mut Context::from_waker(&waker), poll, || {
+        self.last_poll = poll_watched(site, &mut Context::from_waker(&waker), poll, || {
             self.tasks.is_winding_down.load(Relaxed)
         });
-        self.has_ended = polled == Polled::Ready;
-        if self.has_ended {
+        if self.last_poll == Polled::Ready {
             // Tokio now drops the future, and then this. What a destructor does is the test's.
             Stretch::of_drop(site, outer).begin();
             Mode::User.set();
@@ -164,7 +162,7 @@ impl Task for HostedTask {
 
 impl Drop for HostedTask {
     fn drop(&mut self) {
-        if self.has_ended {
+        if self.last_poll == Polled::Ready {
             Stretch::update(|stretch| stretch.has_returned = true);
             Mode::Runtime.set();
         }
@@ -176,9 +174,12 @@ impl Drop for HostedTask {
             with_world(|run, _| {
                 // A runtime that shuts down drops its tasks in the step of another.
                 let task = task.filter(|&task| run.is_traced() && task == run.stepping.task())?;
-                run.note_calls(Here::EndOfTask(match self.has_ended {
-                    true => TaskEnding::Returned { is_users: is_users(run.tasks[task].site) },
-                    false => TaskEnding::Aborted,
+                run.note_calls(Here::EndOfTask(match self.last_poll {
+                    Polled::Pending => TaskEnding::Aborted,
+                    Polled::Ready => {
+                        TaskEnding::Returned { is_users: is_users(run.tasks[task].site) }
+                    }
+                    Polled::Panicked => return None,
                 }));
                 Some(())
             })
