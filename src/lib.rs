@@ -220,6 +220,7 @@
 mod entropy;
 mod harness;
 mod isolate;
+mod operations;
 #[cfg(feature = "tokio")]
 mod os_thread;
 #[cfg(feature = "tokio")]
@@ -233,6 +234,7 @@ pub use interleavings_core::{
     search::Search,
 };
 pub use isolate::Isolation;
+pub use operations::{Check, Model, Operations};
 #[cfg(feature = "tokio")]
 pub use tokio_host::spawn_tokio;
 pub use wrap::*;

@@ -38,13 +38,7 @@ use super::reach::{Gate, with_run};
 /// ```
 #[track_caller]
 pub fn async_wrap<F: Future>(future: F) -> AsyncWrap<F> {
-    AsyncWrap {
-        future: Some(future),
-        reply: Reply { value: None, site: Location::caller() },
-        gate: Gate::default(),
-        label: None,
-        is_cancel_safe: false,
-    }
+    AsyncWrap::at(Location::caller(), future)
 }
 
 /// The future of [`async_wrap`].
@@ -74,6 +68,17 @@ impl<T> Drop for Reply<T> {
 }
 
 impl<F: Future> AsyncWrap<F> {
+    #[inline(always)]
+    pub(crate) fn at(site: Site, future: F) -> Self {
+        Self {
+            future: Some(future),
+            reply: Reply { value: None, site },
+            gate: Gate::default(),
+            label: None,
+            is_cancel_safe: false,
+        }
+    }
+
     /// Labels this call's steps in reports.
     ///
     /// ```

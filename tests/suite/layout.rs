@@ -10,7 +10,7 @@ use syn::{Item, UseTree};
 
 /// Each crate's root file, and its folders from the top of the list to the bottom.
 const CRATES: [(&str, &str); 5] = [
-    ("src/lib.rs", "harness isolate tokio_host wrap entropy os_thread"),
+    ("src/lib.rs", "operations harness isolate tokio_host wrap entropy os_thread"),
     (
         "crates/core/src/lib.rs",
         "campaign process diagnose executor source report search model sync",

@@ -92,9 +92,19 @@ impl Hosted {
         &self,
         handle: &scheduler::Handle,
         drives: bool,
+        future: Pin<&mut F>,
+    ) -> F::Output {
+        self.block_on_at(panic::Location::caller(), handle, drives, future)
+    }
+
+    #[track_caller]
+    pub(crate) fn block_on_at<F: Future>(
+        &self,
+        site: Site,
+        handle: &scheduler::Handle,
+        drives: bool,
         mut future: Pin<&mut F>,
     ) -> F::Output {
-        let site: Site = panic::Location::caller();
         context::enter_runtime(handle, !drives || self.workers().is_some(), |blocking| {
             let _worker = (drives && self.workers().is_none()).then(|| AsWorker::enter(0));
             let mut ending = None;

@@ -1,6 +1,8 @@
 //! What the engine asks of a hosted runtime: threads, and a look at its timers and sockets.
 
 use std::{
+    future::poll_fn,
+    panic::{self, AssertUnwindSafe},
     sync::{
         Arc,
         atomic::{AtomicUsize, Ordering::Relaxed},
@@ -10,7 +12,7 @@ use std::{
 };
 
 use super::{
-    hooks::{Foreign, Pool, Runtime, Timers},
+    hooks::{Foreign, PollFn, Pool, Runtime, Site, Timers},
     hosted::{AsWorker, Hosted},
 };
 use crate::runtime::{Handle, context};
@@ -85,5 +87,16 @@ impl Runtime for Attached {
 
     fn drive(&self, skip: Duration) -> Timers {
         self.hosted.drive(&self.handle.inner, skip)
+    }
+
+    fn is_current(&self) -> bool {
+        Hosted::current().is_some_and(|hosted| Arc::ptr_eq(&hosted, &self.hosted))
+    }
+
+    fn block_on(&self, site: Site, poll: PollFn<'_>) {
+        let future = std::pin::pin!(poll_fn(poll));
+        let block_on = || self.hosted.block_on_at(site, &self.handle.inner, false, future);
+        // It unwinds when the run has failed.
+        let _ = panic::catch_unwind(AssertUnwindSafe(block_on));
     }
 }

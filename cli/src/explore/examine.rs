@@ -55,7 +55,9 @@ impl Examination<'_> {
             return self.rule_by_replay();
         }
         let run = self.ordinary(|| OrdinaryRun::before_search(subject, Some(settings.rules)))?;
-        if run.saw(Sighting::Harness) {
+        if run.saw(Sighting::Harness) && run.saw(Sighting::WorkLeft) {
+            self.rule_as_usual(CALLS_A_HARNESS)
+        } else if run.saw(Sighting::Harness) {
             Ok(Ruling::of_ordinary(run, Verdict::not_explored(CALLS_A_HARNESS)))
         } else if !run.saw(Sighting::Engine) {
             Ok(Ruling::of_ordinary(run, Verdict::not_explored(NO_ENGINE)))
@@ -82,6 +84,7 @@ impl Examination<'_> {
             || run.saw(Sighting::Runtime) && insists
             || run.saw(Sighting::Connection) && self.settings.rules.faults.are_any()
             || run.is_void()
+            || run.saw(Sighting::WorkLeft)
             || matches!(run.end, End::NotAwaited | End::Stuck)
     }
 
@@ -159,6 +162,9 @@ impl Examination<'_> {
             bail!("it works only in a controlled run, and was not explored, because {reason}");
         } else if matches!(run.end, End::NotAwaited | End::Stuck) {
             run = self.ordinary(|| OrdinaryRun::before_search(self.subject, None))?;
+        }
+        if run.saw(Sighting::WorkLeft) {
+            return self.rule_as_usual(&reason);
         }
         Ok(Ruling::of_ordinary(run, Verdict::NotExplored { reason }))
     }

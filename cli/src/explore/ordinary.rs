@@ -69,7 +69,7 @@ impl OrdinaryRun {
     pub fn before_search(subject: Subject<'_>, rules: Option<Rules>) -> Result<Self> {
         let folder = subject.program.options.sandbox.then(new_folder).transpose()?;
         let sandbox = folder.as_ref().and_then(|folder| subject.sandbox(folder));
-        let role = subject.role(sandbox, None);
+        let role = Role { precedes_search: true, ..subject.role(sandbox, None) };
         let mut watch = Watch::start(subject, &role)?;
         let mut end = watch.until(Some(TIME_UNTIL_DOUBT))?;
         let rules = rules.filter(|_| end == End::Hung && other_host(&watch.sightings).is_none());

@@ -41,7 +41,8 @@ impl Subject<'_> {
     /// What the engine is to do in a process of its.
     pub fn role(&self, sandbox: Option<PathBuf>, serving: Option<Serving>) -> Role {
         let start = if self.test.is_some() { Start::Test } else { Start::Main };
-        Role { start, sandbox, allowed_hosts: self.program.options.allowed_hosts.clone(), serving }
+        let allowed_hosts = self.program.options.allowed_hosts.clone();
+        Role { start, sandbox, allowed_hosts, serving, precedes_search: false }
     }
 
     /// The command that runs it and nothing else.

@@ -12,7 +12,7 @@ use std::{
 };
 
 use interleavings_core::{
-    process::{Message, Sighting, wire::encode},
+    process::{Message, Role, Sighting, wire::encode},
     sync::lock,
 };
 
@@ -22,14 +22,17 @@ struct Line {
     socket: Mutex<UnixStream>,
     /// The command has asked for the ordinary run, and not for runs that the engine controls.
     is_watching: bool,
+    /// Controlled runs are to follow that ordinary run, if the test has use for them.
+    precedes_search: bool,
 }
 
 static LINE: OnceLock<Line> = OnceLock::new();
 /// The process that may speak. One that the test forks inherits the socket, and must keep quiet.
 static SPEAKER: AtomicU32 = AtomicU32::new(0);
 
-pub fn connect(socket: UnixStream, is_watching: bool) {
-    LINE.get_or_init(|| Line { socket: Mutex::new(socket), is_watching });
+pub fn connect(socket: UnixStream, role: &Role) {
+    let (is_watching, precedes_search) = (role.serving.is_none(), role.precedes_search);
+    LINE.get_or_init(|| Line { socket: Mutex::new(socket), is_watching, precedes_search });
     take_over();
 }
 
@@ -50,6 +53,15 @@ pub fn send(message: &Message) {
 /// Whether this process makes controlled runs, of which a test has many.
 pub fn is_serving() -> bool {
     LINE.get().is_some_and(|line| !line.is_watching)
+}
+
+/// Tells the command that an ordinary run leaves work to the search. False if none is to follow.
+pub fn leave_work_to_search() -> bool {
+    let precedes_search = LINE.get().is_some_and(|line| line.precedes_search);
+    if precedes_search {
+        saw(Sighting::WorkLeft);
+    }
+    precedes_search
 }
 
 /// Ends whatever a process that was killed has left of its last line.

@@ -14,9 +14,23 @@ pub(crate) fn library() -> Option<&'static dyn Library> {
 
 /// Does `work` outside the engine's run, if this thread is in one.
 pub(crate) fn apart<T>(work: impl FnOnce() -> T) -> T {
+    through(|library, work| library.apart(work), work)
+}
+
+/// Does the library's own `work`, in which the engine neither stops a thread nor looks for races.
+pub(crate) fn as_library<T>(work: impl FnOnce() -> T) -> T {
+    through(|library, work| library.run_as(false, work), work)
+}
+
+/// Calls the user's code from such work.
+pub(crate) fn as_user<T>(work: impl FnOnce() -> T) -> T {
+    through(|library, work| library.run_as(true, work), work)
+}
+
+fn through<T>(hook: fn(&dyn Library, &mut dyn FnMut()), work: impl FnOnce() -> T) -> T {
     let Some(library) = library() else { return work() };
     let (mut work, mut outcome) = (Some(work), None);
-    library.apart(&mut || outcome = work.take().map(caught));
+    hook(library, &mut || outcome = work.take().map(caught));
     resumed(outcome)
 }
 

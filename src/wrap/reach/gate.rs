@@ -15,7 +15,7 @@ use super::engine::{caught, library, resumed};
 
 /// Holds a future up until the run lets it through. The methods are those of [`executor::Gate`].
 #[derive(Default)]
-pub(in crate::wrap) struct Gate {
+pub(crate) struct Gate {
     own: executor::Gate,
     /// The box keeps every wrapper small, since most never meet the engine.
     engines: Option<Box<Foreign<dyn EngineGate>>>,

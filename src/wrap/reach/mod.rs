@@ -11,13 +11,13 @@ mod join;
 mod run;
 mod tasks;
 
-pub(crate) use engine::{apart, library};
+pub(crate) use engine::{apart, as_library, as_user, library};
 #[cfg(all(feature = "tokio", unix))]
 pub(crate) use engine_tasks::{polls_tasks_here, take_tasks};
-pub(super) use gate::Gate;
+pub(crate) use gate::Gate;
 pub(super) use join::Joined;
-pub(crate) use run::in_run;
+pub(super) use run::require_run;
 #[cfg(feature = "temp-dir")]
 pub(super) use run::temp_dir;
-pub(super) use run::{require_run, with_run};
+pub(crate) use run::{in_run, with_run};
 pub(super) use tasks::{Join, defer, defer_or_call, spawn, spawn_detached};

@@ -12,7 +12,7 @@ pub(crate) fn in_run() -> bool {
 
 /// Shows this thread's run to `work`, which must not panic or allocate. `None` outside a run.
 #[inline(always)]
-pub(in crate::wrap) fn with_run<T>(mut work: impl FnMut(&mut dyn RunAccess) -> T) -> Option<T> {
+pub(crate) fn with_run<T>(mut work: impl FnMut(&mut dyn RunAccess) -> T) -> Option<T> {
     executor::with_run(|run| work(run)).or_else(|| with_engines_run(work))
 }
 

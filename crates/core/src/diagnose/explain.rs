@@ -145,7 +145,9 @@ impl Explanation {
             failing = awaits::find(experimenter, failing, plan, pair.as_ref());
             bug.fault.output = failing.fault().map(|it| it.output.clone()).unwrap_or_default();
             match failing.fault() {
-                Some(fault) if fault.is_hang() => bug.fault.message.clone_from(&fault.message),
+                Some(fault) if fault.is_hang() || failing.trace.has_history() => {
+                    bug.fault.message.clone_from(&fault.message);
+                }
                 fault => other_message = fault.map(|fault| fault.message.clone()),
             }
         }

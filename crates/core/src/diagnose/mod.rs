@@ -12,6 +12,7 @@ mod leads;
 mod pauses;
 mod race;
 mod requests;
+mod scenario;
 mod shrink;
 mod swap;
 

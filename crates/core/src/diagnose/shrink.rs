@@ -3,7 +3,7 @@
 
 use std::{cmp::Reverse, collections::BTreeSet};
 
-use super::{Experimenter, RecordedRun, pauses};
+use super::{Experimenter, RecordedRun, pauses, scenario};
 use crate::{
     model::{ChoiceKind, Departure, LaneKey, Map, Role, Set, StepKey, without_backtrace},
     search::Plan,
@@ -29,7 +29,11 @@ pub(super) fn simplify_failure(
     experimenter: &mut Experimenter<'_>,
     mut failing: RecordedRun,
 ) -> RecordedRun {
-    if let Some(fault) = failing.fault().filter(|fault| !fault.is_hang()).cloned() {
+    if failing.trace.has_history() {
+        // Its message is the table of its calls, which shrinks with it.
+        failing = experimenter.with_share(60, |it| scenario::shrink(it, failing));
+        experimenter.stopped_early = false;
+    } else if let Some(fault) = failing.fault().filter(|fault| !fault.is_hang()).cloned() {
         let says_the_same = |_: &mut Experimenter<'_>, run: &RecordedRun| {
             run.fault().is_some_and(|own| {
                 own.key == fault.key

@@ -2,14 +2,18 @@
 
 use std::time::Duration;
 
-use interleavings_protocol::hooks::{Foreign, GateStop, NoteCall, Pick, Reason, RunAccess};
+use interleavings_protocol::hooks::{
+    Foreign, GateStop, NoteCall, Pick, Reason, RunAccess, SpanText,
+};
 
 use super::{
+    config::RunKind,
     current::{in_run, with_run_of},
+    here::Here,
     run::Run,
     stop::{Stop, Wait},
 };
-use crate::model::{Action, ChoiceKind, FailureKind, Fault, Site};
+use crate::model::{Action, ChoiceKind, FailureKind, Fault, Site, Span};
 
 impl RunAccess for Run {
     #[inline]
@@ -17,14 +21,25 @@ impl RunAccess for Run {
         self.now()
     }
 
+    fn steps(&self) -> u64 {
+        self.result.steps
+    }
+
     #[inline]
     fn pick(&mut self, pick: Pick, options: u64, site: Site) -> u64 {
-        let kind = match pick {
-            Pick::Number => ChoiceKind::Pick,
-            Pick::Cancel => ChoiceKind::Cancel,
-            Pick::ShortIo => ChoiceKind::ShortIo,
-        };
-        self.choose(kind, options, site)
+        match pick {
+            Pick::Number => self.choose(ChoiceKind::Pick, options, site),
+            Pick::ShortIo => self.choose(ChoiceKind::ShortIo, options, site),
+            Pick::Cancel => {
+                let answer = self.choose(ChoiceKind::Cancel, options, site);
+                if answer != 0 {
+                    self.note_calls(Here::Cancel(site));
+                }
+                answer
+            }
+            Pick::Operation(slot) => self.choose_in_slot(ChoiceKind::Operation, options, slot),
+            Pick::Argument(slot) => self.choose_in_slot(ChoiceKind::Argument, options, slot),
+        }
     }
 
     fn draw_u32(&mut self) -> u32 {
@@ -70,6 +85,30 @@ impl RunAccess for Run {
     fn fail_as_called_twice(&mut self, message: &str, site: Site) {
         self.fail(Fault::at(FailureKind::CalledTwice, [site.into()], message.to_owned()));
     }
+
+    fn set_off_record(&mut self, is_off: bool) {
+        self.lanes.chooser().set_off_record(is_off);
+        if let Some(tracer) = self.tracer.take_if(|_| is_off) {
+            tracer.routes().look_away();
+            self.idle_tracer = Some(tracer);
+        } else if let Some(tracer) = self.idle_tracer.take_if(|_| !is_off) {
+            self.tracer = Some(tracer);
+        }
+    }
+
+    fn note_span(&mut self, SpanText { caller, call, outcome, began, ended }: SpanText<'_>) {
+        let [caller, call, outcome] = [caller, call, outcome].map(str::to_owned);
+        self.lanes.chooser().note_span(Span { caller, call, outcome, began, ended });
+    }
+}
+
+impl Run {
+    fn choose_in_slot(&mut self, kind: ChoiceKind, options: u64, slot: u64) -> u64 {
+        if self.config.kind != RunKind::Library {
+            self.observed().has_choices = true;
+        }
+        self.choose_rarely(kind, options, Some(1), slot)
+    }
 }
 
 impl<'a> From<&GateStop<'a>> for Stop<'a> {
@@ -82,8 +121,9 @@ impl<'a> From<&GateStop<'a>> for Stop<'a> {
             Reason::Settle => (Action::Settle, Wait::Settled),
             Reason::Cancel => (Action::Cancel, Wait::Chosen),
             Reason::Sleep(time) | Reason::Timeout(time) => (Action::Timer, Wait::Until(time)),
+            Reason::Lull { deadline, steps } => (Action::Settle, Wait::Lull { deadline, steps }),
         };
-        let is_aside = matches!(reason, Reason::Cancel | Reason::Timeout(_));
+        let is_aside = matches!(reason, Reason::Cancel | Reason::Timeout(_) | Reason::Lull { .. });
         Self { action, wait, site, label, is_aside }
     }
 }

@@ -1,7 +1,7 @@
 //! Finds, in a traced run, the futures of the user's that are dropped midway.
 //!
 //! Nothing shows a drop itself. But the awaits of a future are known from its last poll, and so are
-//! the events that end it: a timeout, a `select!`, an abort, and the end of its task.
+//! the events that end it: a timeout, a `select!`, a choice to cancel, an abort, and the end of its task.
 
 use std::sync::Arc;
 
@@ -40,7 +40,7 @@ struct Disconnect {
 
 /// An event that may have dropped a future, with the awaits that the future may have been at.
 enum Event {
-    Timeout { site: Site, stack: Stack, awaits: Vec<Await> },
+    AfterPoll { by: Dropper, stack: Stack, awaits: Vec<Await> },
     Select { site: Site, wait: Arc<Wait> },
     End { ending: TaskEnding, disconnect: Option<Disconnect>, awaits: Vec<Await> },
 }
@@ -65,11 +65,19 @@ impl Drops {
         self.awaits.remove(&task);
     }
 
+    /// A timeout polls its future before it looks at the time.
     pub fn note_timeout(&mut self, task: TaskId, step: StepKey, site: Site) {
+        self.note_after_poll(task, step, Dropper::Timeout(site.into()));
+    }
+
+    pub fn note_cancel(&mut self, task: TaskId, step: StepKey, site: Site) {
+        self.note_after_poll(task, step, Dropper::Cancel(site.into()));
+    }
+
+    fn note_after_poll(&mut self, task: TaskId, step: StepKey, by: Dropper) {
         let mut awaits = self.awaits.get(&task).cloned().unwrap_or_default();
-        // A timeout polls its future before it looks at the time.
         awaits.retain(|one| one.step == step);
-        self.add(step, Event::Timeout { site, stack: Stack::here(), awaits });
+        self.add(step, Event::AfterPoll { by, stack: Stack::here(), awaits });
     }
 
     pub fn note_select(
@@ -99,9 +107,9 @@ impl Drops {
         asker: impl Fn() -> Option<Chain>,
     ) -> Vec<Dropped> {
         let dropped = |event: &Event| match event {
-            Event::Timeout { site, stack, awaits } => {
+            Event::AfterPoll { by, stack, awaits } => {
                 let (_, wait) = inside(awaits, &own_places(stack, frames), frames).next()?;
-                Some(Dropped { wait, by: Dropper::Timeout((*site).into()) })
+                Some(Dropped { wait, by: by.clone() })
             }
             Event::Select { site, wait } => {
                 let (select, mut wait) = (Place::from(*site), wait.chain(frames)?);

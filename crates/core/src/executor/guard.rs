@@ -21,6 +21,11 @@ const TOKIO_IS_MISSING: [&str; 2] = ["there is no reactor running", "`spawn_loca
 const TURN_ON_TOKIO: &str = "this code needs a tokio runtime: turn on the `tokio` feature of \
     interleavings, and add `.tokio()` to the `Harness`";
 
+/// Whether `message` is that of tokio's panic outside a runtime or a `LocalSet`.
+pub fn lacks_tokio(message: &str) -> bool {
+    TOKIO_IS_MISSING.iter().any(|part| message.contains(part))
+}
+
 /// Runs the user's code. A panic fails the run, and gives `None`.
 #[inline]
 pub fn guarded<T>(work: impl FnOnce() -> T) -> Option<T> {
@@ -39,7 +44,7 @@ fn fail_with(payload: Box<dyn Any + Send>) {
             return run.tasks.join(id).end(Ending::Panicked(payload));
         }
         let mut fault = fault(panic_message(&*payload), &run.tasks[id]);
-        if run.host.is_none() && TOKIO_IS_MISSING.iter().any(|part| fault.message.contains(part)) {
+        if run.host.is_none() && lacks_tokio(&fault.message) {
             fault.notes.push(TURN_ON_TOKIO.to_owned());
         }
         run.fail(fault);

@@ -19,6 +19,8 @@ pub enum Here {
     Ask(TaskId),
     /// The timeout from this line has fired.
     Timeout(Site),
+    /// The future that has just been polled is to be dropped, by the choice made at this line.
+    Cancel(Site),
     /// The code has found a connection closed or reset.
     Disconnect,
     /// The future of the stepping task is dropped.

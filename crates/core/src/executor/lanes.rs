@@ -147,6 +147,10 @@ impl Lanes {
         &mut self.chooser
     }
 
+    pub(super) fn is_off_record(&self) -> bool {
+        self.chooser.is_off_record()
+    }
+
     /// Where the last choice came up, other than one between lanes.
     pub(super) fn last_position(&self) -> Option<Position> {
         self.chooser.last_position()
@@ -340,6 +344,12 @@ impl Lanes {
         self.sleep(id);
         self.lane(id).state = LaneState::Settling;
         self.settlers.push(Settler { lane: id, sleep: self[id].sleeps });
+    }
+
+    /// Readies a lane that sleeps or settles, before its time.
+    pub(super) fn wake_early(&mut self, id: LaneId) {
+        self.withdraw(id, self[id].state);
+        self.make_ready(id);
     }
 
     /// Lets one waiting `settle` return, if there is one. The others wait for what that sets off.

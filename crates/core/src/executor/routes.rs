@@ -53,6 +53,11 @@ impl Routes {
         self.current.filter(|_| !is_watched).inspect(|&(_, task)| self.logbook.drops.forget(task));
     }
 
+    /// Notes nothing more until the next step that is traced.
+    pub fn look_away(&mut self) {
+        (self.current, self.waits_left, self.touches_left) = (None, 0, 0);
+    }
+
     pub fn is_watching(&self) -> bool {
         self.waits_left > 0
     }

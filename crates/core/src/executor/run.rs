@@ -14,6 +14,7 @@ use super::{
     host::HostState,
     ids::{RunId, TaskId, Token, WakerId},
     lanes::{LaneState, Lanes},
+    lull::LullEnd,
     neglect::FutureNews,
     stepping::Stepping,
     tasks::{Standstill, TaskFuture, TaskKind, Tasks},
@@ -67,6 +68,9 @@ pub struct Run {
     /// Whether the host should leave its I/O driver out, as [`RunRequest::skips_io`] asks.
     pub skips_io: bool,
     pub(super) tracer: Option<Box<AwaitTracer>>,
+    /// Holds the tracer while the run is off the record.
+    pub(super) idle_tracer: Option<Box<AwaitTracer>>,
+    pub(super) lull_ends: Vec<LullEnd>,
     /// Whether the run has been given a future to keep, which need not be `Send`.
     pub(super) has_futures: bool,
     pub(super) phase: Phase,
@@ -99,6 +103,8 @@ impl Run {
             lost_reply: None,
             skips_io: false,
             tracer: None,
+            idle_tracer: None,
+            lull_ends: Vec::new(),
             phase: Phase::Body,
             next_check: 0,
             thread_wait: Duration::ZERO,
@@ -143,13 +149,15 @@ impl Run {
             }));
         }
         (result.order, result.time) = (self.lanes.reset(), self.clock.now());
-        if let (Some(trace), Some(tracer)) = (&mut result.trace, self.tracer.take()) {
+        let tracer = self.tracer.take().or(self.idle_tracer.take());
+        if let (Some(trace), Some(tracer)) = (&mut result.trace, tracer) {
             tracer.add_routes_to(trace);
         }
 
         self.wakers.retire();
         self.tasks.clear();
         self.clock.reset();
+        self.lull_ends.clear();
         (self.callbacks, self.stepping, self.lost_reply, self.host) = Default::default();
         mem::take(&mut self.result)
     }
@@ -232,6 +240,11 @@ impl Run {
         answer
     }
 
+    /// Whether the run's steps are neither explored nor traced for now.
+    pub fn is_off_record(&self) -> bool {
+        self.lanes.is_off_record()
+    }
+
     /// Whether this is the repeat of a run in which backtraces are taken.
     pub fn is_traced(&self) -> bool {
         self.tracer.is_some()
@@ -250,6 +263,9 @@ impl Run {
             Here::Ask(task) => _ = tracer.routes().note_ask(Some(task)),
             Here::Timeout(site) => {
                 tracer.routes().note_for_drops(|it, task, key| it.note_timeout(task, key, site));
+            }
+            Here::Cancel(site) => {
+                tracer.routes().note_for_drops(|it, task, key| it.note_cancel(task, key, site));
             }
             Here::Disconnect => tracer.routes().note_for_drops(Drops::note_disconnect),
             Here::EndOfTask(ending) => {

@@ -180,7 +180,7 @@ impl Run {
             self.clock.note_creep();
             return Some(Work::Creep);
         }
-        self.next_check = creep_at.min(max_steps).min(drained_at);
+        self.next_check = creep_at.min(max_steps).min(drained_at).min(self.end_long_lulls());
         None
     }
 

@@ -19,6 +19,14 @@ pub enum Wait {
     Until(Duration),
     /// The lane waits until nothing else is ready.
     Settled,
+    /// The lane waits for the `deadline`, or with none as it would settle, but for at most so many
+    /// `steps`. Those do not count towards the run's limit.
+    Lull {
+        /// What the clock reads when the wait is over.
+        deadline: Option<Duration>,
+        /// How many steps a run that keeps busy may take meanwhile.
+        steps: Option<u64>,
+    },
 }
 
 /// What became of a future that came to a gate.
@@ -71,6 +79,7 @@ impl Stop<'_> {
             Wait::Remote => return self.begin_remote(run, lane),
             Wait::Until(deadline) => run.clock.set_timer(lane, deadline, &mut run.lanes),
             Wait::Settled => run.lanes.settle(lane),
+            Wait::Lull { deadline, steps } => run.begin_lull(lane, deadline, steps),
         }
         Passage::Held
     }

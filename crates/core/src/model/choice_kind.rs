@@ -33,7 +33,7 @@ pub enum ChoiceKind {
     ShortIo = 10,
     /// How much of tokio's cooperative budget a poll gets.
     Budget = 11,
-    /// Which branch a `tokio::select!` polls first. This kind and all later ones need the command.
+    /// Which branch a `tokio::select!` polls first. The kinds from here to 22 need the command.
     Select = 12,
     /// Whether one of tokio's operations yields before it begins.
     ForcedYield = 13,
@@ -55,6 +55,10 @@ pub enum ChoiceKind {
     Reset = 21,
     /// Whether a connection is closed early.
     EarlyClose = 22,
+    /// Which operation a scenario calls in one of its slots, if any.
+    Operation = 23,
+    /// Which argument that call has.
+    Argument = 24,
     /// A kind that only tests ask, to check that a new kind shifts no other draw.
     #[cfg(test)]
     Example = 255,
@@ -115,7 +119,7 @@ impl ChoiceKind {
         use Role::{Abandon, AtOnce, Branch, Break, Delay, Neutral, Split, Stall};
         let row = |role, effects| Properties { role, effects, located: None, chances: &[], has_line: true };
         match self {
-            Self::Next | Self::Settler => row(Neutral, &[]),
+            Self::Next | Self::Settler | Self::Argument => row(Neutral, &[]),
             Self::RequestAtOnce => row(AtOnce, &["the request at {place} goes ahead at once"]),
             Self::ReplyAtOnce => row(AtOnce, &["the reply at {place} comes at once"]),
             Self::CallbackAtOnce => row(AtOnce, &["the callback made at {place} is called at once"]),
@@ -178,6 +182,7 @@ impl ChoiceKind {
                 chances: BREAK_CHANCES,
                 ..row(Break, &["the connection is closed early at {place}"])
             },
+            Self::Operation => Properties { chances: &[600, 800, 1000], ..row(Neutral, &[]) },
             #[cfg(test)]
             Self::Example => Properties { chances: &[100, 900], ..row(Stall, &[]) },
         }
@@ -193,9 +198,14 @@ impl ChoiceKind {
         matches!(self, Self::ShortRead | Self::ShortWrite | Self::Reset | Self::EarlyClose)
     }
 
+    /// Whether it is a part of the scenario of an `Operations`.
+    pub(crate) fn is_of_scenario(self) -> bool {
+        matches!(self, Self::Operation | Self::Argument)
+    }
+
     /// Whether its choices are counted through all of a lane's steps, and not anew in each.
     pub(crate) fn is_counted_by_lane(self) -> bool {
-        self == Self::Preempt || self.is_network_fault()
+        self == Self::Preempt || self.is_network_fault() || self.is_of_scenario()
     }
 
     /// What `answer` did at `place`. `None` where the steps themselves show it.

@@ -10,10 +10,10 @@ pub struct Position {
     pub key: StepKey,
     /// What the choice decides.
     pub kind: ChoiceKind,
-    /// A hash of the calls that led to the choice, or 0 where those are not known.
+    /// A hash of the calls that led to the choice, or its slot in a scenario, or else 0.
     pub context: u64,
-    /// Counts the choices of this kind and context in this step. For a stop or a network fault, it
-    /// counts those in all of the lane's steps.
+    /// Counts the choices of this kind and context in this step. For a stop, a network fault or a
+    /// slot, it counts those in all of the lane's steps.
     pub nth: u32,
 }
 

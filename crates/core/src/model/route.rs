@@ -90,6 +90,8 @@ pub enum Dropper {
     Select(Place),
     /// Its task was aborted, from this line if that is known.
     Abort(Option<Place>),
+    /// The `maybe_cancel` or the cancellable operation at this line chose to.
+    Cancel(Place),
     /// Its task ended, having found a connection closed.
     Disconnect,
     /// Its task, which another crate had spawned, ended for some other reason.

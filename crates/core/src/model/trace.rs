@@ -1,8 +1,8 @@
 //! The record of one run. Only runs that are repeated or scripted have one.
 
 use super::{
-    Action, Call, Choices, Coverage, Departure, Forced, LaneId, LaneKey, Map, Mark, Place, Set,
-    Step, StepKey,
+    Action, Call, Choices, Coverage, Departure, Forced, History, LaneId, LaneKey, Map, Mark, Place,
+    Set, Step, StepKey,
 };
 
 /// Where a lane came from. One that never took a step has this too.
@@ -67,6 +67,8 @@ pub struct Trace {
     pub births: Vec<Birth>,
     /// The futures that were left unpolled, if the run was traced.
     pub neglected: Vec<Neglect>,
+    /// The calls of the `Operations` that has failed the run, if one has.
+    pub history: History,
     /// The answers that the exhaustive search must come back to.
     pub untried: Vec<Branch>,
     /// Whether the trace has had an [`Entry::Pruned`].
@@ -99,6 +101,11 @@ impl Trace {
     /// Whether it has every step and every departure of its run.
     pub fn is_whole(&self) -> bool {
         self.lost_steps == 0 && self.lost_departures == 0
+    }
+
+    /// Whether an `Operations` has failed the run.
+    pub(crate) fn has_history(&self) -> bool {
+        !self.history.0.is_empty()
     }
 
     pub(crate) fn forced(&self) -> impl Iterator<Item = Forced> {

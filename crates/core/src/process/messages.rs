@@ -31,6 +31,8 @@ pub struct Role {
     /// What the runs to be served share. It is `None` for the ordinary run, in which the engine
     /// only watches.
     pub serving: Option<Serving>,
+    /// Whether this is an ordinary run after which the test may be searched.
+    pub precedes_search: bool,
 }
 
 impl Role {
@@ -149,6 +151,8 @@ pub enum Sighting {
     /// The test calls a function of the library's that panics outside a run, so this run proves
     /// nothing.
     NeedsRun,
+    /// The test has left the check of an `Operations` to the search, and so has not made it.
+    WorkLeft,
     /// The test makes or accepts a TCP or Unix connection.
     Connection,
     /// The test reaches this host, which is not this one and is not allowed.

@@ -19,14 +19,19 @@ impl<'a> UnusualDrop<'a> {
     pub fn of(diagnosis: &'a Diagnosis) -> Option<Self> {
         let (failing, passing) = (&diagnosis.failing, diagnosis.passing.as_ref()?);
         let count = |trace, one: &Dropped| drops(trace).filter(|(_, own)| *own == one).count();
+        let unusual = drops(failing).filter(|(_, one)| count(failing, one) > count(passing, one));
+        // When a client's call is cancelled, the harm is done where the server drops its handler.
         let (step, dropped) =
-            drops(failing).find(|(_, one)| count(failing, one) > count(passing, one))?;
+            unusual.min_by_key(|(_, one)| matches!(one.by, Dropper::Cancel(_)))?;
         let is_forcing = |need: &Departure| match need.position.kind {
             ChoiceKind::Select => true,
             kind => matches!(kind.role(), Role::Delay | Role::Break),
         };
         let is_needed = match (&dropped.by, &diagnosis.pair) {
             (Dropper::Abort(_) | Dropper::Disconnect | Dropper::EndOfTask, _) => true,
+            (Dropper::Cancel(_), _) => {
+                diagnosis.needs.iter().any(|need| need.position.kind == ChoiceKind::Cancel)
+            }
             (Dropper::Timeout(_), Some(pair)) => pair.contains(step),
             // A timer that wins long after the race only ends a test that is stuck.
             (Dropper::Select(_), Some(pair)) => pair.first.time == step.time,
@@ -58,6 +63,7 @@ impl<'a> UnusualDrop<'a> {
             Dropper::Timeout(place) => format!("by the timeout at {place}"),
             Dropper::Select(place) => format!("by the `select!` at {place}"),
             Dropper::Abort(Some(place)) => format!("by the abort at {place}"),
+            Dropper::Cancel(place) => format!("as {place} allows"),
             Dropper::Abort(None) => "by an abort of its task".to_owned(),
             Dropper::Disconnect => "because the other end of its connection has gone".to_owned(),
             Dropper::EndOfTask => "because the task that polls it has ended".to_owned(),

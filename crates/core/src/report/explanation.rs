@@ -45,7 +45,10 @@ impl Failure {
         let places: Vec<_> = fault.key.places.iter().map(ToString::to_string).collect();
         match fault.is_hang() {
             true => excerpt(&format!("tasks from {}", places.join(", ")), 100),
-            false => excerpt(&one_line(&fault.message), 70),
+            false => {
+                let opening = fault.message.trim_start().split("\n\n").next();
+                excerpt(&one_line(opening.unwrap_or_default()), 70)
+            }
         }
     }
 

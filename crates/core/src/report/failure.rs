@@ -134,6 +134,13 @@ impl Failure {
         self.bug.choices.as_ref().is_some_and(|choices| choices.terms.is_some())
     }
 
+    /// The calls that the message shows, if an `Operations` has failed and diagnosis has repeated it.
+    #[cfg(feature = "files")]
+    pub(super) fn history(&self) -> Option<&crate::model::History> {
+        let trace = &self.bug.diagnosis.as_ref()?.failing;
+        trace.has_history().then_some(&trace.history)
+    }
+
     /// The way in which these runs failed.
     pub fn kind(&self) -> FailureKind {
         self.bug.fault.key.kind

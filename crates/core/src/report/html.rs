@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use html_escape::encode_quoted_attribute;
 
 use super::{
-    Diagnosis, Failure, Report,
+    Diagnosis, Failure, Report, bars,
     lane_names::lane_title,
     snippet::Sources,
     table::{Room, Row, Table, involved_lanes},
@@ -60,11 +60,12 @@ fn section(report: &Report, failure: &Failure, sources: &mut Sources) -> String 
         output.map(|text| format!("<h3>What the failing run printed</h3>\n<pre>{text}</pre>\n"));
     let runs = diagnosis.map(|diagnosis| side_by_side(failure, diagnosis, sources));
     format!(
-        "<section>\n<h2>{} ({})</h2>\n<pre>{}</pre>\n{}<div class=\"verdict\">{}</div>\n{}{}{}\
+        "<section>\n<h2>{} ({})</h2>\n<pre>{}</pre>\n{}{}<div class=\"verdict\">{}</div>\n{}{}{}\
          <dl>\n{}{}</dl>\n</section>\n",
         escaped(&fault.title()),
         counted(failure.count(), "run"),
         escaped(&fault.message),
+        failure.history().map(|history| bars::render(history, escaped)).unwrap_or_default(),
         paragraphs(&fault.notes),
         paragraphs(&conclusions.sentences),
         snippet.unwrap_or_default(),

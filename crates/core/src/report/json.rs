@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Failure, Report};
-use crate::model::{Action, Call, FailureKind, Place, Step, Trace};
+use crate::model::{Action, Call, FailureKind, Place, Span, Step, Trace};
 
 const VERSION: u32 = 1;
 
@@ -71,10 +71,15 @@ fn failure(report: &Report, failure: &Failure) -> Value {
         "stopped_early": diagnosis.map(|diagnosis| diagnosis.stopped_early),
         "race": pair.map(|pair| json!({ "first": step(&pair.first), "second": step(&pair.second) })),
         "race_calls": pair.map(|pair| json!({ "first": calls(&pair.first), "second": calls(&pair.second) })),
+        "history": failure.history().map(|history| Vec::from_iter(history.0.iter().map(span))),
         "conclusions": failure.conclusions(" ").sentences,
         "steps": shown.map(steps),
         "steps_left_out": shown.map(|trace| trace.lost_steps),
     })
+}
+
+fn span(Span { caller, call, outcome, began, ended }: &Span) -> Value {
+    json!({ "caller": caller, "call": call, "outcome": outcome, "began": began, "ended": ended })
 }
 
 fn kind(kind: FailureKind) -> &'static str {

@@ -1,5 +1,7 @@
 //! What a campaign found, and its text, JSON and HTML forms.
 
+#[cfg(feature = "files")]
+mod bars;
 mod causes;
 mod columns;
 mod conclusions;

@@ -1,7 +1,7 @@
 //! Where one run is to stop its lanes, and how it lets them go on.
 
 use super::SeededRng;
-use crate::model::{Conflict, LaneKey};
+use crate::model::{Conflict, Departure, LaneKey};
 
 /// What the search wants of one run. With its seed, it decides every choice.
 #[derive(Clone, Debug, Default)]
@@ -24,6 +24,8 @@ pub struct Aim {
     pub is_only_break: bool,
     /// Whether the runtimes have more threads than they asked for, if the test allows that.
     pub is_side_by_side: bool,
+    /// The choices that make the run's scenarios, if the seed is not to.
+    pub scenario: Option<Vec<Departure>>,
     /// Whether the run notes where its lanes meet.
     pub is_surveyed: bool,
 }

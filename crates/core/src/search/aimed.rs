@@ -6,8 +6,8 @@
 use std::{mem, sync::Arc};
 
 use super::{
-    Aim, Choice, Event, Question, SeededRng, Strategy, Stream, Trap, held::Held, plain::PlainOrder,
-    seeded::Seeded,
+    Aim, Choice, Event, Question, SeededRng, Strategy, Stream, Trap, edited::Edited, held::Held,
+    plain::PlainOrder, seeded::Seeded,
 };
 use crate::model::{ChoiceKind, LaneId, Map};
 
@@ -40,6 +40,7 @@ pub(super) struct Aimed {
     trap_at: Map<u64, usize>,
     /// What is left of the aim's first break, until that is made.
     first_break: Option<Trap>,
+    scenario: Option<Edited>,
     held: Held,
     /// The next event is that of a lane that has just been stopped.
     is_stopping: bool,
@@ -63,6 +64,7 @@ impl Aimed {
             trap_at: trap_at.collect(),
             traps: aim.traps.clone(),
             first_break: aim.first_break.clone(),
+            scenario: aim.scenario.as_deref().map(Edited::new),
             held: Held::new(aim.release.clone(), rng(ChoiceKind::Preempt)),
             rng: rng(ChoiceKind::Next),
             is_stopping: false,
@@ -197,6 +199,9 @@ impl Strategy for Aimed {
 
     fn answer(&mut self, question: Question<'_>, choice: &Choice) -> Option<u64> {
         Some(match choice.kind {
+            kind if kind.is_of_scenario() && self.scenario.is_some() => {
+                return self.scenario.as_mut()?.answer(question, choice);
+            }
             ChoiceKind::Preempt => self.stops(choice, question.plain).into(),
             ChoiceKind::KeepTurn => self.keeps_turn(choice).into(),
             ChoiceKind::SideBySide => (self.aim.is_side_by_side && choice.rarity.is_some()).into(),

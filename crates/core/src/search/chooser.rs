@@ -4,9 +4,12 @@ use std::{mem, sync::Arc};
 
 use super::{
     Aim, Choice, Event, Search, Strategy, TraceSink, aimed::Aimed, edited::Edited,
-    exhaustive::Exhaustive, guided::Guided, recorder::Recorder, replay::Replay, seeded::Seeded,
+    exhaustive::Exhaustive, guided::Guided, off_record::OffRecord, recorder::Recorder,
+    replay::Replay, seeded::Seeded,
 };
-use crate::model::{ChoiceKind, Choices, Departure, LaneId, Position, Role, Step, StepKey, Trace};
+use crate::model::{
+    ChoiceKind, Choices, Departure, LaneId, Position, Role, Span, Step, StepKey, Trace,
+};
 
 /// Where a run's choices come from.
 #[derive(Clone, Debug)]
@@ -60,6 +63,8 @@ pub struct Chooser {
     /// next.
     seeded: Seeded,
     recorder: Option<Box<Recorder>>,
+    /// Answers in place of both while the run is off the record.
+    off_record: Option<Box<OffRecord>>,
     /// Whether any answer so far may have made the program try again.
     has_forced_retry: bool,
     /// Whether any answer so far was a setback.
@@ -73,6 +78,7 @@ impl Chooser {
     #[inline]
     pub(crate) fn start(&mut self, seed: u64, search: Search, max_steps: u64) {
         (self.has_forced_retry, self.has_had_setback, self.is_in_overtime) = Default::default();
+        self.off_record = None;
         self.seeded.start(seed, search, fair_after(max_steps));
     }
 
@@ -95,12 +101,33 @@ impl Chooser {
     }
 
     pub(crate) fn is_recording(&self) -> bool {
-        self.recorder.is_some()
+        self.recorder.is_some() && !self.is_off_record()
+    }
+
+    pub(crate) fn is_off_record(&self) -> bool {
+        self.off_record.is_some()
+    }
+
+    /// An event that is ready when the run goes off the record waits until no other is.
+    pub(crate) fn set_off_record(&mut self, is_off: bool) {
+        if is_off {
+            self.off_record.get_or_insert_default();
+        } else if let Some(off_record) = self.off_record.take() {
+            off_record.ready.into_iter().for_each(|event| self.ready(|| event));
+        }
+    }
+
+    /// The recorder, unless the run has none or is off the record.
+    fn recorder(&mut self) -> Option<&mut Recorder> {
+        self.recorder.as_deref_mut().filter(|_| self.off_record.is_none())
     }
 
     #[inline(always)]
     pub(crate) fn ready(&mut self, event: impl FnOnce() -> Event) {
         self.has_news = true;
+        if let Some(off_record) = &mut self.off_record {
+            return off_record.ready.push(event());
+        }
         match &mut self.recorder {
             None => self.seeded.add(&event()),
             Some(recorder) => recorder.ready(event()),
@@ -110,13 +137,16 @@ impl Chooser {
     /// Shows the strategy the operation of the event that becomes ready next. That is no choice,
     /// since the lane has stopped in any case.
     pub(crate) fn announce(&mut self, operation: &Choice) {
-        if let Some(recorder) = &mut self.recorder {
+        if let Some(recorder) = self.recorder() {
             recorder.announce(operation);
         }
     }
 
     /// The event of `lane` is no longer ready.
     pub fn withdraw(&mut self, lane: LaneId) {
+        if let Some(off_record) = &mut self.off_record {
+            off_record.withdraw(lane);
+        }
         if let Some(recorder) = &mut self.recorder {
             recorder.withdraw(lane);
         }
@@ -125,6 +155,9 @@ impl Chooser {
     /// The lane that steps next. `is_ready` tells the events that were not withdrawn.
     #[inline(always)]
     pub fn next(&mut self, is_ready: impl Fn(LaneId) -> bool) -> Option<LaneId> {
+        if let Some(lane) = self.off_record.as_deref_mut().and_then(OffRecord::next) {
+            return Some(lane);
+        }
         match &mut self.recorder {
             None => self.seeded.take(is_ready),
             Some(recorder) => recorder.next(),
@@ -132,6 +165,9 @@ impl Chooser {
     }
 
     pub(crate) fn answer(&mut self, choice: &Choice) -> u64 {
+        if let Some(off_record) = &mut self.off_record {
+            return off_record.answer(choice);
+        }
         let is_setback = || choice.kind.role().is_setback();
         let answer = match &mut self.recorder {
             _ if choice.options < 2 || (self.is_in_overtime && is_setback()) => 0,
@@ -148,7 +184,7 @@ impl Chooser {
 
     /// Notes an answer that is no strategy's to give, so that a replay gives it too.
     pub(crate) fn impose(&mut self, choice: &Choice, answer: u64) {
-        if let Some(recorder) = &mut self.recorder {
+        if let Some(recorder) = self.recorder() {
             recorder.impose(choice, answer);
         }
     }
@@ -173,6 +209,12 @@ impl Chooser {
     pub(crate) fn step(&mut self, lane: LaneId, key: StepKey, describe: impl FnOnce() -> Step) {
         if let Some(recorder) = &mut self.recorder {
             recorder.step(lane, key, describe);
+        }
+    }
+
+    pub(crate) fn note_span(&mut self, span: Span) {
+        if let Some(recorder) = &mut self.recorder {
+            recorder.note_span(span);
         }
     }
 

@@ -31,7 +31,7 @@ pub struct Choice {
     /// What a seeded run's chance of an unusual answer is divided by. With `None`, there is no such
     /// chance.
     pub rarity: Option<u64>,
-    /// A hash of the calls that led to the choice, or 0 where those are not known.
+    /// A hash of the calls that led to the choice, or its slot in a scenario, or else 0.
     pub context: u64,
     /// For a stop, the address that the lane is about to touch. It differs from run to run.
     pub object: usize,

@@ -6,8 +6,8 @@ use super::{
     plain::PlainOrder,
 };
 use crate::model::{
-    ChoiceKind, Departure, Entry, LaneId, LaneKey, Map, Mark, Position, Site, Step, StepKey, Trace,
-    mix,
+    ChoiceKind, Departure, Entry, LaneId, LaneKey, Map, Mark, Position, Site, Span, Step, StepKey,
+    Trace, mix,
 };
 
 /// Sees each entry of a trace as it is made.
@@ -132,6 +132,10 @@ impl Recorder {
         } else {
             self.trace.lost_steps += 1;
         }
+    }
+
+    pub fn note_span(&mut self, span: Span) {
+        self.trace.history.0.push(span);
     }
 
     pub fn last_departure(&self) -> Option<usize> {

@@ -10,15 +10,15 @@ use interleavings_core::{
 use interleavings_protocol::{
     Options,
     hooks::{
-        EngineGate, Foreign, Launched, Library, Overrides, RunAccess, Sink, Spawn, SyscallFn,
-        TaskPoll, Usage,
+        BlockOn, EngineGate, Foreign, Launched, Library, Overrides, RunAccess, Sink, Spawn,
+        SyscallFn, TaskPoll, Usage,
     },
 };
 
-use super::{gate::WrapperGate, harness::LaunchedRun, tasks};
+use super::{block_on, gate::WrapperGate, harness::LaunchedRun, tasks};
 use crate::{
     command,
-    threads::{Mode, intercept},
+    threads::{Mode, intercept, with_world},
 };
 
 /// Answers the library. Under [`Library::apart`] a thread is in the engine's own mode, so that
@@ -78,6 +78,28 @@ impl Library for LibraryHooks {
         if intercept(|_| resting_outer_run(|_| work())).is_none() {
             work();
         }
+    }
+
+    fn run_as(&self, is_users: bool, work: &mut dyn FnMut()) {
+        let mode = if is_users { Mode::User } else { Mode::Runtime };
+        if intercept(|_| mode.during(&mut *work)).is_none() {
+            work();
+        }
+    }
+
+    fn block_on(&self) -> Option<BlockOn> {
+        intercept(|_| cfg!(stand_ins).then(block_on::of_this_runtime))?
+    }
+
+    fn take_panic(&self) -> Option<Foreign<str>> {
+        intercept(|_| {
+            let panic = with_world(|_, world| world.panics.take_last_of(world.holder))??;
+            Some(Foreign::new(panic.key.places.first()?.to_string().into_boxed_str()))
+        })?
+    }
+
+    fn leaves_work_to_search(&self) -> bool {
+        command::leave_work_to_search()
     }
 
     fn launch(&self, site: Site, rules: &str, request: &str, entries: Option<Sink>) -> Launched {

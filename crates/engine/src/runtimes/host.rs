@@ -203,7 +203,7 @@ impl Host for RuntimeHost {
         let pause = |run: &mut Run, world: &mut World| {
             let is_relied_on =
                 world.kind == RunKind::Process && !matches!(self.shape, Shape::MultiThread(_));
-            is_relied_on.then(|| yields::yield_now(run, world, cx.waker()))?
+            is_relied_on.then(|| yields::yield_now(run, world, self.workers, cx.waker()))?
         };
         self.enter(|| with_world(pause))??.map(Foreign::new)
     }

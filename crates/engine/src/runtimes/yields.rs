@@ -11,7 +11,7 @@ use interleavings_core::{
 };
 use interleavings_protocol::hooks::Pause;
 
-use crate::threads::{Mode, Stretch, Whereabouts, World, enter, has_company, with_world};
+use crate::threads::{Mode, PoolId, Stretch, Whereabouts, World, enter, has_company, with_world};
 
 /// Each so many forced yields at one context make the next ones there rarer, so that a long test
 /// stays quick.
@@ -69,9 +69,19 @@ pub fn is_own(run: &Run, waker: &Waker) -> bool {
 
 /// On a current-thread runtime, a `yield_now` in the future of `block_on` returns once the tasks have
 /// run, and before any has come back from a `yield_now` of its own.
-pub fn yield_now(run: &Run, world: &mut World, waker: &Waker) -> Option<Box<dyn Pause>> {
+pub fn yield_now(
+    run: &Run,
+    world: &mut World,
+    workers: PoolId,
+    waker: &Waker,
+) -> Option<Box<dyn Pause>> {
     let task = run.stepping.task();
-    if world.this_thread().post().root == Some(task) && run.stepping.is_own_waker(waker) {
+    let is_root = world.this_thread().post().root == Some(task);
+    if is_root && !world.roster[workers].driven_by.contains(&world.holder) {
+        // `Handle::block_on` runs no tasks, so its future waits for none.
+        return None;
+    }
+    if is_root && run.stepping.is_own_waker(waker) {
         world.yields.settling_since = Some(run.steps());
         return Some(Box::new(Settling { gate: Gate::default(), site: run.tasks[task].site }));
     }

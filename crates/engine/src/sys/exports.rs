@@ -56,7 +56,7 @@ impl Engine for Hooks {
     }
 }
 
-#[cfg_attr(linked, unsafe(export_name = "__interleavings_engine_v3"))]
+#[cfg_attr(linked, unsafe(export_name = "__interleavings_engine_v4"))]
 static TABLE: Table = &Hooks;
 
 /// A static program has no loader to ask for the table, so the linker sends its `dlsym` here.
@@ -106,10 +106,11 @@ extern "C" fn __interleavings_start(atomic_hook: &'static AtomicPtr<()>) {
     }
 }
 
-fn take_up(Role { start, sandbox, allowed_hosts, serving }: Role) -> io::Result<()> {
+fn take_up(role: Role) -> io::Result<()> {
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
-    command::connect(socket.try_clone()?, serving.is_none());
+    command::connect(socket.try_clone()?, &role);
+    let Role { start, sandbox, allowed_hosts, serving, .. } = role;
     command::saw(Sighting::Engine);
     // A sandbox has no way to another host.
     if sandbox.is_none() {

@@ -78,6 +78,10 @@ impl Drivers {
         Some(self.0.remove(index).runtime)
     }
 
+    pub fn runtimes(&self) -> Vec<SharedRuntime> {
+        self.0.iter().map(|driver| Arc::clone(&driver.runtime)).collect()
+    }
+
     pub fn make_due(&mut self) {
         self.0.iter_mut().for_each(|driver| driver.is_due = true);
     }

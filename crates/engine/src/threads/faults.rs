@@ -105,7 +105,7 @@ impl<'a> Transfer<'a> {
 
     /// Chooses among `count` faults, or none of them.
     fn choose(&mut self, kind: ChoiceKind, count: usize) -> Option<usize> {
-        (self.is_users && !self.run.is_over()).then_some(())?;
+        (self.is_users && !self.run.is_over() && !self.run.is_off_record()).then_some(())?;
         let context = self.world.connections.context(self.file, self.moment);
         if let Some(surveyor) = self.world.surveyor.as_mut().filter(|_| kind.role() == Role::Break)
         {

@@ -171,9 +171,9 @@ fn stop_if_chosen(context: u64, object: usize) {
     }
 }
 
-/// `None` unless the run is surveyed.
+/// `None` unless the run is surveyed, and on the record.
 fn visit(run: &Run, world: &World, context: u64) -> Option<Visit> {
-    world.surveyor.as_ref()?;
+    world.surveyor.as_ref().filter(|_| !run.is_off_record())?;
     let task = run.stepping.task();
     Some(Visit {
         task,

@@ -43,6 +43,20 @@ pub trait Library: Sync {
     /// Does `work` as if this thread were in no run. A run that it is in stands still meanwhile.
     fn apart(&self, work: &mut dyn FnMut());
 
+    /// Does `work` as the test's own code, which can be stopped midway, or else as the library's.
+    fn run_as(&self, is_users: bool, work: &mut dyn FnMut());
+
+    /// What lets a new thread poll a future in this thread's run, and in its tokio runtime if it has
+    /// one. `None` outside a run, and where threads are not explored.
+    fn block_on(&self) -> Option<BlockOn>;
+
+    /// Gives the place of this thread's last panic, which the library has caught and will report.
+    fn take_panic(&self) -> Option<Foreign<str>>;
+
+    /// Says whether this is an ordinary run that controlled ones will follow, and that may therefore
+    /// leave work to them.
+    fn leaves_work_to_search(&self) -> bool;
+
     /// Prepares a run for the harness at `site`. Its rules, request and entries are JSON.
     fn launch(&self, site: Site, rules: &str, request: &str, entries: Option<Sink>) -> Launched;
 
@@ -52,6 +66,9 @@ pub trait Library: Sync {
 
 /// Polls a task whose future the library keeps.
 pub type TaskPoll = Foreign<dyn FnMut(&mut Context<'_>) -> Polled + Send>;
+
+/// Polls a future on the thread that calls it, until that is ready or the run is over.
+pub type BlockOn = Foreign<dyn Fn(Site, PollFn<'_>) + Send + Sync>;
 
 /// Is shown each entry of a run's trace as it is made.
 pub type Sink = Foreign<dyn FnMut(&str) + Send>;
@@ -102,6 +119,9 @@ pub trait RunAccess {
     /// The virtual time since the run began.
     fn elapsed(&self) -> Duration;
 
+    /// How many steps the run has taken.
+    fn steps(&self) -> u64;
+
     /// Makes a choice, whose answer is in `0..options`.
     fn pick(&mut self, pick: Pick, options: u64, site: Site) -> u64;
 
@@ -134,6 +154,27 @@ pub trait RunAccess {
 
     /// Fails the run, because the `must_call` callback from `site` has been called again.
     fn fail_as_called_twice(&mut self, message: &str, site: Site);
+
+    /// Goes off the record, where no step is explored or traced, or comes back from there.
+    fn set_off_record(&mut self, is_off: bool);
+
+    /// Adds a call to the history that the run is about to fail with.
+    fn note_span(&mut self, span: SpanText<'_>);
+}
+
+/// One call of a history, in words.
+#[derive(Clone, Copy)]
+pub struct SpanText<'a> {
+    /// Who made the call.
+    pub caller: &'a str,
+    /// The operation and its argument.
+    pub call: &'a str,
+    /// What came of it.
+    pub outcome: &'a str,
+    /// How many calls had begun or ended before it began.
+    pub began: usize,
+    /// The same for its end, if it had one.
+    pub ended: Option<usize>,
 }
 
 /// The choices that wrappers make.
@@ -145,6 +186,10 @@ pub enum Pick {
     Cancel,
     /// The answer is how many bytes a read or a write may move, with 0 for all.
     ShortIo,
+    /// The answer is the operation that a scenario calls in this slot, with 0 for none.
+    Operation(u64),
+    /// The answer is the argument of that call.
+    Argument(u64),
 }
 
 /// A gate in one of the engine's runs. Dropping it gives up its lane.
@@ -184,6 +229,13 @@ pub enum Reason {
     Sleep(Duration),
     /// A timeout fires when the clock reads this.
     Timeout(Duration),
+    /// All other work goes as far as it can.
+    Lull {
+        /// The clock may go on until it reads this. With `None` it stands still.
+        deadline: Option<Duration>,
+        /// The wait ends after this many steps in any case.
+        steps: Option<u64>,
+    },
 }
 
 /// One run of a `Harness::tokio`.

@@ -145,6 +145,12 @@ pub trait Runtime: Send + Sync {
 
     /// Moves the clock by `skip` if it is paused, and wakes what waits for sockets and timers.
     fn drive(&self, skip: Duration) -> Timers;
+
+    /// Whether the code that this thread runs is in the runtime.
+    fn is_current(&self) -> bool;
+
+    /// Polls a future on this thread, as `Handle::block_on` would. It never unwinds.
+    fn block_on(&self, site: Site, poll: PollFn<'_>);
 }
 
 /// The state of a runtime's timers.

@@ -11,7 +11,7 @@ use super::{library::Library, runtimes::Runtimes};
 /// Its number changes with anything in this folder, and with any JSON that passes through it. A
 /// library of another version then finds no engine, and works as it does under `cargo test`.
 #[allow(clippy::manual_c_str_literals, reason = "the 2018 edition has none")]
-pub const TABLE_NAME: &CStr = match CStr::from_bytes_with_nul(b"__interleavings_engine_v3\0") {
+pub const TABLE_NAME: &CStr = match CStr::from_bytes_with_nul(b"__interleavings_engine_v4\0") {
     Ok(name) => name,
     Err(_) => unreachable!(),
 };

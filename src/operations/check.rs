@@ -1,0 +1,82 @@
+//! The future that makes the check, and fails the test.
+
+use std::{
+    cell::Cell,
+    fmt,
+    pin::Pin,
+    task::{Context, Poll, ready},
+};
+
+use futures::{FutureExt, future::LocalBoxFuture};
+use interleavings_core::executor;
+use interleavings_protocol::hooks::SpanText;
+
+use super::{
+    caller::Venue,
+    choices::Choices,
+    execution::Setting,
+    outside_a_run,
+    scenario::{Scenario, Size},
+    subject::Subject,
+    trial::Trials,
+};
+use crate::wrap::reach::{as_library, in_run, library, with_run};
+
+/// The future of [`Operations::check`](crate::Operations::check).
+#[must_use = "nothing is checked unless this is awaited"]
+pub struct Check<'a>(LocalBoxFuture<'a, Result<(), String>>);
+
+impl<'a> Check<'a> {
+    pub(super) fn new(
+        setting: Setting,
+        size: Size,
+        code: Box<dyn Subject + 'a>,
+        model: Option<Box<dyn Subject + 'a>>,
+    ) -> Self {
+        Self(Box::pin(async move {
+            let has_threads =
+                !executor::in_run() && library().is_some_and(|it| it.block_on().is_some());
+            let venue = Cell::new(if has_threads { Venue::Threads } else { Venue::Branches });
+            check(&Trials { setting, code: &*code, model: model.as_deref(), venue }, size).await
+        }))
+    }
+}
+
+async fn check(trials: &Trials<'_>, size: Size) -> Result<(), String> {
+    let Setting { site, operations, .. } = &trials.setting;
+    let finding = if in_run() {
+        let scenario = Scenario::choose(operations, size, &mut Choices::new(site, None));
+        trials.find_flaw(&scenario, None).await
+    } else if library().is_some_and(|library| library.leaves_work_to_search()) {
+        None
+    } else {
+        outside_a_run::find_flaw(trials, size).await
+    };
+    let Some(finding) = finding else { return Ok(()) };
+    let finding = trials.vet(finding).await;
+    for span in &finding.history(operations).0 {
+        let (caller, call, outcome) = (&*span.caller, &*span.call, &*span.outcome);
+        let span = SpanText { caller, call, outcome, began: span.began, ended: span.ended };
+        with_run(|run| run.note_span(span));
+    }
+    Err(finding.message(operations, trials.model.is_some()))
+}
+
+impl Future for Check<'_> {
+    type Output = ();
+
+    /// The panic gets the line of the user's `.await`.
+    #[track_caller]
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        match ready!(as_library(|| self.0.poll_unpin(cx))) {
+            Ok(()) => Poll::Ready(()),
+            Err(message) => panic!("{message}"),
+        }
+    }
+}
+
+impl fmt::Debug for Check<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Check").finish_non_exhaustive()
+    }
+}

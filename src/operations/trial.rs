@@ -1,0 +1,148 @@
+//! One scenario, from its first call to its verdict.
+
+use std::{cell::Cell, time::Duration};
+
+use interleavings_core::{executor::lacks_tokio, model::mix};
+
+use super::{
+    caller::Venue,
+    choices::Choices,
+    execution::{Execution, Setting},
+    finding::{Finding, Flaw},
+    judge::Judge,
+    operation::Call,
+    record::Record,
+    scenario::Scenario,
+    subject::Subject,
+};
+use crate::wrap::reach::with_run;
+
+/// Tries scenarios on the code under test.
+pub(super) struct Trials<'a> {
+    pub setting: Setting,
+    pub code: &'a dyn Subject,
+    pub model: Option<&'a dyn Subject>,
+    pub venue: Cell<Venue>,
+}
+
+impl Trials<'_> {
+    /// Gives what is wrong with `scenario`, if anything. Outside a run, `seed` chooses the drops.
+    pub async fn find_flaw(&self, scenario: &Scenario, seed: Option<u64>) -> Option<Finding> {
+        let finding = self.try_once(scenario, seed).await?;
+        if self.venue.get() == Venue::Branches || !self.needs_its_task(&finding.records).await {
+            return Some(finding);
+        }
+        self.venue.set(Venue::Branches);
+        self.try_once(scenario, seed).await
+    }
+
+    /// Gives `finding` as it is, unless repeats show that the code's results vary by themselves.
+    pub async fn vet(&self, finding: Finding) -> Finding {
+        let Flaw::NoOrder(_) = finding.flaw else { return finding };
+        let _off_record = OffRecord::begin();
+        let so_far = with_run(|run| run.elapsed()).unwrap_or_default();
+        let mut records = Vec::from_iter(finding.records.iter().filter(|it| it.value().is_some()));
+        let mut order_by = |key: fn(&&Record) -> usize| {
+            records.sort_by_key(key);
+            Vec::from_iter(records.iter().map(|record| record.call))
+        };
+        let orders = [order_by(|record| record.began), order_by(|record| record.ended)];
+        let unsteady = self.judge_by_code().find_unsteady_call(&orders, so_far).await;
+        Finding { flaw: unsteady.unwrap_or(finding.flaw), ..finding }
+    }
+
+    /// Whether each operation, called once on a thread of its own, is plain code that never awaits.
+    pub async fn is_all_blocking(&self) -> bool {
+        let calls =
+            (0..self.setting.operations.len()).map(|operation| Call { operation, argument: 0 });
+        let judge = Judge::new(&self.setting, self.code, Venue::Threads);
+        let execution = judge.make(&Vec::from_iter(calls), Duration::ZERO).await;
+        !execution.has_awaited() && !has_panic(execution.records())
+    }
+
+    async fn try_once(&self, scenario: &Scenario, seed: Option<u64>) -> Option<Finding> {
+        let patience = &self.setting.patience;
+        patience.begin_scenario();
+        let mut execution = self.execute(scenario, seed).await;
+        let _off_record = OffRecord::begin();
+        // Two states may get in each other's way, so this one is kept only if it may have more to show.
+        if !patience.was_hasty() || !execution.records().iter().any(Record::waits) {
+            execution.end().await;
+        }
+        let mut flaw = self.judge(execution.records()).await;
+        if flaw.is_some() && patience.was_hasty() {
+            patience.begin_second_look();
+            execution.wait().await;
+            flaw = self.judge(execution.records()).await;
+        }
+        execution.end().await;
+        Some(Finding { flaw: flaw?, records: execution.records().to_vec() })
+    }
+
+    async fn execute(&self, scenario: &Scenario, seed: Option<u64>) -> Execution<'_> {
+        let site = self.setting.site;
+        let mut execution = Execution::begin(&self.setting, self.code, self.venue.get()).await;
+        let mut seeds = (0..).map(|nth| seed.map(|seed| mix(seed, nth)));
+        for stage in scenario.stages() {
+            for (script, seed) in stage.iter().zip(&mut seeds) {
+                execution.start_caller(script.clone(), Some(Choices::new(site, seed)));
+            }
+            execution.wait().await;
+        }
+        // Calls that all seem to wait would otherwise pass, although nothing has been checked.
+        if !execution.records().is_empty() {
+            let has_result = execution.records().iter().any(|record| !record.waits());
+            with_run(|run| run.note_condition("a call of an operation returns", has_result, site));
+        }
+        execution
+    }
+
+    async fn judge(&self, history: &[Record]) -> Option<Flaw> {
+        if has_panic(history) {
+            return Some(Flaw::Panic);
+        }
+        let by_model = self.model.map(|model| Judge::new(&self.setting, model, Venue::Branches));
+        by_model.unwrap_or_else(|| self.judge_by_code()).find_flaw(history).await
+    }
+
+    fn judge_by_code(&self) -> Judge<'_> {
+        Judge::new(&self.setting, self.code, self.venue.get())
+    }
+
+    /// Whether a call has panicked only because its thread lacks what the checking task has, such as a
+    /// runtime, a `LocalSet` or a thread-local.
+    async fn needs_its_task(&self, records: &[Record]) -> bool {
+        let Some(first) = records.iter().position(|record| record.panic().is_some()) else {
+            return false;
+        };
+        let _off_record = OffRecord::begin();
+        let order = records[..=first].iter().filter(|it| !it.waits()).map(|record| record.call);
+        let order = Vec::from_iter(order);
+        let panics_in = async |venue| {
+            let judge = Judge::new(&self.setting, self.code, venue);
+            has_panic(judge.make(&order, Duration::ZERO).await.records())
+        };
+        records.iter().filter_map(Record::panic).any(lacks_tokio)
+            || panics_in(Venue::Threads).await && !panics_in(Venue::Branches).await
+    }
+}
+
+fn has_panic(records: &[Record]) -> bool {
+    records.iter().any(|record| record.panic().is_some())
+}
+
+/// While this lives, the run's steps are neither explored nor shown in a report.
+struct OffRecord;
+
+impl OffRecord {
+    fn begin() -> Self {
+        with_run(|run| run.set_off_record(true));
+        Self
+    }
+}
+
+impl Drop for OffRecord {
+    fn drop(&mut self) {
+        with_run(|run| run.set_off_record(false));
+    }
+}
