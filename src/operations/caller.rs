@@ -16,7 +16,7 @@ use futures::{
 };
 use interleavings_core::{
     executor::{self, panic_message, place_of_panic},
-    model::Site,
+    model::{self, Site},
 };
 
 use super::{
@@ -115,7 +115,9 @@ impl Worker {
                 let poll = match &mut dropping {
                     None => running.poll_unpin(cx).map(Outcome::Returned),
                     Some((it, canceller, choices)) => canceller
-                        .poll(pin!(running), cx, |options| choices.cancellation(options, it.site))
+                        .poll(pin!(running), cx, |options| {
+                            as_library(|| choices.cancellation(options, it.site))
+                        })
                         .map(|value| {
                             let dropped = Outcome::Dropped { may_take_effect: it.may_take_effect };
                             value.map_or(dropped, Outcome::Returned)
@@ -138,7 +140,9 @@ impl Worker {
 
 fn panicked<V>(message: String) -> Outcome<V> {
     let in_engine = || Some(library()?.take_panic()?.to_string());
-    let place = place_of_panic(&message).map(|place| place.to_string()).or_else(in_engine);
+    let place = place_of_panic(&message)
+        .map(|place| model::Call::from(place).to_string())
+        .or_else(in_engine);
     let place = place.map(|place| format!(" (at {place})"));
     Outcome::Panicked { message: message + &place.unwrap_or_default() }
 }

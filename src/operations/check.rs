@@ -45,6 +45,8 @@ impl<'a> Check<'a> {
 async fn check(trials: &Trials<'_>, size: Size) -> Result<(), String> {
     let Setting { site, operations, .. } = &trials.setting;
     let finding = if in_run() {
+        // An earlier check may have left the run off the record, where every scenario is empty.
+        with_run(|run| run.set_off_record(false));
         let scenario = Scenario::choose(operations, size, &mut Choices::new(site, None));
         trials.find_flaw(&scenario, None).await
     } else if library().is_some_and(|library| library.leaves_work_to_search()) {
@@ -53,6 +55,8 @@ async fn check(trials: &Trials<'_>, size: Size) -> Result<(), String> {
         outside_a_run::find_flaw(trials, size).await
     };
     let Some(finding) = finding else { return Ok(()) };
+    // The test is about to fail, so nothing that follows is worth a place in its report.
+    with_run(|run| run.set_off_record(true));
     let finding = trials.vet(finding).await;
     for span in &finding.history(operations).0 {
         let (caller, call, outcome) = (&*span.caller, &*span.call, &*span.outcome);

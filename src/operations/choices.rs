@@ -1,22 +1,39 @@
 //! Where the choices of a check come from: its run, or else dice.
 
+use std::sync::{
+    Arc,
+    atomic::{AtomicUsize, Ordering::Relaxed},
+};
+
 use interleavings_core::{
-    model::{ChoiceKind, Site, Slot},
+    model::{ChoiceKind, Site, Slot, mix},
     search::Dice,
 };
 use interleavings_protocol::hooks::Pick;
 
 use crate::wrap::reach::with_run;
 
+/// Each dropped call multiplies the orders that the judge may have to try.
+const MOST_DROPS: usize = 2;
+
 pub(super) struct Choices {
     site: Site,
+    seed: Option<u64>,
     dice: Option<Dice>,
+    /// How many calls of the scenario are to be dropped so far.
+    drops: Arc<AtomicUsize>,
 }
 
 impl Choices {
     /// The choices of the check at `site`. With no `seed`, they are those of the run.
     pub fn new(site: Site, seed: Option<u64>) -> Self {
-        Self { site, dice: seed.map(Dice::new) }
+        Self { site, seed, dice: seed.map(Dice::new), drops: Arc::default() }
+    }
+
+    /// The choices of the caller with this number.
+    pub fn for_caller(&self, number: u64) -> Self {
+        let seed = self.seed.map(|seed| mix(seed, number));
+        Self { drops: Arc::clone(&self.drops), ..Self::new(self.site, seed) }
     }
 
     /// One of `count` operations, or none.
@@ -33,7 +50,12 @@ impl Choices {
 
     /// Whether and how a call is dropped, as the line `site` allows.
     pub fn cancellation(&mut self, options: u64, site: Site) -> u64 {
-        self.choose(Pick::Cancel, ChoiceKind::Cancel, options, site)
+        if self.drops.load(Relaxed) >= MOST_DROPS {
+            return 0;
+        }
+        let answer = self.choose(Pick::Cancel, ChoiceKind::Cancel, options, site);
+        self.drops.fetch_add(usize::from(answer != 0), Relaxed);
+        answer
     }
 
     fn choose(&mut self, pick: Pick, kind: ChoiceKind, options: u64, site: Site) -> u64 {

@@ -10,9 +10,10 @@ use std::{
 };
 
 use futures::{
-    FutureExt,
+    FutureExt, StreamExt,
     channel::mpsc::{self, UnboundedSender},
     future::{AbortHandle, LocalBoxFuture},
+    stream::FuturesUnordered,
 };
 use interleavings_core::model::Site;
 
@@ -43,7 +44,8 @@ pub(super) struct Execution<'a> {
     instance: Option<Arc<dyn Instance>>,
     log: Arc<Log>,
     callers: Vec<Handle>,
-    branches: Vec<LocalBoxFuture<'static, ()>>,
+    /// Each is polled only when it has been woken, or else a lost wake-up would not show.
+    branches: FuturesUnordered<LocalBoxFuture<'static, ()>>,
     /// The calls, in the order in which they began.
     records: Vec<Record>,
     now: Moment,
@@ -69,6 +71,10 @@ impl<'a> Execution<'a> {
 
     pub fn records(&self) -> &[Record] {
         &self.records
+    }
+
+    pub fn calls_ended(&self) -> usize {
+        self.records.iter().filter(|record| !record.waits()).count()
     }
 
     /// Whether any call has given `Pending`.
@@ -101,7 +107,7 @@ impl<'a> Execution<'a> {
 
     /// Waits until each caller has made its calls, or is in one that waits.
     pub async fn wait(&mut self) {
-        let (patience, is_done) = (&self.setting.patience, |it: &Self| it.is_idle());
+        let (patience, is_done) = (&self.setting.patience, Self::is_idle);
         loop {
             let (before, started) = (self.calls_ended(), Instant::now());
             self.go_on_until(is_done, patience.run_out()).await;
@@ -143,17 +149,13 @@ impl<'a> Execution<'a> {
     }
 
     fn is_idle(&self) -> bool {
-        self.callers.iter().all(|caller| !caller.is_busy)
+        self.instance.is_none() || self.callers.iter().all(|caller| !caller.is_busy)
     }
 
     /// False while a thread has yet to come to its next call, as on a busy machine.
     fn has_only_waiting_callers(&self) -> bool {
         let busy = self.callers.iter().filter(|caller| caller.is_busy);
         busy.count() == self.records.iter().filter(|record| record.waits()).count()
-    }
-
-    fn calls_ended(&self) -> usize {
-        self.now - self.records.len()
     }
 
     async fn go_on_until(
@@ -170,7 +172,7 @@ impl<'a> Execution<'a> {
     }
 
     fn catch_up(&mut self, cx: &mut Context<'_>) {
-        self.branches.retain_mut(|branch| branch.poll_unpin(cx).is_pending());
+        while self.branches.poll_next_unpin(cx) == Poll::Ready(Some(())) {}
         for Entry { from, news } in self.log.read(cx) {
             let handle = &mut self.callers[from];
             match news {

@@ -1,10 +1,11 @@
 //! Makes calls one at a time, to learn what they may come to.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use interleavings_core::model::Caller;
 
 use super::{
+    budget::{Allowance, Budget},
     caller::Venue,
     execution::{Execution, Setting},
     finding::Flaw,
@@ -16,12 +17,16 @@ use super::{
 };
 use crate::wrap::reach::with_run;
 
+/// A search for an order is given up after this. A real flaw shows in small scenarios too, whose
+/// orders are few.
+const FOR_ORDERS: Allowance =
+    Allowance { steps: 8_000, time_outside_a_run: Duration::from_secs(20) };
 /// A result that is a toss of a coin is all but sure to differ in this many repeats.
 const MOST_REPEATS: usize = 20;
 /// A slow state gets no fewer than this many, and no more once they have taken this long.
 const FEWEST_REPEATS: usize = 2;
-const STEPS_FOR_REPEATS: u64 = 3_000;
-const TIME_FOR_REPEATS: Duration = Duration::from_secs(1);
+const FOR_REPEATS: Allowance =
+    Allowance { steps: 1_000, time_outside_a_run: Duration::from_secs(1) };
 /// The calls of a repeat are this far apart, so that a result which measures time differs.
 const GAP_IN_REPEATS: Duration = Duration::from_micros(1);
 /// The repeats begin at least this much later, for results that count whole seconds.
@@ -31,7 +36,7 @@ pub(super) struct Judge<'a> {
     setting: &'a Setting,
     subject: &'a dyn Subject,
     venue: Venue,
-    tried: Tried,
+    pub tried: Tried,
 }
 
 impl<'a> Judge<'a> {
@@ -40,44 +45,38 @@ impl<'a> Judge<'a> {
     }
 
     /// What is wrong with `history`, if no order of its calls explains it.
-    pub async fn find_flaw(&mut self, history: &[Record]) -> Option<Flaw> {
+    pub async fn find_flaw(mut self, history: &[Record]) -> Option<Flaw> {
         let mut search = OrderSearch::new(history);
+        let budget = Budget::begin(&self.setting.patience, FOR_ORDERS);
         loop {
             match search.go_on(&self.tried) {
+                Progress::Needs(_) if budget.is_spent() => {
+                    with_run(|run| run.note_unjudged_scenario());
+                    return None;
+                }
+                Progress::Needs(order) => self.try_order(&order).await,
                 Progress::Found => return None,
                 Progress::Exhausted(nearest) => {
-                    return Some(Flaw::NoOrder(nearest.map(|it| it.record)));
-                }
-                Progress::Needs(order) => {
-                    let records = self.make(&order, Duration::ZERO).await.records().to_vec();
-                    self.tried.add(order, records);
+                    return Some(Flaw::NoOrder { nearest, orders: self.tried });
                 }
             }
         }
     }
 
-    /// Repeats `orders`, and gives a call whose result then differs. The check has been under way for
-    /// `so_far`.
-    pub async fn find_unsteady_call(
-        &mut self,
-        orders: &[Vec<Call>],
-        so_far: Duration,
-    ) -> Option<Flaw> {
-        for order in orders {
-            if self.tried.beginning_with(order).is_none() {
-                let records = self.make(order, Duration::ZERO).await.records().to_vec();
-                self.tried.add(order.clone(), records);
-            }
-        }
+    pub async fn try_order(&mut self, order: &[Call]) {
+        let execution = self.make(order, Duration::ZERO).await;
+        self.tried.add(order.to_vec(), execution.records().to_vec());
+    }
+
+    /// Repeats the orders that have been tried, and gives a call whose result then differs. The check
+    /// has been under way for `so_far`.
+    pub async fn find_unsteady_call(&self, so_far: Duration) -> Option<Flaw> {
         self.setting.patience.pause(so_far.max(LEAST_DELAY)).await;
-        let steps = || with_run(|run| run.steps());
-        let (first_step, started) = (steps(), Instant::now());
-        let has_room = || match steps().zip(first_step) {
-            Some((now, first)) => now - first < STEPS_FOR_REPEATS,
-            None => started.elapsed() < TIME_FOR_REPEATS,
-        };
+        let budget = Budget::begin(&self.setting.patience, FOR_REPEATS);
         let repeats = self.tried.orders().cycle().take(MOST_REPEATS).enumerate();
-        for (_, order) in repeats.take_while(|&(made, _)| made < FEWEST_REPEATS || has_room()) {
+        for (_, order) in
+            repeats.take_while(|&(made, _)| made < FEWEST_REPEATS || !budget.is_spent())
+        {
             let again = self.make(order, GAP_IN_REPEATS).await;
             let pairs = self.tried.beginning_with(order)?.iter().zip(again.records());
             // From a call that waits on, more than one is under way, and they may race.

@@ -5,6 +5,7 @@
 //! say what came of each. The *judge* then looks for an order in which the same calls, made one at
 //! a time, come to the same.
 
+mod budget;
 mod builder;
 mod caller;
 mod check;

@@ -19,7 +19,7 @@ use super::{
 };
 
 /// The orders that have been made, each with the records of its calls.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Tried(BTreeMap<Vec<Call>, Vec<Record>>);
 
 impl Tried {
@@ -29,6 +29,10 @@ impl Tried {
 
     pub fn orders(&self) -> impl Iterator<Item = &[Call]> + Clone {
         self.0.keys().map(Vec::as_slice)
+    }
+
+    pub fn first(&self) -> &[Call] {
+        self.orders().next().unwrap_or_default()
     }
 
     /// The records of an order that begins with `start`.
@@ -48,8 +52,10 @@ pub(super) enum Progress {
 
 /// Where the order that got furthest went wrong.
 pub(super) struct Mismatch {
-    /// What came of the call in that order.
-    pub record: Record,
+    /// The call's place among the history's records.
+    pub index: usize,
+    /// What came of it in that order.
+    pub made: Record,
     depth: usize,
 }
 
@@ -100,8 +106,8 @@ impl<'a> OrderSearch<'a> {
             without.left_out.extend(without.placed.pop());
             self.open_new(without);
         }
-        if let Some((_, made)) = pairs().find(|&(index, made)| !self.may_come_to(index, made)) {
-            self.note_mismatch(made, so_far.len());
+        if let Some((index, made)) = pairs().find(|&(index, made)| !self.may_come_to(index, made)) {
+            self.note_mismatch(index, made, so_far.len());
             return false;
         }
         let is_late =
@@ -110,8 +116,8 @@ impl<'a> OrderSearch<'a> {
         if late.is_empty() && self.missing(start).next().is_none() {
             return true;
         }
-        if let Some((_, made)) = late.first() {
-            self.note_mismatch(made, so_far.len());
+        if let Some(&(index, made)) = late.first() {
+            self.note_mismatch(index, made, so_far.len());
         }
         let may_begin = |&next: &usize| {
             late.iter().all(|&(index, _)| !self.history[index].precedes(&self.history[next]))
@@ -189,9 +195,11 @@ impl<'a> OrderSearch<'a> {
         self.open.extend(self.seen.insert(start.clone()).then_some(start));
     }
 
-    fn note_mismatch(&mut self, made: &Record, depth: usize) {
-        if self.nearest.as_ref().is_none_or(|nearest| nearest.depth < depth) {
-            self.nearest = Some(Mismatch { record: made.clone(), depth });
+    fn note_mismatch(&mut self, index: usize, made: &Record, depth: usize) {
+        // A dropped call need not be in the order at all, so it is never what is wrong.
+        let is_dropped = matches!(self.history[index].outcome, Outcome::Dropped { .. });
+        if !is_dropped && self.nearest.as_ref().is_none_or(|nearest| nearest.depth < depth) {
+            self.nearest = Some(Mismatch { index, made: made.clone(), depth });
         }
     }
 }

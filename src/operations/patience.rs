@@ -21,41 +21,45 @@ use crate::wrap::{
 /// with a timer that ticks, gets this many steps.
 const VIRTUAL_TIME: Duration = Duration::from_secs(3600);
 const STEPS: u64 = 5_000;
+/// What a call has set off gets this many steps to finish.
+const STEPS_OF_A_PAUSE: u64 = 1_000;
 /// Outside a run, a call gets this long, or this many times the longest wait that has had an end.
 const REAL_TIME: Duration = Duration::from_millis(25);
 const RATIO: u32 = 4;
 /// An operation that has never been seen to wait gets this long.
 const REAL_TIME_AT_FIRST: Duration = Duration::from_secs(2);
-/// A second look has this many times the steps, or the real time.
-const MORE: u32 = 20;
+
+/// How many times the usual steps, or the usual real time, each wait has.
+#[derive(Clone, Copy)]
+pub(super) enum Look {
+    First = 1,
+    /// Steps, unlike real time, are nearly the same whenever a call is made.
+    Second = 2,
+    Long = 20,
+}
 
 pub(super) struct Patience {
     site: Site,
     /// The user's setting, which takes the place of all the rest.
     fixed: Option<Duration>,
-    factor: Cell<u32>,
+    look: Cell<Look>,
     /// Whether a wait has been given up that might still have had an end.
     was_hasty: Cell<bool>,
+    /// The steps of all the waits in which the run has only kept busy.
+    idle_steps: Cell<u64>,
     longest_real_wait: Cell<Duration>,
     operations_that_wait: RefCell<BTreeSet<usize>>,
 }
 
 impl Patience {
     pub fn new(site: Site, fixed: Option<Duration>) -> Self {
-        let (was_hasty, longest_real_wait, operations_that_wait) = Default::default();
-        Self {
-            site,
-            fixed,
-            factor: Cell::new(1),
-            was_hasty,
-            longest_real_wait,
-            operations_that_wait,
-        }
+        let (was_hasty, idle_steps, longest_real_wait, operations_that_wait) = Default::default();
+        let look = Cell::new(Look::First);
+        Self { site, fixed, look, was_hasty, idle_steps, longest_real_wait, operations_that_wait }
     }
 
-    /// Forgets what has happened in the last scenario.
-    pub fn begin_scenario(&self) {
-        self.factor.set(1);
+    pub fn begin_look(&self, look: Look) {
+        self.look.set(look);
         self.was_hasty.set(false);
     }
 
@@ -63,22 +67,21 @@ impl Patience {
         self.was_hasty.get()
     }
 
-    /// Makes each wait far longer, for the rest of the scenario.
-    pub fn begin_second_look(&self) {
-        self.factor.set(MORE);
+    pub fn idle_steps(&self) -> u64 {
+        self.idle_steps.get()
     }
 
     /// Returns when the calls that are under way have had their time.
     pub async fn run_out(&self) {
+        let factor = self.look.get() as u32;
         if in_run() {
-            let time = self.fixed.unwrap_or(VIRTUAL_TIME);
-            let steps = self.fixed.is_none().then(|| STEPS * u64::from(self.factor.get()));
-            let deadline = elapsed().saturating_add(time);
+            let steps = self.fixed.is_none().then(|| STEPS * u64::from(factor));
+            let deadline = elapsed().saturating_add(self.fixed.unwrap_or(VIRTUAL_TIME));
             self.lull(Some(deadline), steps).await;
             self.was_hasty.set(self.was_hasty() || elapsed() < deadline);
         } else {
-            let usual = REAL_TIME.max(RATIO * self.longest_real_wait.get());
-            Delay::new(self.fixed.unwrap_or(usual.max(REAL_TIME * self.factor.get()))).await;
+            let time = (REAL_TIME * factor).max(RATIO * self.longest_real_wait.get());
+            Delay::new(self.fixed.unwrap_or(time)).await;
             self.was_hasty.set(self.fixed.is_none());
         }
     }
@@ -100,7 +103,7 @@ impl Patience {
     /// Lets other tasks finish what the last call has set off, and lets `time` pass.
     pub async fn pause(&self, time: Duration) {
         if in_run() {
-            self.lull((!time.is_zero()).then(|| elapsed() + time), Some(STEPS)).await;
+            self.lull((!time.is_zero()).then(|| elapsed() + time), Some(STEPS_OF_A_PAUSE)).await;
         } else if time.is_zero() {
             yield_now().await;
         } else {
@@ -108,10 +111,10 @@ impl Patience {
         }
     }
 
-    async fn lull(&self, deadline: Option<Duration>, steps: Option<u64>) {
-        let stop =
-            GateStop { reason: Reason::Lull { deadline, steps }, site: self.site, label: None };
-        let mut gate = Gate::default();
+    async fn lull(&self, deadline: Option<Duration>, most_steps: Option<u64>) {
+        let reason = Reason::Lull { deadline, steps: most_steps };
+        let (stop, mut gate) = (GateStop { reason, site: self.site, label: None }, Gate::default());
+        let first_step = steps();
         poll_fn(|cx| match gate.pass_and_release(cx, &stop) {
             Passage::Held => Poll::Pending,
             Passage::Through => Poll::Ready(()),
@@ -120,9 +123,17 @@ impl Patience {
             }
         })
         .await;
+        let taken = steps().saturating_sub(first_step);
+        if deadline.is_some() || Some(taken) >= most_steps {
+            self.idle_steps.set(self.idle_steps() + taken);
+        }
     }
 }
 
-fn elapsed() -> Duration {
+pub(super) fn elapsed() -> Duration {
     with_run(|run| run.elapsed()).unwrap_or_default()
+}
+
+pub(super) fn steps() -> u64 {
+    with_run(|run| run.steps()).unwrap_or_default()
 }

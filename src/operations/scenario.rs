@@ -77,8 +77,7 @@ impl Scenario {
 
     /// The groups of callers that start together, each when the last has gone as far as it can.
     pub fn stages(&self) -> impl Iterator<Item = &[Script]> {
-        let is_concurrent = |script: &Script| matches!(script.caller, Caller::Concurrent(_));
-        self.0.chunk_by(move |one, next| is_concurrent(one) && is_concurrent(next))
+        self.0.chunk_by(|one, next| one.caller.is_concurrent() && next.caller.is_concurrent())
     }
 
     /// Each scenario that has one call fewer, starting with the last call.

@@ -2,7 +2,7 @@
 
 use std::{cell::Cell, time::Duration};
 
-use interleavings_core::{executor::lacks_tokio, model::mix};
+use interleavings_core::executor::lacks_tokio;
 
 use super::{
     caller::Venue,
@@ -11,11 +11,12 @@ use super::{
     finding::{Finding, Flaw},
     judge::Judge,
     operation::Call,
+    patience::{Look, elapsed},
     record::Record,
     scenario::Scenario,
     subject::Subject,
 };
-use crate::wrap::reach::with_run;
+use crate::wrap::reach::{in_run, with_run};
 
 /// Tries scenarios on the code under test.
 pub(super) struct Trials<'a> {
@@ -38,16 +39,14 @@ impl Trials<'_> {
 
     /// Gives `finding` as it is, unless repeats show that the code's results vary by themselves.
     pub async fn vet(&self, finding: Finding) -> Finding {
-        let Flaw::NoOrder(_) = finding.flaw else { return finding };
-        let _off_record = OffRecord::begin();
-        let so_far = with_run(|run| run.elapsed()).unwrap_or_default();
-        let mut records = Vec::from_iter(finding.records.iter().filter(|it| it.value().is_some()));
-        let mut order_by = |key: fn(&&Record) -> usize| {
-            records.sort_by_key(key);
-            Vec::from_iter(records.iter().map(|record| record.call))
-        };
-        let orders = [order_by(|record| record.began), order_by(|record| record.ended)];
-        let unsteady = self.judge_by_code().find_unsteady_call(&orders, so_far).await;
+        let Flaw::NoOrder { ref orders, .. } = finding.flaw else { return finding };
+        let so_far = elapsed();
+        let mut judge = self.judge_by_code();
+        match self.model {
+            Some(_) => judge.try_order(orders.first()).await,
+            None => judge.tried = orders.clone(),
+        }
+        let unsteady = judge.find_unsteady_call(so_far).await;
         Finding { flaw: unsteady.unwrap_or(finding.flaw), ..finding }
     }
 
@@ -62,7 +61,7 @@ impl Trials<'_> {
 
     async fn try_once(&self, scenario: &Scenario, seed: Option<u64>) -> Option<Finding> {
         let patience = &self.setting.patience;
-        patience.begin_scenario();
+        patience.begin_look(Look::First);
         let mut execution = self.execute(scenario, seed).await;
         let _off_record = OffRecord::begin();
         // Two states may get in each other's way, so this one is kept only if it may have more to show.
@@ -71,21 +70,28 @@ impl Trials<'_> {
         }
         let mut flaw = self.judge(execution.records()).await;
         if flaw.is_some() && patience.was_hasty() {
-            patience.begin_second_look();
+            patience.begin_look(Look::Long);
+            let calls_ended = execution.calls_ended();
             execution.wait().await;
+            if in_run() && execution.calls_ended() == calls_ended {
+                patience.begin_look(Look::Second);
+            }
             flaw = self.judge(execution.records()).await;
         }
+        patience.begin_look(Look::First);
         execution.end().await;
         Some(Finding { flaw: flaw?, records: execution.records().to_vec() })
     }
 
     async fn execute(&self, scenario: &Scenario, seed: Option<u64>) -> Execution<'_> {
         let site = self.setting.site;
+        let off_record = OffRecord::begin();
         let mut execution = Execution::begin(&self.setting, self.code, self.venue.get()).await;
-        let mut seeds = (0..).map(|nth| seed.map(|seed| mix(seed, nth)));
+        drop(off_record);
+        let (choices, mut numbers) = (Choices::new(site, seed), 0..);
         for stage in scenario.stages() {
-            for (script, seed) in stage.iter().zip(&mut seeds) {
-                execution.start_caller(script.clone(), Some(Choices::new(site, seed)));
+            for (script, number) in stage.iter().zip(&mut numbers) {
+                execution.start_caller(script.clone(), Some(choices.for_caller(number)));
             }
             execution.wait().await;
         }
@@ -98,8 +104,9 @@ impl Trials<'_> {
     }
 
     async fn judge(&self, history: &[Record]) -> Option<Flaw> {
-        if has_panic(history) {
-            return Some(Flaw::Panic);
+        let panics = history.iter().enumerate().filter_map(|(at, it)| Some((at, it.panic()?)));
+        if let Some((index, message)) = panics.min_by_key(|&(index, _)| history[index].ended) {
+            return Some(Flaw::Panic { index, message: message.to_owned() });
         }
         let by_model = self.model.map(|model| Judge::new(&self.setting, model, Venue::Branches));
         by_model.unwrap_or_else(|| self.judge_by_code()).find_flaw(history).await

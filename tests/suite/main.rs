@@ -4,6 +4,7 @@ mod diagnosis;
 mod harness;
 mod isolation;
 mod layout;
+mod operations;
 mod running;
 mod search;
 mod support;

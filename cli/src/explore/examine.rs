@@ -121,6 +121,8 @@ impl Examination<'_> {
 
     fn rule_by_search(&self, ordinary: OrdinaryRun) -> Result<Ruling> {
         let Self { subject, settings, .. } = *self;
+        let longer = ordinary.saw(Sighting::WorkLeft).then(|| settings.for_scenarios());
+        let settings = longer.as_ref().unwrap_or(settings);
         let prior = match &ordinary {
             run if !matches!(run.end, End::Exited(_)) => Prior::Stuck,
             run if run.has_passed() && !run.is_void() => Prior::Passed(run.time),

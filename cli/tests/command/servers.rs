@@ -59,6 +59,15 @@ fn each_client_has_its_race_told_in_its_own_statements() {
 }
 
 #[test]
+#[ignore = "it builds SQLite"]
+fn the_operations_of_a_service_on_sqlite_need_their_transaction() {
+    let command = "cargo interleavings test --workspace --runs 100 --test servers operations::";
+    let outcome = Project::fixtures().run(command).fails();
+    let outcome = outcome.says("operations::race::of_two_transfers: race: ");
+    outcome.says("no order of these calls").says("1 explored in 100 runs");
+}
+
+#[test]
 #[ignore = "it needs Postgres and Redis"]
 fn correct_tests_pass_and_the_summary_says_where_it_has_guessed() {
     let databases = Databases::start();

@@ -45,7 +45,8 @@ pub struct Variables {
     pub single: Option<Single>,
     pub(super) base: Option<Base>,
     pub(super) jobs: Option<usize>,
-    pub(super) time: Option<Duration>,
+    /// The value of `INTLV_TIME`.
+    pub time: Option<Duration>,
     pub(super) shard: Option<Shard>,
     /// The folder of `INTLV_OUT`, which has been made.
     pub out: Option<PathBuf>,

@@ -31,6 +31,7 @@ pub(super) fn name(
     let mut search = RaceSearch { experimenter, failing, in_other_runs: Vec::new() };
     of_requests
         .or_else(|| search.by_closing_a_gap())
+        .or_else(|| search.by_putting_a_call_off())
         .or_else(|| search.by_undoing_a_switch())
         .or_else(|| search.by_moving_a_lane())
         .or_else(|| search.by_other_seeds(passing_seed))
@@ -58,6 +59,18 @@ impl RaceSearch<'_, '_> {
         cuts.take(TRIES).find_map(|cut| {
             let order =
                 swap::brought_forward(&self.failing.order(), cut.position.key, cut.steps_before);
+            let other = self.experiment(self.failing.reordered(order))?;
+            self.between(&other)
+        })
+    }
+
+    /// The calls of an `Operations` pass when they do not overlap. Between that and the failing run lies
+    /// the step that must not come inside another call.
+    fn by_putting_a_call_off(&mut self) -> Option<Proof> {
+        let (order, trace) = (self.failing.order(), &self.failing.trace);
+        trace.calls().take(TRIES).find_map(|(_, call)| {
+            let earlier = &order[..trace.position_of(call.key)?];
+            let order = [earlier, &[StepKey::end_of(call.key.lane)]].concat();
             let other = self.experiment(self.failing.reordered(order))?;
             self.between(&other)
         })

@@ -3,18 +3,21 @@
 //! Taking a call away renumbers the steps that follow it, so the failing order may no longer fit. A
 //! smaller scenario is therefore searched anew, with traps where the failing run was stopped.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use super::{Experimenter, RecordedRun};
 use crate::{
-    model::{Caller, ChoiceKind, Departure, Set, Slot},
+    model::{Caller, ChoiceKind, Departure, Position, Set, Slot},
     search::{Aim, Plan, Release, SeededRng, Stream, Trap},
 };
 
 /// How many other orders are tried on each smaller scenario.
 const SEARCHES: u64 = 12;
 
-/// The choices that fill one slot.
+/// The choices that fill one slot: its operation, and its argument unless that is the first.
 #[derive(Clone)]
 struct Call {
     slot: Slot,
@@ -41,7 +44,7 @@ impl Shrinker<'_, '_> {
         // Most calls have nothing to do with the failure, and go without a search.
         self.remove_calls(0)?;
         self.remove_calls(SEARCHES)?;
-        while self.remove_a_caller()? {
+        while self.level_the_arguments()? || self.remove_a_caller()? {
             self.remove_calls(SEARCHES)?;
         }
         Some(())
@@ -64,12 +67,26 @@ impl Shrinker<'_, '_> {
         }
     }
 
+    /// Gives all the calls the argument of one, after which one that only prepared for it may go.
+    fn level_the_arguments(&mut self) -> Option<bool> {
+        let calls = calls_of(&self.best);
+        let argument_of = |call: &Call| call.choices.get(1).map_or(0, |choice| choice.answer);
+        let arguments = BTreeSet::from_iter(calls.iter().map(argument_of));
+        for &argument in arguments.iter().filter(|_| arguments.len() > 1) {
+            let levelled = calls.iter().map(|call| with_argument(call, argument));
+            if self.accepts(&Vec::from_iter(levelled), SEARCHES / 2)? {
+                return Some(true);
+            }
+        }
+        Some(false)
+    }
+
     /// Has the calls of one caller made before those of all others, or after them.
     fn remove_a_caller(&mut self) -> Option<bool> {
         let calls = calls_of(&self.best);
         let mut callers = Vec::from_iter(calls.iter().map(|call| call.slot.caller));
         callers.dedup();
-        let concurrent = callers.iter().filter(|it| matches!(it, Caller::Concurrent(_)));
+        let concurrent = callers.iter().filter(|it| it.is_concurrent());
         let moves = concurrent.flat_map(|&from| [(from, Caller::Before), (from, Caller::After)]);
         let has_two_ends = callers == [Caller::Before, Caller::After];
         for (from, to) in moves.chain(has_two_ends.then_some((Caller::Before, Caller::After))) {
@@ -142,6 +159,13 @@ fn calls_of(run: &RecordedRun) -> Vec<Call> {
         .into_values()
         .filter(|call| call.choices[0].position.kind == ChoiceKind::Operation)
         .collect()
+}
+
+fn with_argument(call: &Call, answer: u64) -> Call {
+    let operation = call.choices[0].clone();
+    let position = Position { kind: ChoiceKind::Argument, ..operation.position };
+    let argument = Departure { position, answer, ..operation.clone() };
+    Call { slot: call.slot, choices: vec![operation, argument] }
 }
 
 fn moved(calls: &[Call], from: Caller, to: Caller) -> Vec<Call> {

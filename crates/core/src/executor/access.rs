@@ -96,6 +96,10 @@ impl RunAccess for Run {
         }
     }
 
+    fn note_unjudged_scenario(&mut self) {
+        self.notices().unjudged_scenario = true;
+    }
+
     fn note_span(&mut self, SpanText { caller, call, outcome, began, ended }: SpanText<'_>) {
         let [caller, call, outcome] = [caller, call, outcome].map(str::to_owned);
         self.lanes.chooser().note_span(Span { caller, call, outcome, began, ended });

@@ -297,7 +297,7 @@ impl Lanes {
             origin: lane.origin,
             follows_spawn: self.spawner == Some(lane.owner),
             gives_way: self.has_tokios_order
-                && (lane.action == Action::Send
+                && (matches!(lane.action, Action::Send | Action::Cancel)
                     || [self.stepping, TaskId::BODY].contains(&lane.owner)),
         });
     }
@@ -311,7 +311,8 @@ impl Lanes {
     }
 
     /// Has the plain order put the body, and a task that has woken itself, after the others, as
-    /// tokio does. A request to a server, which is slower than any poll, comes after them too.
+    /// tokio does. A request to a server, which is slower than any poll, comes after them too, and so
+    /// does the drop of a future.
     pub fn order_as_tokio_does(&mut self) {
         (self.has_tokios_order, self.stepping) = (true, TaskId::BODY);
     }

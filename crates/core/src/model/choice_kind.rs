@@ -3,7 +3,7 @@
 //! A new kind needs the next number and a row, and the code that asks it. It cannot shift a
 //! released seed, since it draws from an RNG stream of its own.
 
-use super::{Chain, Place};
+use super::{Call, Chain, Place};
 
 /// What a choice decides. The answer 0 is the plain one. Seeds and schedules depend on the numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -213,7 +213,8 @@ impl ChoiceKind {
         let Properties { effects, located, .. } = self.properties();
         let clause = effects.iter().take(answer.try_into().unwrap_or(usize::MAX)).next_back()?;
         let clause = chain.and(located).unwrap_or(clause).replace("{answer}", &answer.to_string());
-        let clause = clause.replace("{site}", &place.to_string());
-        Some(clause.replace("{place}", &chain.map_or_else(|| place.to_string(), Chain::to_string)))
+        let site = Call::from(place.clone()).to_string();
+        let clause = clause.replace("{site}", &site);
+        Some(clause.replace("{place}", &chain.map_or(site, Chain::to_string)))
     }
 }

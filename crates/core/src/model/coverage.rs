@@ -28,6 +28,8 @@ pub struct Notices {
     pub guesses_waits: bool,
     /// The run was ended, since it was about to reach another host.
     pub reaches_other_host: bool,
+    /// The run's scenario had more orders than its judge could try.
+    pub unjudged_scenario: bool,
 }
 
 impl Notices {
@@ -44,6 +46,7 @@ impl Notices {
         self.guesses_replies |= other.guesses_replies;
         self.guesses_waits |= other.guesses_waits;
         self.reaches_other_host |= other.reaches_other_host;
+        self.unjudged_scenario |= other.unjudged_scenario;
     }
 }
 

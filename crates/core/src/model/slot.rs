@@ -11,6 +11,13 @@ pub enum Caller {
     After,
 }
 
+impl Caller {
+    /// Whether it is one of those that call at the same time.
+    pub fn is_concurrent(self) -> bool {
+        matches!(self, Self::Concurrent(_))
+    }
+}
+
 /// A place for one call. Its choices are known by it, so taking a call away moves no other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Slot {

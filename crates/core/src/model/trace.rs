@@ -2,7 +2,7 @@
 
 use super::{
     Action, Call, Choices, Coverage, Departure, Forced, History, LaneId, LaneKey, Map, Mark, Place,
-    Set, Step, StepKey,
+    Set, Span, Step, StepKey,
 };
 
 /// Where a lane came from. One that never took a step has this too.
@@ -106,6 +106,17 @@ impl Trace {
     /// Whether an `Operations` has failed the run.
     pub(crate) fn has_history(&self) -> bool {
         !self.history.0.is_empty()
+    }
+
+    /// The calls of its history, each with the step in which it begins, and with the last one first.
+    pub(crate) fn calls(&self) -> impl Iterator<Item = (&Span, &Step)> {
+        let mut spans = Vec::from_iter(&self.history.0);
+        spans.sort_by_key(|span| span.began);
+        let mut steps = self.steps.iter().rev();
+        // Such a step has its call as its label.
+        spans.into_iter().rev().map_while(move |span| {
+            Some((span, steps.find(|step| step.label.as_ref() == Some(&span.call))?))
+        })
     }
 
     pub(crate) fn forced(&self) -> impl Iterator<Item = Forced> {

@@ -71,7 +71,8 @@ impl Conclusions {
                 conclusions.annotate(&need.focus(), "the choice takes effect here".to_owned());
             }
         }
-        if diagnosis.pair.is_none() && !is_explained {
+        let has_one_caller = diagnosis.failing.history.callers().len() == 1;
+        if diagnosis.pair.is_none() && !is_explained && !has_one_caller {
             conclusions
                 .sentences
                 .push("No single pair of steps was found to decide it.".to_owned());

@@ -13,13 +13,21 @@ pub(super) struct UnusualDrop<'a> {
     /// Whether the choices that decide the run lead to it. If not, it may only follow from the bug,
     /// as when a timeout ends a test that is stuck.
     pub is_needed: bool,
+    /// The call of an `Operations` that is dropped. Its closure would have the name of the test.
+    call: Option<&'a str>,
 }
 
 impl<'a> UnusualDrop<'a> {
     pub fn of(diagnosis: &'a Diagnosis) -> Option<Self> {
         let (failing, passing) = (&diagnosis.failing, diagnosis.passing.as_ref()?);
         let count = |trace, one: &Dropped| drops(trace).filter(|(_, own)| *own == one).count();
-        let unusual = drops(failing).filter(|(_, one)| count(failing, one) > count(passing, one));
+        // The nearest run that passes may only have the same drop at another moment.
+        let needs_cancel = diagnosis.needs.iter().any(|it| it.position.kind == ChoiceKind::Cancel);
+        let unusual = drops(failing).filter(|(_, one)| match one.by {
+            Dropper::Cancel(_) => needs_cancel,
+            Dropper::Disconnect if needs_cancel => true,
+            _ => count(failing, one) > count(passing, one),
+        });
         // When a client's call is cancelled, the harm is done where the server drops its handler.
         let (step, dropped) =
             unusual.min_by_key(|(_, one)| matches!(one.by, Dropper::Cancel(_)))?;
@@ -28,16 +36,20 @@ impl<'a> UnusualDrop<'a> {
             kind => matches!(kind.role(), Role::Delay | Role::Break),
         };
         let is_needed = match (&dropped.by, &diagnosis.pair) {
-            (Dropper::Abort(_) | Dropper::Disconnect | Dropper::EndOfTask, _) => true,
-            (Dropper::Cancel(_), _) => {
-                diagnosis.needs.iter().any(|need| need.position.kind == ChoiceKind::Cancel)
-            }
+            (
+                Dropper::Abort(_) | Dropper::Cancel(_) | Dropper::Disconnect | Dropper::EndOfTask,
+                _,
+            ) => true,
             (Dropper::Timeout(_), Some(pair)) => pair.contains(step),
             // A timer that wins long after the race only ends a test that is stuck.
             (Dropper::Select(_), Some(pair)) => pair.first.time == step.time,
             (_, None) => diagnosis.needs.iter().any(is_forcing),
         };
-        Some(Self { dropped, is_needed })
+        let is_under_way =
+            |begin: &Step| begin.lane == step.lane && begin.key.progress <= step.key.progress;
+        let mut calls = failing.calls().filter(|_| matches!(dropped.by, Dropper::Cancel(_)));
+        let call = calls.find(|(_, begin)| is_under_way(begin)).map(|(span, _)| &*span.call);
+        Some(Self { dropped, is_needed, call })
     }
 
     /// The await of the innermost function that is dropped.
@@ -58,7 +70,7 @@ impl<'a> UnusualDrop<'a> {
     /// What happens, as a clause.
     pub fn clause(self) -> String {
         let wait = self.wait();
-        let function = name_of(wait).unwrap_or_else(|| "a future".to_owned());
+        let function = self.name_of(wait).unwrap_or_else(|| "a future".to_owned());
         let cause = match &self.dropped.by {
             Dropper::Timeout(place) => format!("by the timeout at {place}"),
             Dropper::Select(place) => format!("by the `select!` at {place}"),
@@ -75,7 +87,7 @@ impl<'a> UnusualDrop<'a> {
     pub fn sentence(self) -> String {
         let start = if self.is_needed { "It fails when" } else { "In the failing run," };
         let callers = self.dropped.wait.callers().take(MOST_CALLERS);
-        let callers = Vec::from_iter(callers.map(|call| match name_of(call) {
+        let callers = Vec::from_iter(callers.map(|call| match self.name_of(call) {
             Some(function) => format!("{function} at {call}"),
             None => call.to_string(),
         }));
@@ -84,6 +96,12 @@ impl<'a> UnusualDrop<'a> {
             false => format!(" It was called from {}.", callers.join(", from ")),
         };
         format!("{start} {}.{callers}", self.clause())
+    }
+
+    fn name_of(self, call: &Call) -> Option<String> {
+        let outermost = self.dropped.wait.calls.last().filter(|it| it.function == call.function);
+        let name = outermost.and(self.call).unwrap_or(call.short_function());
+        (!name.is_empty()).then(|| format!("`{name}`"))
     }
 }
 
@@ -97,10 +115,6 @@ impl Diagnosis {
             || is_explained && !steps.iter().all(|step| step.focus().has_own_lines());
         self.pair.take_if(|_| is_needless);
     }
-}
-
-fn name_of(call: &Call) -> Option<String> {
-    (!call.function.is_empty()).then(|| format!("`{}`", call.short_function()))
 }
 
 fn drops(trace: &Trace) -> impl Iterator<Item = (&Step, &Dropped)> {

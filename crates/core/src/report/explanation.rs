@@ -71,10 +71,9 @@ impl Failure {
             let [first, second] = [first, second].map(|it| it.start().lead().to_string());
             return Some(format!("the statements at {first} and {second} deadlock in the server"));
         }
-        let race = self.race()?;
-        Some(match (race.first(), race.second()) {
-            (first, second) if first == second => format!("two steps race at {first}"),
-            (first, second) => format!("it fails when {first} runs before {second}"),
+        Some(match diagnosis.pair.as_ref()?.steps().map(|step| step.focus().lead().to_string()) {
+            [first, second] if first == second => format!("two steps race at {first}"),
+            [first, second] => format!("it fails when {first} runs before {second}"),
         })
     }
 

@@ -18,6 +18,12 @@ pub(super) fn lane_title(lane: LaneId, trace: &Trace, pair: Option<&Pair>) -> St
 }
 
 fn name(lane: LaneId, trace: &Trace, pair: Option<&Pair>) -> Option<String> {
+    let mut calls = trace.calls().filter(|(_, step)| step.lane == lane).map(|(span, _)| span);
+    match (calls.next(), calls.next()) {
+        (Some(only), None) => return Some(format!("{}: {}", only.caller, only.call)),
+        (Some(last), Some(_)) => return Some(last.caller.clone()),
+        _ => {}
+    }
     let racing = pair.into_iter().flat_map(Pair::steps);
     let steps = || racing.clone().chain(&trace.steps).filter(|step| step.lane == lane);
     let chain = steps()

@@ -185,6 +185,11 @@ impl Summary {
              thread-locals. So tasks switched only at awaits.",
         );
         warn_if(
+            self.notices.unjudged_scenario && self.failed == 0,
+            "Some scenarios of an `Operations` were left unjudged, since the orders that could \
+             explain them would have taken too long to try. Fewer callers or calls make that rarer.",
+        );
+        warn_if(
             self.coverage == Coverage::Unfinished && self.failed == 0,
             "The exhaustive search did not finish, and it varies the end of a run first, so early \
              choices may not have been varied at all. Give it more runs, or search with seeds.",

@@ -3,13 +3,13 @@
 //! A lane that comes to a trap is held, and the seed's own strategy orders the others. When none of
 //! those is ready, each held lane shows its next operation, and the aim says which goes on.
 
-use std::{mem, sync::Arc};
+use std::{iter, mem, sync::Arc};
 
 use super::{
-    Aim, Choice, Event, Question, SeededRng, Strategy, Stream, Trap, edited::Edited, held::Held,
-    plain::PlainOrder, seeded::Seeded,
+    Aim, Choice, Event, Question, SeededRng, Strategy, Stream, Trap, cancels::Cancels,
+    edited::Edited, held::Held, plain::PlainOrder, seeded::Seeded,
 };
-use crate::model::{ChoiceKind, LaneId, Map};
+use crate::model::{Action, ChoiceKind, LaneId, Map};
 
 /// Lanes that keep busy may be waiting for one that is kept back, so that waits only this many
 /// steps. Each wait that runs out halves the next, down to the second number.
@@ -41,6 +41,7 @@ pub(super) struct Aimed {
     /// What is left of the aim's first break, until that is made.
     first_break: Option<Trap>,
     scenario: Option<Edited>,
+    cancels: Cancels,
     held: Held,
     /// The next event is that of a lane that has just been stopped.
     is_stopping: bool,
@@ -65,6 +66,7 @@ impl Aimed {
             traps: aim.traps.clone(),
             first_break: aim.first_break.clone(),
             scenario: aim.scenario.as_deref().map(Edited::new),
+            cancels: Cancels::new(seeded.seed()),
             held: Held::new(aim.release.clone(), rng(ChoiceKind::Preempt)),
             rng: rng(ChoiceKind::Next),
             is_stopping: false,
@@ -166,6 +168,8 @@ impl Strategy for Aimed {
         let is_among = |lanes: &[_]| self.phase != Phase::Over && lanes.contains(&event.key.lane);
         if mem::take(&mut self.is_stopping) {
             self.held.move_newest_to(event.lane);
+        } else if event.action == Action::Cancel {
+            self.cancels.put_off(*event);
         } else if is_among(&self.aim.favourites) {
             self.favourites.push(*event);
         } else if is_among(&self.aim.rivals) {
@@ -194,7 +198,13 @@ impl Strategy for Aimed {
             self.end_favour();
             self.picked = self.picked.or_else(|| self.release());
         }
-        self.picked.take().or_else(|| self.take_free(question.plain)).or_else(|| self.release())
+        let plain = question.plain;
+        let if_ready = |event: Event| plain.has_event(&event).then_some(event.lane);
+        (self.picked.take())
+            .or_else(|| self.cancels.take_due().and_then(if_ready))
+            .or_else(|| self.take_free(plain))
+            .or_else(|| iter::from_fn(|| self.cancels.take_any()).find_map(if_ready))
+            .or_else(|| self.release())
     }
 
     fn answer(&mut self, question: Question<'_>, choice: &Choice) -> Option<u64> {
@@ -203,6 +213,7 @@ impl Strategy for Aimed {
                 return self.scenario.as_mut()?.answer(question, choice);
             }
             ChoiceKind::Preempt => self.stops(choice, question.plain).into(),
+            ChoiceKind::Cancel => self.cancels.answer(choice),
             ChoiceKind::KeepTurn => self.keeps_turn(choice).into(),
             ChoiceKind::SideBySide => (self.aim.is_side_by_side && choice.rarity.is_some()).into(),
             ChoiceKind::Reset | ChoiceKind::EarlyClose if self.first_break.is_some() => {

@@ -47,7 +47,7 @@ pub(super) struct Atlas {
     pub pairs_in_both_orders: u64,
     /// Leads from a context to another of the same object. The last one names the object.
     links: Map<u64, u64>,
-    /// How many atomic operations the first run made.
+    /// How many atomic operations the first run made, or the last few if each has its own scenario.
     operations: Option<u64>,
     pub learned: Learned,
 }
@@ -56,8 +56,11 @@ impl Atlas {
     /// Takes in `survey`, and tells whether it had a new conflict.
     pub fn learn(&mut self, survey: &Survey) -> bool {
         // A run in which a lane spins has far more visits than the next one can expect.
-        let usual = *self.operations.get_or_insert(survey.operations.max(1));
-        let excess = (survey.operations / usual).max(1);
+        let usual = self.operations.get_or_insert(survey.operations.max(1));
+        if survey.has_scenario {
+            *usual = (*usual + survey.operations).div_ceil(2);
+        }
+        let excess = (survey.operations / *usual).max(1);
         for visits in &survey.visits {
             self.add_visits(&Visits { count: visits.count.div_ceil(excess), ..*visits });
         }

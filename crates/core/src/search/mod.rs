@@ -8,6 +8,7 @@ mod aim;
 mod aimed;
 mod aimer;
 mod atlas;
+mod cancels;
 mod chooser;
 mod dice;
 mod edited;

@@ -126,6 +126,12 @@ impl PlainOrder {
         matches!(self.slots.get(lane.index()), Some(Slot { event: Some(_), .. }))
     }
 
+    /// Whether `event` is still ready. Its lane may have been given to another since.
+    pub fn has_event(&self, event: &Event) -> bool {
+        let own = self.slots.get(event.lane.index()).and_then(|slot| slot.event);
+        own.is_some_and(|own| (own.key, own.action) == (event.key, event.action))
+    }
+
     /// The lanes that are ready, oldest first.
     pub fn ready_lanes(&self) -> impl Iterator<Item = LaneId> {
         iter::successors(self.oldest, |lane| self.slots[lane.index()].newer)

@@ -4,7 +4,7 @@ use std::{env, path::Path, sync::LazyLock};
 
 use interleavings_core::{
     executor::{resting_outer_run, with_run},
-    model::Site,
+    model::{Call, Site},
     process::{Message, Sighting},
 };
 use interleavings_protocol::{
@@ -45,7 +45,13 @@ impl Library for LibraryHooks {
     }
 
     fn with_run(&self, work: &mut dyn FnMut(&mut dyn RunAccess)) {
-        intercept(|_| with_run(|run| work(run)));
+        intercept(|_| {
+            with_world(|run, world| {
+                work(run);
+                // The run may have gone off the record, or come back.
+                world.watch.keep(run);
+            })
+        });
     }
 
     fn gate(&self) -> Option<Foreign<dyn EngineGate>> {
@@ -94,7 +100,8 @@ impl Library for LibraryHooks {
     fn take_panic(&self) -> Option<Foreign<str>> {
         intercept(|_| {
             let panic = with_world(|_, world| world.panics.take_last_of(world.holder))??;
-            Some(Foreign::new(panic.key.places.first()?.to_string().into_boxed_str()))
+            let line = Call::from(panic.key.places.first()?.clone());
+            Some(Foreign::new(line.to_string().into_boxed_str()))
         })?
     }
 

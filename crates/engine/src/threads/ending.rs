@@ -86,6 +86,7 @@ fn close_survey(world: &mut World, result: &RunResult) -> Option<Survey> {
     }
     for departure in result.trace.iter().flat_map(|trace| &trace.departures) {
         let Position { key, kind, .. } = departure.position;
+        survey.has_scenario |= kind == ChoiceKind::Operation;
         if !matches!(kind, ForcedYield | KeepTurn | Next | Preempt | Settler | SideBySide) {
             survey.signature = mix(mix(survey.signature, key.lane.0), departure.answer);
         }

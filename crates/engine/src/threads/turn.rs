@@ -50,7 +50,7 @@ impl Turn {
 
     pub fn accept(self) {
         self.run.accept();
-        self.world.watch.keep();
+        with_run(|run| self.world.watch.keep(run));
         WORLD.set(Some(ManuallyDrop::new(self.world)));
     }
 

@@ -6,7 +6,7 @@
 use std::cell::Cell;
 
 use interleavings_core::{
-    executor::RunRequest,
+    executor::{Run, RunRequest},
     model::{Forced, Set, mix},
     source::Frame,
 };
@@ -93,9 +93,9 @@ impl Watch {
         self.contexts.contains(&context)
     }
 
-    /// Has this thread go by this watch.
-    pub fn keep(&self) {
-        HINTS.set(self.hints);
+    /// Has this thread go by this watch. While `run` is off the record, it looks at nothing.
+    pub fn keep(&self, run: &Run) {
+        HINTS.set(if run.is_off_record() { NO_HINTS } else { self.hints });
         IS_SURVEYED.set(self.is_surveyed);
     }
 

@@ -158,6 +158,9 @@ pub trait RunAccess {
     /// Goes off the record, where no step is explored or traced, or comes back from there.
     fn set_off_record(&mut self, is_off: bool);
 
+    /// Notes that the run's scenario had more orders than could be tried.
+    fn note_unjudged_scenario(&mut self);
+
     /// Adds a call to the history that the run is about to fail with.
     fn note_span(&mut self, span: SpanText<'_>);
 }
