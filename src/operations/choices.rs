@@ -6,7 +6,7 @@ use std::sync::{
 };
 
 use interleavings_core::{
-    model::{ChoiceKind, Site, Slot, mix},
+    model::{Site, Slot, mix},
     search::Dice,
 };
 use interleavings_protocol::hooks::Pick;
@@ -38,14 +38,12 @@ impl Choices {
 
     /// One of `count` operations, or none.
     pub fn operation(&mut self, slot: Slot, count: usize) -> Option<usize> {
-        let pick = Pick::Operation(slot.context());
-        (self.choose(pick, ChoiceKind::Operation, count as u64 + 1, self.site) as usize)
-            .checked_sub(1)
+        let answer = self.choose(Pick::Operation(slot.context()), count as u64 + 1, self.site);
+        (answer as usize).checked_sub(1)
     }
 
     pub fn argument(&mut self, slot: Slot, count: usize) -> usize {
-        let pick = Pick::Argument(slot.context());
-        self.choose(pick, ChoiceKind::Argument, count as u64, self.site) as usize
+        self.choose(Pick::Argument(slot.context()), count as u64, self.site) as usize
     }
 
     /// Whether and how a call is dropped, as the line `site` allows.
@@ -53,14 +51,14 @@ impl Choices {
         if self.drops.load(Relaxed) >= MOST_DROPS {
             return 0;
         }
-        let answer = self.choose(Pick::Cancel, ChoiceKind::Cancel, options, site);
+        let answer = self.choose(Pick::Cancel, options, site);
         self.drops.fetch_add(usize::from(answer != 0), Relaxed);
         answer
     }
 
-    fn choose(&mut self, pick: Pick, kind: ChoiceKind, options: u64, site: Site) -> u64 {
+    fn choose(&mut self, pick: Pick, options: u64, site: Site) -> u64 {
         match &mut self.dice {
-            Some(dice) => dice.roll(kind, options),
+            Some(dice) => dice.roll(pick, options),
             None => with_run(|run| run.pick(pick, options, site)).unwrap_or(0),
         }
     }

@@ -164,11 +164,14 @@ fn only_a_cancel_safe_call_must_have_no_effect() {
 #[test]
 fn a_call_that_is_dropped_while_it_waits_may_not_lose_what_it_has_taken() {
     let report = explore(async || {
-        Operations::new(async || async_channel::unbounded())
-            .op("send", [7], async |(sender, _), byte| sender.try_send(byte).is_ok())
-            .op("read_two", [()], async |(_, bytes), ()| [bytes.recv().await, bytes.recv().await])
+        Operations::new(async || (async_channel::unbounded(), futures::lock::Mutex::new(())))
+            .op("send", [7], async |((sender, _), _), byte| sender.try_send(byte).is_ok())
+            .op("read_two", [()], async |((_, bytes), reader), ()| {
+                let _alone = reader.lock().await;
+                [bytes.recv().await, bytes.recv().await]
+            })
             .cancellable()
-            .op("len", [()], async |(sender, _), ()| sender.len())
+            .op("len", [()], async |((sender, _), _), ()| sender.len())
             .callers(1)
             .check()
             .await;

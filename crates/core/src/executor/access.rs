@@ -27,19 +27,15 @@ impl RunAccess for Run {
 
     #[inline]
     fn pick(&mut self, pick: Pick, options: u64, site: Site) -> u64 {
-        match pick {
-            Pick::Number => self.choose(ChoiceKind::Pick, options, site),
-            Pick::ShortIo => self.choose(ChoiceKind::ShortIo, options, site),
-            Pick::Cancel => {
-                let answer = self.choose(ChoiceKind::Cancel, options, site);
-                if answer != 0 {
-                    self.note_calls(Here::Cancel(site));
-                }
-                answer
-            }
-            Pick::Operation(slot) => self.choose_in_slot(ChoiceKind::Operation, options, slot),
-            Pick::Argument(slot) => self.choose_in_slot(ChoiceKind::Argument, options, slot),
+        let kind = ChoiceKind::from(pick);
+        if let Some(slot) = pick.slot() {
+            return self.choose_in_slot(kind, options, slot);
         }
+        let answer = self.choose(kind, options, site);
+        if kind == ChoiceKind::Cancel && answer != 0 {
+            self.note_calls(Here::Cancel(site));
+        }
+        answer
     }
 
     fn draw_u32(&mut self) -> u32 {

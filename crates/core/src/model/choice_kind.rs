@@ -3,6 +3,8 @@
 //! A new kind needs the next number and a row, and the code that asks it. It cannot shift a
 //! released seed, since it draws from an RNG stream of its own.
 
+use interleavings_protocol::hooks::Pick;
+
 use super::{Call, Chain, Place};
 
 /// What a choice decides. The answer 0 is the plain one. Seeds and schedules depend on the numbers.
@@ -64,6 +66,19 @@ pub enum ChoiceKind {
     Example = 255,
 }
 
+impl From<Pick> for ChoiceKind {
+    #[inline]
+    fn from(pick: Pick) -> Self {
+        match pick {
+            Pick::Number => Self::Pick,
+            Pick::Cancel => Self::Cancel,
+            Pick::ShortIo => Self::ShortIo,
+            Pick::Operation(_) => Self::Operation,
+            Pick::Argument(_) => Self::Argument,
+        }
+    }
+}
+
 /// What an answer other than the plain one does to a run. Shrinking removes them in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
@@ -119,7 +134,7 @@ impl ChoiceKind {
         use Role::{Abandon, AtOnce, Branch, Break, Delay, Neutral, Split, Stall};
         let row = |role, effects| Properties { role, effects, located: None, chances: &[], has_line: true };
         match self {
-            Self::Next | Self::Settler | Self::Argument => row(Neutral, &[]),
+            Self::Next | Self::Settler | Self::Operation | Self::Argument => row(Neutral, &[]),
             Self::RequestAtOnce => row(AtOnce, &["the request at {place} goes ahead at once"]),
             Self::ReplyAtOnce => row(AtOnce, &["the reply at {place} comes at once"]),
             Self::CallbackAtOnce => row(AtOnce, &["the callback made at {place} is called at once"]),
@@ -182,7 +197,6 @@ impl ChoiceKind {
                 chances: BREAK_CHANCES,
                 ..row(Break, &["the connection is closed early at {place}"])
             },
-            Self::Operation => Properties { chances: &[600, 800, 1000], ..row(Neutral, &[]) },
             #[cfg(test)]
             Self::Example => Properties { chances: &[100, 900], ..row(Stall, &[]) },
         }

@@ -2,6 +2,8 @@
 
 use std::panic::Location;
 
+use interleavings_protocol::hooks::Pick;
+
 use super::{Choice, Search, seeded::Seeded};
 use crate::model::{ChoiceKind, LaneId, StepKey};
 
@@ -17,10 +19,10 @@ impl Dice {
     }
 
     /// An answer in `0..options`.
-    pub fn roll(&mut self, kind: ChoiceKind, options: u64) -> u64 {
+    pub fn roll(&mut self, pick: Pick, options: u64) -> u64 {
+        let (kind, context) = (ChoiceKind::from(pick), pick.slot().unwrap_or(0));
         let (lane, key, site) = (LaneId::default(), StepKey::default(), Location::caller());
-        let choice =
-            Choice { kind, options, rarity: Some(1), context: 0, object: 0, lane, key, site };
+        let choice = Choice { kind, options, rarity: Some(1), context, object: 0, lane, key, site };
         if options < 2 { 0 } else { self.0.roll(&choice) }
     }
 }

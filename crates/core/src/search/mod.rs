@@ -29,6 +29,7 @@ mod queue;
 mod recorder;
 mod replay;
 mod rng;
+mod scenarios;
 mod seeded;
 mod seeds;
 mod shuffles;

@@ -6,6 +6,7 @@ use super::{
     order::{Order, Ranker},
     portfolio::Recipe,
     queue::Queue,
+    scenarios::Scenarios,
     sites::{Sites, Tier},
     swarm::Swarm,
 };
@@ -25,6 +26,7 @@ pub(super) struct Seeded {
     /// The run's odds, which are drawn at the first choice that needs them.
     odds: Option<Odds>,
     swarms: Vec<Swarm>,
+    scenarios: Option<Box<Scenarios>>,
     queue: Queue,
     ranker: Ranker,
     sites: Sites,
@@ -37,6 +39,7 @@ impl Seeded {
         self.rng = SeededRng::new(seed, Stream::Choices);
         (self.seed, self.recipe, self.odds) = (seed, Recipe::of(seed, search), None);
         self.swarms.clear();
+        self.scenarios = None;
         self.unfair_events_left = fair_after.min(MOST_UNFAIR_EVENTS);
         self.queue.clear();
         self.ranker.start(Lengths::in_seed(seed));
@@ -96,6 +99,12 @@ impl Seeded {
 
     /// Answers `choice` as a run does that `is_fair`, or as one that is not.
     pub fn roll_as(&mut self, choice: &Choice, is_fair: bool) -> u64 {
+        if choice.kind.is_of_scenario() {
+            return self
+                .scenarios
+                .get_or_insert_with(|| Scenarios::new(self.seed).into())
+                .roll(choice);
+        }
         if !Odds::cover(choice.kind) {
             let known = self.swarms.iter().position(|swarm| swarm.kind == choice.kind);
             let index = known.unwrap_or(self.swarms.len());

@@ -195,6 +195,16 @@ pub enum Pick {
     Argument(u64),
 }
 
+impl Pick {
+    /// The slot that it is about, if it is a part of a scenario.
+    pub fn slot(self) -> Option<u64> {
+        match self {
+            Self::Operation(slot) | Self::Argument(slot) => Some(slot),
+            Self::Number | Self::Cancel | Self::ShortIo => None,
+        }
+    }
+}
+
 /// A gate in one of the engine's runs. Dropping it gives up its lane.
 pub trait EngineGate: Send + Sync + RefUnwindSafe {
     /// Stops here, and is ready once the run lets it through. `None` outside a run.
