@@ -1,0 +1,11 @@
+//! The operations of published crates. See docs/operations-field.md.
+//!
+//! The tests in the modules `by_design` and `broken_promise` are red, and the others pass.
+
+mod broken_promise;
+mod by_design;
+mod caches;
+mod held;
+mod limiters;
+mod pools;
+mod queues;
