@@ -8,8 +8,6 @@ use super::{
     record::{Outcome, Record},
 };
 
-const UNSTEADY: &str = "these operations cannot be checked, since their results differ between two \
-    equal sequential runs";
 const LEAVE_OUT: &str = "Leave what varies out of the results, such as a random id, a time or the \
     order of a `HashMap`: return `id.is_ok()` in place of `id`, for example. Each new state must also \
     start afresh, and share no static, file or table with the last.";
@@ -41,7 +39,8 @@ impl Finding {
                 let (call, one, other) =
                     (one.call.text(operations), one.predicate(), other.predicate());
                 format!(
-                    "{UNSTEADY}\n\n`{call}` {one} in one, and {other} in the other.\n{LEAVE_OUT}"
+                    "{}\n\n`{call}` {one} in one, and {other} in the other.\n{LEAVE_OUT}",
+                    History::UNSTEADY
                 )
             }
             Flaw::Panic { index, message } => {

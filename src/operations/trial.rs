@@ -94,6 +94,10 @@ impl Trials<'_> {
                 execution.start_caller(script.clone(), Some(choices.for_caller(number)));
             }
             execution.wait().await;
+            // Later calls could wake a call that should not be waiting, and so hide that it did.
+            if stage[0].caller.is_concurrent() && execution.records().iter().any(Record::waits) {
+                break;
+            }
         }
         // Calls that all seem to wait would otherwise pass, although nothing has been checked.
         if !execution.records().is_empty() {

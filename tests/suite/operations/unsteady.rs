@@ -8,7 +8,7 @@ use std::{
 
 use interleavings::{Operations, choose, rng, time};
 
-use crate::support::{assert_contains, harness};
+use crate::support::{assert_contains, explore, harness};
 
 /// Checks every failing run, and not only the one that a report shows.
 #[track_caller]
@@ -29,6 +29,14 @@ where
         assert_contains(failure.message(), "results differ between two equal sequential runs");
         assert_contains(failure.message(), "Leave what varies out of the results");
     }
+}
+
+#[test]
+fn the_report_speaks_of_no_race() {
+    let make = async |(): &(), ()| rng().next_u64();
+    let report =
+        explore(async || Operations::new(async || ()).op("make", [()], make).check().await);
+    assert!(report.to_string().starts_with("cannot be checked: results varied"), "{report}");
 }
 
 #[test]

@@ -11,7 +11,7 @@ use std::{
 use super::{Experimenter, RecordedRun};
 use crate::{
     model::{Caller, ChoiceKind, Departure, Position, Set, Slot},
-    search::{Aim, Plan, Release, SeededRng, Stream, Trap},
+    search::{Aim, Plan, Release, ScenarioSource, SeededRng, Stream, Trap},
 };
 
 /// How many other orders are tried on each smaller scenario.
@@ -137,7 +137,7 @@ impl Shrinker<'_, '_> {
             traps: stops.map(&mut trap).collect(),
             release: if rng.one_in(3) { Release::Oldest } else { Release::Newest },
             is_side_by_side: departures().any(|it| it.position.kind == ChoiceKind::SideBySide),
-            scenario: Some(scenario.to_vec()),
+            scenario: ScenarioSource::Fixed(scenario.to_vec()),
             ..Aim::default()
         };
         let run = self.experimenter.experiment_with_seed(self.seed, Plan::Aimed(Arc::new(aim)))?;

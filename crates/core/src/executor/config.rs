@@ -12,7 +12,7 @@ use crate::{
     model::{
         Briefing, Choices, Conditions, Cut, Exits, Fault, Notices, Observed, Site, Survey, Trace,
     },
-    search::{Aim, Lengths, Plan, Search},
+    search::{Aim, Lengths, Plan, ScenarioSource, Search},
 };
 
 /// The test body. Its `Err` is already text.
@@ -139,6 +139,12 @@ impl RunRequest {
     pub fn plan(&self) -> Plan {
         let aimed = || self.aim.clone().map_or(Plan::Seeded, Plan::Aimed);
         self.recorded.clone().unwrap_or_else(aimed)
+    }
+
+    /// The seed that gives a seeded run the calls of its scenarios.
+    pub fn scenario_seed(&self) -> u64 {
+        let Plan::Aimed(aim) = self.plan() else { return self.seed };
+        if let ScenarioSource::Borrowed(seed) = aim.scenario { seed } else { self.seed }
     }
 }
 

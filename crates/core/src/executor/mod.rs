@@ -29,7 +29,7 @@ mod inbox;
 mod join;
 mod lanes;
 mod logbook;
-mod lull;
+mod lulls;
 mod neglect;
 mod nesting;
 mod panic_hook;

@@ -14,7 +14,7 @@ use super::{
     host::HostState,
     ids::{RunId, TaskId, Token, WakerId},
     lanes::{LaneState, Lanes},
-    lull::LullEnd,
+    lulls::Lulls,
     neglect::FutureNews,
     stepping::Stepping,
     tasks::{Standstill, TaskFuture, TaskKind, Tasks},
@@ -70,7 +70,7 @@ pub struct Run {
     pub(super) tracer: Option<Box<AwaitTracer>>,
     /// Holds the tracer while the run is off the record.
     pub(super) idle_tracer: Option<Box<AwaitTracer>>,
-    pub(super) lull_ends: Vec<LullEnd>,
+    pub(super) lulls: Lulls,
     /// Whether the run has been given a future to keep, which need not be `Send`.
     pub(super) has_futures: bool,
     pub(super) phase: Phase,
@@ -104,7 +104,7 @@ impl Run {
             skips_io: false,
             tracer: None,
             idle_tracer: None,
-            lull_ends: Vec::new(),
+            lulls: Lulls::default(),
             phase: Phase::Body,
             next_check: 0,
             thread_wait: Duration::ZERO,
@@ -157,7 +157,7 @@ impl Run {
         self.wakers.retire();
         self.tasks.clear();
         self.clock.reset();
-        self.lull_ends.clear();
+        self.lulls.clear();
         (self.callbacks, self.stepping, self.lost_reply, self.host) = Default::default();
         mem::take(&mut self.result)
     }

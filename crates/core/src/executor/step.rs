@@ -180,7 +180,8 @@ impl Run {
             self.clock.note_creep();
             return Some(Work::Creep);
         }
-        self.next_check = creep_at.min(max_steps).min(drained_at).min(self.end_long_lulls());
+        let next_lull = self.lulls.end_overdue(steps, &mut self.lanes);
+        self.next_check = creep_at.min(max_steps).min(drained_at).min(next_lull);
         None
     }
 

@@ -79,7 +79,7 @@ impl Stop<'_> {
             Wait::Remote => return self.begin_remote(run, lane),
             Wait::Until(deadline) => run.clock.set_timer(lane, deadline, &mut run.lanes),
             Wait::Settled => run.lanes.settle(lane),
-            Wait::Lull { deadline, steps } => run.begin_lull(lane, deadline, steps),
+            Wait::Lull { deadline, steps } => begin_lull(run, lane, deadline, steps),
         }
         Passage::Held
     }
@@ -111,5 +111,18 @@ impl Stop<'_> {
         }
         run.lanes.make_ready(lane);
         Passage::Held
+    }
+}
+
+fn begin_lull(run: &mut Run, lane: LaneId, deadline: Option<Duration>, steps: Option<u64>) {
+    match deadline {
+        Some(deadline) => run.clock.set_timer(lane, deadline, &mut run.lanes),
+        None => run.lanes.settle(lane),
+    }
+    if let Some(steps) = steps {
+        let last_step = run.steps() + steps;
+        run.lulls.add(lane, last_step, &run.lanes);
+        run.next_check = run.next_check.min(last_step);
+        run.config.max_steps = run.config.max_steps.saturating_add(steps);
     }
 }

@@ -26,6 +26,10 @@ pub struct Span {
 pub struct History(pub Vec<Span>);
 
 impl History {
+    /// How the message begins when no history can be judged.
+    pub const UNSTEADY: &str = "these operations cannot be checked, since their results differ \
+        between two equal sequential runs";
+
     /// The callers, each once.
     pub(crate) fn callers(&self) -> Vec<&str> {
         let mut callers = Vec::from_iter(self.0.iter().map(|span| &*span.caller));

@@ -79,8 +79,8 @@ impl Conflict {
 pub struct Survey {
     /// How many atomic operations the test's code made.
     pub operations: u64,
-    /// Whether it has chosen calls of its own, so that the plain order's length is no guide to it.
-    pub has_scenario: bool,
+    /// The seed that its scenario came from, if it has one.
+    pub scenario: Option<u64>,
     /// Two runs with the same signature took all that conflicts in the same order.
     pub signature: u64,
     /// How the lanes came to the contexts.

@@ -140,7 +140,9 @@ impl Display for Failure {
         }
         if let Some(diagnosis) = &self.bug.diagnosis {
             let conclusions = self.conclusions("\n       ");
-            write!(f, "\n\n{}", conclusions.sentences.join("\n"))?;
+            if !conclusions.sentences.is_empty() {
+                write!(f, "\n\n{}", conclusions.sentences.join("\n"))?;
+            }
             let snippet = Sources::default().snippet(&conclusions.annotations);
             if !snippet.is_empty() {
                 write!(f, "\n\n{snippet}")?;

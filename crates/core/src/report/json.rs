@@ -57,7 +57,7 @@ fn failure(report: &Report, failure: &Failure) -> Value {
     let pair = diagnosis.and_then(|diagnosis| diagnosis.pair.as_ref());
     let reproduced = diagnosis.filter(|diagnosis| diagnosis.divergence.is_none());
     let shown = reproduced.map(|diagnosis| &diagnosis.failing);
-    json!({
+    let mut object = json!({
         "kind": kind(failure.kind()),
         "places": fault.key.places.iter().map(place).collect::<Vec<_>>(),
         "message": failure.message(),
@@ -71,11 +71,14 @@ fn failure(report: &Report, failure: &Failure) -> Value {
         "stopped_early": diagnosis.map(|diagnosis| diagnosis.stopped_early),
         "race": pair.map(|pair| json!({ "first": step(&pair.first), "second": step(&pair.second) })),
         "race_calls": pair.map(|pair| json!({ "first": calls(&pair.first), "second": calls(&pair.second) })),
-        "history": failure.history().map(|history| Vec::from_iter(history.0.iter().map(span))),
         "conclusions": failure.conclusions(" ").sentences,
         "steps": shown.map(steps),
         "steps_left_out": shown.map(|trace| trace.lost_steps),
-    })
+    });
+    if let Some(history) = failure.history() {
+        object["history"] = history.0.iter().map(span).collect();
+    }
+    object
 }
 
 fn span(Span { caller, call, outcome, began, ended }: &Span) -> Value {

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::{Failure, Report, Summary};
-use crate::model::{Coverage, counted};
+use crate::model::{Coverage, History, counted};
 
 const VIRTUAL_TIME: &str = "\
 note: the virtual clock had moved before this failed. It does not wait for real threads, so a \
@@ -32,6 +32,13 @@ impl Report {
             _ if self.summary.is_listed => {
                 format!(
                     "relies on its runtime's order: {failed} of {runs} runs in other orders failed"
+                )
+            }
+            (_, 1..)
+                if self.failures().iter().all(|it| it.message().starts_with(History::UNSTEADY)) =>
+            {
+                format!(
+                    "cannot be checked: results varied by themselves in {failed} of {runs} runs"
                 )
             }
             (1, _) => "failed: 1 of 1 run failed".to_owned(),

@@ -24,10 +24,23 @@ pub struct Aim {
     pub is_only_break: bool,
     /// Whether the runtimes have more threads than they asked for, if the test allows that.
     pub is_side_by_side: bool,
-    /// The choices that make the run's scenarios, if the seed is not to.
-    pub scenario: Option<Vec<Departure>>,
+    /// Where the calls of the run's scenarios come from.
+    pub scenario: ScenarioSource,
     /// Whether the run notes where its lanes meet.
     pub is_surveyed: bool,
+}
+
+/// Where the calls of a run's scenarios come from.
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub enum ScenarioSource {
+    /// The run's own seed.
+    #[default]
+    Own,
+    /// The seed of an earlier run, whose calls came to the first trap.
+    Borrowed(u64),
+    /// These choices.
+    Fixed(Vec<Departure>),
 }
 
 /// Some contexts, at which a stretch of the visits are stopped.

@@ -6,8 +6,8 @@
 use std::{iter, mem, sync::Arc};
 
 use super::{
-    Aim, Choice, Event, Question, SeededRng, Strategy, Stream, Trap, cancels::Cancels,
-    edited::Edited, held::Held, plain::PlainOrder, seeded::Seeded,
+    Aim, Choice, Event, Question, ScenarioSource, SeededRng, Strategy, Stream, Trap,
+    cancels::Cancels, edited::Edited, held::Held, plain::PlainOrder, seeded::Seeded,
 };
 use crate::model::{Action, ChoiceKind, LaneId, Map};
 
@@ -57,7 +57,13 @@ pub(super) struct Aimed {
 }
 
 impl Aimed {
-    pub fn new(aim: Arc<Aim>, seeded: Seeded) -> Self {
+    pub fn new(aim: Arc<Aim>, mut seeded: Seeded) -> Self {
+        let mut scenario = None;
+        match &aim.scenario {
+            ScenarioSource::Own => {}
+            ScenarioSource::Borrowed(seed) => seeded.borrow_scenario(*seed),
+            ScenarioSource::Fixed(choices) => scenario = Some(Edited::new(choices)),
+        }
         let traps = aim.traps.iter().enumerate();
         let trap_at = traps.flat_map(|(at, trap)| trap.contexts.iter().map(move |&it| (it, at)));
         let rng = |kind| SeededRng::new(seeded.seed(), Stream::Kind(kind));
@@ -65,7 +71,7 @@ impl Aimed {
             trap_at: trap_at.collect(),
             traps: aim.traps.clone(),
             first_break: aim.first_break.clone(),
-            scenario: aim.scenario.as_deref().map(Edited::new),
+            scenario,
             cancels: Cancels::new(seeded.seed()),
             held: Held::new(aim.release.clone(), rng(ChoiceKind::Preempt)),
             rng: rng(ChoiceKind::Next),

@@ -24,6 +24,8 @@ pub(super) struct Spot {
     pub rivals: BTreeSet<u64>,
     /// How many of those have come after it, and never before it.
     pub one_way_rivals: u64,
+    /// The seeds of the scenarios in which it has had a new conflict.
+    pub scenarios: Vec<u64>,
 }
 
 impl Spot {
@@ -57,7 +59,7 @@ impl Atlas {
     pub fn learn(&mut self, survey: &Survey) -> bool {
         // A run in which a lane spins has far more visits than the next one can expect.
         let usual = self.operations.get_or_insert(survey.operations.max(1));
-        if survey.has_scenario {
+        if survey.scenario.is_some() {
             *usual = (*usual + survey.operations).div_ceil(2);
         }
         let excess = (survey.operations / *usual).max(1);
@@ -65,7 +67,10 @@ impl Atlas {
             self.add_visits(&Visits { count: visits.count.div_ceil(excess), ..*visits });
         }
         let known = self.conflicts.len();
-        survey.conflicts.iter().for_each(|&conflict| _ = self.add_conflict(conflict));
+        survey
+            .conflicts
+            .iter()
+            .for_each(|&conflict| _ = self.add_conflict(conflict, survey.scenario));
         self.conflicts.len() > known
     }
 
@@ -141,11 +146,15 @@ impl Atlas {
         }
     }
 
-    fn add_conflict(&mut self, conflict: Conflict) -> Option<()> {
+    fn add_conflict(&mut self, conflict: Conflict, scenario: Option<u64>) -> Option<()> {
         let [earlier, later] = [conflict.earlier, conflict.later].map(|it| self.indices.get(&it));
         let (&earlier, &later) = earlier.zip(later)?;
         self.conflicts.insert(conflict).then_some(())?;
         self.learned.findings.insert(conflict.digest());
+        for spot in [earlier, later] {
+            let scenarios = &mut self.spots[spot].scenarios;
+            scenarios.extend(scenario.filter(|seed| !scenarios.contains(seed)));
+        }
         let is_new_pair = self.spots[earlier].rivals.insert(conflict.later);
         self.spots[later].rivals.insert(conflict.earlier);
         self.pairs += u64::from(is_new_pair);

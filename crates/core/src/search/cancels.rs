@@ -6,8 +6,9 @@
 use super::{CancelPoint, Choice, Event, SeededRng, Stream};
 use crate::model::ChoiceKind;
 
-/// A run drops a future at one in so many of its awaits.
-const RARITIES: [u64; 6] = [2, 3, 3, 5, 10, 40];
+/// A run drops a future at one in so many of its awaits. Some drop hardly any, since a call that is
+/// dropped shows no other bug.
+const RARITIES: [u64; 7] = [2, 3, 3, 5, 10, 40, 1_000];
 /// A drop is put off for fewer steps than one of these.
 const LONGEST_DELAYS: [u64; 6] = [1, 8, 24, 48, 48, 160];
 

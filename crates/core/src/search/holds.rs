@@ -3,7 +3,7 @@
 //! A race that needs one stop is hit as soon as its context has had its turn.
 
 use super::{
-    Aim, Release, SeededRng, Trap,
+    Aim, Release, ScenarioSource, SeededRng, Trap,
     atlas::{Atlas, Spot},
     tries::Tries,
 };
@@ -26,6 +26,10 @@ pub(super) fn aim(
     let mut spots = tries.in_turn(atlas.spots_to_hold(interest).collect(), rng);
     // Holds that are far apart do not hinder each other, so a large test has several in a run.
     let one_in = match interest {
+        // A scenario comes to only some of the contexts.
+        Interest::Major if spots.first().is_some_and(|it| !it.scenarios.is_empty()) => {
+            rng.pick(&[2, 4, 12])
+        }
         Interest::Major | Interest::Request => rng.pick(&[6, 16, 48]),
         _ => rng.pick(&[1, 4]),
     };
@@ -48,6 +52,10 @@ pub(super) fn aim(
     }
     if is_first_try || first.visits.len() > CROWD || rng.one_in(2) {
         (aim.favourites, aim.rivals) = (first.lanes().collect(), rivals_of(first, atlas, rng));
+    }
+    // Few scenarios have calls that meet at the trap. The other runs keep new ones coming.
+    if !first.scenarios.is_empty() && !rng.one_in(3) {
+        aim.scenario = ScenarioSource::Borrowed(rng.pick(&first.scenarios));
     }
     Some(aim)
 }

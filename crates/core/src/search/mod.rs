@@ -40,7 +40,7 @@ mod tries;
 
 pub use portfolio::Search;
 
-pub use aim::{Aim, LaneVisits, Release, Trap};
+pub use aim::{Aim, LaneVisits, Release, ScenarioSource, Trap};
 pub use aimer::Aimer;
 pub use chooser::{Chooser, Plan};
 pub use dice::Dice;

@@ -93,6 +93,11 @@ impl Seeded {
         self.seed
     }
 
+    /// Has the run's callers make the calls that they would with this other `seed`.
+    pub fn borrow_scenario(&mut self, seed: u64) {
+        self.scenarios = Some(Scenarios::new(self.seed, seed).into());
+    }
+
     pub fn roll(&mut self, choice: &Choice) -> u64 {
         self.roll_as(choice, self.unfair_events_left == 0)
     }
@@ -102,7 +107,7 @@ impl Seeded {
         if choice.kind.is_of_scenario() {
             return self
                 .scenarios
-                .get_or_insert_with(|| Scenarios::new(self.seed).into())
+                .get_or_insert_with(|| Scenarios::new(self.seed, self.seed).into())
                 .roll(choice);
         }
         if !Odds::cover(choice.kind) {

@@ -86,7 +86,9 @@ fn close_survey(world: &mut World, result: &RunResult) -> Option<Survey> {
     }
     for departure in result.trace.iter().flat_map(|trace| &trace.departures) {
         let Position { key, kind, .. } = departure.position;
-        survey.has_scenario |= kind == ChoiceKind::Operation;
+        if kind == ChoiceKind::Operation {
+            survey.scenario = Some(world.request.scenario_seed());
+        }
         if !matches!(kind, ForcedYield | KeepTurn | Next | Preempt | Settler | SideBySide) {
             survey.signature = mix(mix(survey.signature, key.lane.0), departure.answer);
         }

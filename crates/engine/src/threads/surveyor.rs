@@ -149,7 +149,7 @@ impl Surveyor {
         let conflicts = self.conflicts.iter().copied().filter(is_new).collect();
         Survey {
             operations: self.operations,
-            has_scenario: false,
+            scenario: None,
             signature: self.signature ^ self.sequence,
             visits,
             conflicts,
