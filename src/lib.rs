@@ -48,6 +48,8 @@
 //! any crate work as they are. [`spawn`] starts a task, which need not be `Send`, and [`time`] is a
 //! virtual clock. [`Harness`] has the other settings, and hosts tokio programs.
 //!
+//! To test a type with no scenario and no assertion of your own, list its [`Operations`].
+//!
 //! # Reading a failure
 //!
 //! With that test in `tests/seats.rs`, `cargo test` says:
@@ -269,6 +271,8 @@ mod manual {
     struct Debugging;
     #[doc = include_str!("../docs/isolation.md")]
     struct Isolation;
+    #[doc = include_str!("../docs/operations.md")]
+    struct Operations;
     #[doc = include_str!("../docs/tokio.md")]
     struct Tokio;
 }

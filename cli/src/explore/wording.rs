@@ -7,5 +7,5 @@ pub const LONGEST_REASON: usize = 200;
 
 /// The fault in one short line.
 pub fn describe(fault: &Fault) -> String {
-    excerpt(&format!("{}: {}", fault.title(), fault.message), LONGEST_REASON)
+    excerpt(&format!("{}: {}", fault.title(), fault.opening()), LONGEST_REASON)
 }

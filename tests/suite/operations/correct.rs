@@ -118,7 +118,7 @@ fn calls_that_spin_until_another_has_slept() {
             yield_now().await;
         }
         let seen = count.load(SeqCst);
-        time::sleep(Duration::from_millis(1)).await;
+        time::sleep(Duration::from_secs(60)).await;
         count.store(seen + 1, SeqCst);
         lock.store(0, SeqCst);
         seen

@@ -8,9 +8,9 @@ use crate::model::LaneId;
 /// A run that is never idle would stop the clock for good. After this many steps, the clock creeps:
 /// it moves a little at a time, although lanes are ready.
 const STEPS_BEFORE_CREEP: u64 = 50_000;
-const STEPS_PER_CREEP: u64 = 200;
+pub(super) const STEPS_PER_CREEP: u64 = 200;
 /// How far the clock of a busy run moves at a time.
-pub const CREEP: Duration = Duration::from_millis(1);
+pub(super) const CREEP: Duration = Duration::from_millis(1);
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Timer {
@@ -44,6 +44,11 @@ impl Clock {
     /// The step at which the clock next creeps.
     pub(super) fn creep_at(&self) -> u64 {
         self.busy_since + if self.is_hurried { STEPS_PER_CREEP } else { STEPS_BEFORE_CREEP }
+    }
+
+    /// For how many steps the run has not been idle, at the step `now`.
+    pub(super) fn busy_steps(&self, now: u64) -> u64 {
+        now.saturating_sub(self.busy_since)
     }
 
     /// Whether the run has not been idle in the second half of its first `steps`.

@@ -8,7 +8,6 @@ use std::{
 use futures::future::LocalBoxFuture;
 
 use super::{
-    clock::CREEP,
     config::Body,
     current::current,
     guard::guarded,
@@ -71,7 +70,7 @@ fn perform(work: Work, main: &mut Main<'_>, host: &impl Host) -> bool {
         Work::Cancel => cancel(),
         Work::Wake => return perform_apart(wake_gates(), main, host),
         Work::Nothing | Work::Resume => {}
-        Work::Creep => host.creep(CREEP),
+        Work::Creep(by) => host.creep(by),
         Work::Idle => return unstall(host),
         Work::Over => return false,
     }

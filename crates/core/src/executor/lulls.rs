@@ -1,35 +1,64 @@
 //! Ends the waits for other lanes to go as far as they can, if those tick or spin for good.
 
-use super::lanes::{LaneState, Lanes};
+use std::time::Duration;
+
+use super::{
+    clock::{CREEP, Clock, STEPS_PER_CREEP},
+    lanes::{LaneState, Lanes},
+};
 use crate::model::LaneId;
 
-/// The step at which a lane's wait ends, however busy the run is.
-struct End {
-    step: u64,
+/// Lanes that have kept busy through this many steps of a lull may be spinning on one that sleeps. So
+/// the clock then creeps, twice as far each time.
+const STEPS_BEFORE_CREEP: u64 = 6_000;
+
+struct Lull {
     lane: LaneId,
-    /// Which of the lane's sleeps it ends.
+    /// Which of the lane's sleeps it is.
     sleep: u32,
+    /// The step at which it ends, however busy the run is.
+    last_step: u64,
+    next_creep: u64,
+    stride: Duration,
 }
 
 #[derive(Default)]
-pub(super) struct Lulls(Vec<End>);
+pub(super) struct Lulls(Vec<Lull>);
 
 impl Lulls {
-    /// Has the sleep or the `settle` that `lane` has just begun end at `step`, at the latest.
-    pub fn add(&mut self, lane: LaneId, step: u64, lanes: &Lanes) {
-        self.0.retain(|end| end.lane != lane);
-        self.0.push(End { step, lane, sleep: lanes[lane].sleeps });
+    /// Bounds the sleep or the `settle` that `lane` has begun at the step `now`.
+    pub fn add(&mut self, lane: LaneId, now: u64, most_steps: u64, lanes: &Lanes) {
+        self.0.retain(|lull| lull.lane != lane);
+        let (last_step, next_creep) = (now + most_steps, now + STEPS_BEFORE_CREEP);
+        self.0.push(Lull { lane, sleep: lanes[lane].sleeps, last_step, next_creep, stride: CREEP });
     }
 
-    /// Ends those that are overdue after so many `steps`, and gives the step at which the next is.
-    pub fn end_overdue(&mut self, steps: u64, lanes: &mut Lanes) -> u64 {
-        for End { lane, sleep, .. } in self.0.extract_if(.., |end| end.step <= steps) {
-            let is_waiting = matches!(lanes[lane].state, LaneState::Sleeping | LaneState::Settling);
-            if is_waiting && lanes[lane].sleeps == sleep {
+    /// Ends those that are overdue at the step `now`, and forgets those that are over.
+    pub fn end_overdue(&mut self, now: u64, lanes: &mut Lanes) {
+        self.0.retain(|&Lull { lane, sleep, last_step, .. }| {
+            let is_waiting = matches!(lanes[lane].state, LaneState::Sleeping | LaneState::Settling)
+                && lanes[lane].sleeps == sleep;
+            if is_waiting && last_step <= now {
                 lanes.wake_early(lane);
             }
-        }
-        self.0.iter().map(|end| end.step).min().unwrap_or(u64::MAX)
+            is_waiting && last_step > now
+        });
+    }
+
+    /// How far the clock is to creep at the step `now`, if at all.
+    pub fn creep(&mut self, now: u64, clock: &Clock) -> Option<Duration> {
+        let lull = self.0.iter_mut().find(|lull| lull.next_creep <= now)?;
+        let stride = lull.stride;
+        lull.next_creep = now + STEPS_PER_CREEP;
+        (clock.busy_steps(now) >= STEPS_BEFORE_CREEP).then(|| {
+            lull.stride = stride.saturating_mul(2);
+            stride
+        })
+    }
+
+    /// The step at which one of them next needs a look.
+    pub fn next_check(&self) -> u64 {
+        self.0.iter().map(|lull| lull.last_step.min(lull.next_creep)).min().unwrap_or(u64::MAX)
     }
 
     pub fn clear(&mut self) {

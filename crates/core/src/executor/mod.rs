@@ -48,7 +48,6 @@ mod wakers;
 
 pub use asks::AskId;
 pub use callbacks::{CallbackId, Calls};
-pub use clock::CREEP;
 pub use config::{Body, RunConfig, RunKind, RunRequest, RunResult, Runner};
 pub use current::{current, in_run, is_run_at_hand, with_run, with_run_of};
 #[cfg(feature = "temp-dir")]

@@ -6,6 +6,7 @@ use std::{
 };
 
 use super::{
+    clock::CREEP,
     config::RunKind,
     hang::RunView,
     lanes::Lane,
@@ -38,8 +39,8 @@ pub enum Work {
     Resume,
     /// The step needs no more than has been done.
     Nothing,
-    /// Let the clock creep.
-    Creep,
+    /// Let the clock creep this far.
+    Creep(Duration),
     /// No lane is ready, so let time pass or look for a deadlock.
     Idle,
     /// Stop, since the run takes no more steps.
@@ -178,10 +179,13 @@ impl Run {
         let creep_at = self.clock.creep_at();
         if steps >= creep_at {
             self.clock.note_creep();
-            return Some(Work::Creep);
+            return Some(Work::Creep(CREEP));
         }
-        let next_lull = self.lulls.end_overdue(steps, &mut self.lanes);
-        self.next_check = creep_at.min(max_steps).min(drained_at).min(next_lull);
+        self.lulls.end_overdue(steps, &mut self.lanes);
+        if let Some(stride) = self.lulls.creep(steps, &self.clock) {
+            return Some(Work::Creep(stride));
+        }
+        self.next_check = creep_at.min(max_steps).min(drained_at).min(self.lulls.next_check());
         None
     }
 

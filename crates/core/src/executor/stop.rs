@@ -120,9 +120,8 @@ fn begin_lull(run: &mut Run, lane: LaneId, deadline: Option<Duration>, steps: Op
         None => run.lanes.settle(lane),
     }
     if let Some(steps) = steps {
-        let last_step = run.steps() + steps;
-        run.lulls.add(lane, last_step, &run.lanes);
-        run.next_check = run.next_check.min(last_step);
+        run.lulls.add(lane, run.steps(), steps, &run.lanes);
+        run.next_check = run.next_check.min(run.lulls.next_check());
         run.config.max_steps = run.config.max_steps.saturating_add(steps);
     }
 }

@@ -132,6 +132,11 @@ impl Fault {
         matches!(self.key.kind, FailureKind::Timeout | FailureKind::StepLimit)
     }
 
+    /// The first paragraph of the message. A table may follow it, which would not fit on one line.
+    pub fn opening(&self) -> &str {
+        self.message.trim_start().split("\n\n").next().unwrap_or_default()
+    }
+
     /// A title such as `panic at tests/bank.rs:12`. A hang lists its places in its message instead.
     pub fn title(&self) -> String {
         match self.key.places.first() {

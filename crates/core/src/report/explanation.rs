@@ -45,10 +45,7 @@ impl Failure {
         let places: Vec<_> = fault.key.places.iter().map(ToString::to_string).collect();
         match fault.is_hang() {
             true => excerpt(&format!("tasks from {}", places.join(", ")), 100),
-            false => {
-                let opening = fault.message.trim_start().split("\n\n").next();
-                excerpt(&one_line(opening.unwrap_or_default()), 70)
-            }
+            false => excerpt(&one_line(fault.opening()), 70),
         }
     }
 

@@ -3,7 +3,7 @@
 use std::{sync::Arc, task::Waker, thread};
 
 use interleavings_core::{
-    executor::{CREEP, Here, Run, RunKind, TaskKind, Wait, Work, postpone},
+    executor::{Here, Run, RunKind, TaskKind, Wait, Work, postpone},
     model::Action,
 };
 
@@ -93,11 +93,11 @@ fn decide(run: &mut Run, world: &mut World) -> Next {
         Work::Over => return Next::Over,
         Work::Idle => return unstall(run, world),
         Work::Nothing | Work::Cancel => return Next::LookAgain,
-        Work::Creep => {
+        Work::Creep(by) => {
             match run.config.kind {
                 // It is the harness that has paused this clock, and not the test.
-                RunKind::Harness => world.skip(run, CREEP),
-                _ => world.advance(run, CREEP),
+                RunKind::Harness => world.skip(run, by),
+                _ => world.advance(run, by),
             }
             return Next::LookAgain;
         }

@@ -1,4 +1,4 @@
-//! These tests are red. Each type does what its documentation rules out.
+//! These tests are red. Each type hangs, panics, or does what its documentation rules out.
 
 use std::{
     sync::{Mutex, atomic::Ordering::SeqCst},
@@ -123,4 +123,30 @@ async fn bb8_lost_wake_up() {
     .calls(1)
     .check()
     .await;
+}
+
+/// A waiting `send` that is dropped can empty the list of waiters after `recv` has seen that it has
+/// one, and `recv` then fails a debug assertion.
+#[tokio::test]
+async fn thingbuf_dropped_send() {
+    Operations::new(async || {
+        let (tx, rx) = thingbuf::mpsc::channel(1);
+        (tx, tokio::sync::Mutex::new(rx))
+    })
+    .op("send", [1], async |(tx, _), item| tx.send(item).await.is_ok())
+    .cancel_safe()
+    .op("recv", [()], async |(_, rx), ()| rx.lock().await.recv().await)
+    .check()
+    .await;
+}
+
+/// A waiter that has been woken, and has found no permit, uses up its wake-up. If two permits come
+/// just before that, they wake nobody else, and another waiter sleeps beside a free permit.
+#[tokio::test]
+async fn async_lock_lost_wake_up() {
+    Operations::new(async || async_lock::Semaphore::new(0))
+        .op("acquire", [()], async |semaphore, ()| semaphore.acquire().await.forget())
+        .op("add_permits", [1], async |semaphore, permits| semaphore.add_permits(permits))
+        .check()
+        .await;
 }

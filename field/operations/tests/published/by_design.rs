@@ -83,7 +83,8 @@ async fn deadqueue_try() {
         .await;
 }
 
-/// `pop` gives up on a slot that is still being written, even if a later `push` has returned.
+/// `pop` gives up on a slot that is still being written, and `push` skips one that is still being
+/// read. So the queue can look empty or full when it is not.
 #[tokio::test]
 async fn thingbuf_pop() {
     Operations::new(async || thingbuf::ThingBuf::new(2))
@@ -102,9 +103,7 @@ async fn thingbuf_skipped_slot() {
         (tx, tokio::sync::Mutex::new(rx))
     })
     .op("send", ITEMS, async |(tx, _), item| tx.send(item).await.is_ok())
-    .cancel_safe()
     .op("recv", [()], async |(_, rx), ()| rx.lock().await.recv().await)
-    .cancel_safe()
     .check()
     .await;
 }
