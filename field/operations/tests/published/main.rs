@@ -1,6 +1,6 @@
 //! The operations of published crates. See docs/operations-field.md.
 //!
-//! The tests in the modules `by_design` and `broken_promise` are red, though two need more than
+//! The tests in the modules `by_design` and `broken_promise` are red, though some need more than
 //! 1,000 runs to be sure of it. The others pass.
 
 mod broken_promise;

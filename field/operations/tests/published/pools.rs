@@ -139,7 +139,8 @@ async fn deadpool_unmanaged() {
 #[tokio::test]
 async fn bb8() {
     Operations::new(async || {
-        let builder = bb8::Pool::builder().max_size(2).connection_timeout(CENTURY);
+        // A larger pool would meet `broken_promise::bb8_lost_wake_up`.
+        let builder = bb8::Pool::builder().max_size(1).connection_timeout(CENTURY);
         Held::new(builder.max_lifetime(None).idle_timeout(None).build_unchecked(SERVER))
     })
     .op("get", [()], async |pool, ()| pool.keep(pool.lender.get_owned().await.ok()))
