@@ -9,7 +9,7 @@ use crate::wrap::reach::in_run;
 const IDLE_STEPS_PER_STEP: u64 = 20;
 
 #[derive(Clone, Copy)]
-pub(super) struct Allowance {
+pub(super) struct Quota {
     pub steps: u64,
     pub time_outside_a_run: Duration,
 }
@@ -21,9 +21,9 @@ pub(super) struct Budget<'a> {
 }
 
 impl<'a> Budget<'a> {
-    pub fn begin(patience: &'a Patience, allowance: Allowance) -> Self {
-        let last_step = weighted_steps(patience) + allowance.steps;
-        Self { patience, last_step, deadline: Instant::now() + allowance.time_outside_a_run }
+    pub fn begin(patience: &'a Patience, quota: Quota) -> Self {
+        let last_step = weighted_steps(patience) + quota.steps;
+        Self { patience, last_step, deadline: Instant::now() + quota.time_outside_a_run }
     }
 
     pub fn is_spent(&self) -> bool {

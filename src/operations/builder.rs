@@ -12,7 +12,7 @@ use interleavings_core::model::excerpt;
 
 use super::{
     check::Check,
-    execution::Setting,
+    execution::Setup,
     model::Model,
     operation::{Cancellation, Operation, in_parentheses},
     patience::Patience,
@@ -334,12 +334,9 @@ impl<'a, S: Send + Sync + 'static, M> Operations<'a, S, M> {
             Size::MOST_CALLS,
         );
         let site = Location::caller();
-        let setting = Setting {
-            site,
-            operations: operations.into(),
-            patience: Patience::new(site, patience),
-        };
-        Check::new(setting, size, Box::new(code), judge(model))
+        let setup =
+            Setup { site, operations: operations.into(), patience: Patience::new(site, patience) };
+        Check::new(setup, size, Box::new(code), judge(model))
     }
 }
 

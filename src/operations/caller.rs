@@ -20,15 +20,16 @@ use interleavings_core::{
 };
 
 use super::{
-    choices::Choices,
+    dropper::Dropper,
     log::{Log, News},
     operation::{Call, Operation, Value},
+    picker::Picker,
     record::Outcome,
     scenario::Script,
     subject::Instance,
 };
 use crate::wrap::{
-    AsyncWrap, Canceller,
+    AsyncWrap,
     reach::{as_library, as_user, library},
 };
 
@@ -44,17 +45,17 @@ pub(super) enum Venue {
     Branches,
 }
 
-pub(super) struct Worker {
+pub(super) struct CallerLoop {
     pub number: usize,
     pub instance: Arc<dyn Instance>,
     pub operations: Arc<[Operation]>,
     pub log: Arc<Log>,
     /// Without them, no call is dropped.
-    pub drops: Option<Choices>,
+    pub drops: Option<Picker>,
     pub scripts: UnboundedReceiver<Script>,
 }
 
-impl Worker {
+impl CallerLoop {
     /// Starts it for the check at `site`. A branch is given back, to be polled.
     pub fn start(
         self,
@@ -105,46 +106,39 @@ impl Worker {
 
     async fn make(&mut self, call: Call) -> Outcome<Box<dyn Value>> {
         let cancellation = self.operations[call.operation].cancellation;
-        let mut dropping = cancellation
-            .zip(self.drops.as_mut())
-            .map(|(it, choices)| (it, Canceller::once_started(it.site), choices));
-        let mut future = Some(self.instance.call(call));
-        poll_fn(|cx| {
-            let poll = || {
-                let running = future.as_mut().expect("a call is not polled after its end");
-                let poll = match &mut dropping {
-                    None => running.poll_unpin(cx).map(Outcome::Returned),
-                    Some((it, canceller, choices)) => canceller
-                        .poll(pin!(running), cx, |options| {
-                            as_library(|| choices.cancellation(options, it.site))
-                        })
-                        .map(|value| {
-                            let dropped = Outcome::Dropped { may_take_effect: it.may_take_effect };
-                            value.map_or(dropped, Outcome::Returned)
-                        }),
-                };
-                future.take_if(|_| poll.is_ready());
-                poll
-            };
-            let poll = as_user(|| catch_unwind(AssertUnwindSafe(poll)));
-            let poll =
-                poll.unwrap_or_else(|payload| Poll::Ready(panicked(panic_message(&*payload))));
+        let mut dropper =
+            cancellation.zip(self.drops.as_mut()).map(|(it, picker)| Dropper::new(it, picker));
+        let mut future = self.instance.call(call);
+        let outcome = poll_fn(|cx| {
+            if let Some(dropper) = &mut dropper
+                && dropper.drops(cx)
+            {
+                let may_take_effect = dropper.cancellation.may_take_effect;
+                return Poll::Ready(Outcome::Dropped { may_take_effect });
+            }
+            let poll = guarded(|| future.poll_unpin(cx).map(Outcome::Returned));
+            let poll = poll.unwrap_or_else(|message| Poll::Ready(Outcome::Panicked { message }));
             if poll.is_pending() {
                 self.log.add(self.number, News::Awaited);
+                dropper.iter_mut().for_each(|dropper| dropper.choose(cx));
             }
             poll
-        })
-        .await
+        });
+        let outcome = outcome.await;
+        guarded(|| drop(future)).map_or_else(|message| Outcome::Panicked { message }, |()| outcome)
     }
 }
 
-fn panicked<V>(message: String) -> Outcome<V> {
-    let in_engine = || Some(library()?.take_panic()?.to_string());
-    let place = place_of_panic(&message)
-        .map(|place| model::Call::from(place).to_string())
-        .or_else(in_engine);
-    let place = place.map(|place| format!(" (at {place})"));
-    Outcome::Panicked { message: message + &place.unwrap_or_default() }
+/// Runs the user's code. If that panics, this gives the message, with the line if that is known.
+fn guarded<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+    as_user(|| catch_unwind(AssertUnwindSafe(work))).map_err(|payload| {
+        let message = panic_message(&*payload);
+        let line = place_of_panic(&message).map(|place| model::Call::from(place).to_string());
+        match line.or_else(|| Some(library()?.take_panic()?.to_string())) {
+            Some(line) => format!("{message} (at {line})"),
+            None => message,
+        }
+    })
 }
 
 /// Lets the run choose when `call` begins, and names that step `text`.

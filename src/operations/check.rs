@@ -13,9 +13,9 @@ use interleavings_protocol::hooks::SpanText;
 
 use super::{
     caller::Venue,
-    choices::Choices,
-    execution::Setting,
+    execution::Setup,
     outside_a_run,
+    picker::Picker,
     scenario::{Scenario, Size},
     subject::Subject,
     trial::Trials,
@@ -28,7 +28,7 @@ pub struct Check<'a>(LocalBoxFuture<'a, Result<(), String>>);
 
 impl<'a> Check<'a> {
     pub(super) fn new(
-        setting: Setting,
+        setup: Setup,
         size: Size,
         code: Box<dyn Subject + 'a>,
         model: Option<Box<dyn Subject + 'a>>,
@@ -37,33 +37,33 @@ impl<'a> Check<'a> {
             let has_threads =
                 !executor::in_run() && library().is_some_and(|it| it.block_on().is_some());
             let venue = Cell::new(if has_threads { Venue::Threads } else { Venue::Branches });
-            check(&Trials { setting, code: &*code, model: model.as_deref(), venue }, size).await
+            check(&Trials { setup, code: &*code, model: model.as_deref(), venue }, size).await
         }))
     }
 }
 
 async fn check(trials: &Trials<'_>, size: Size) -> Result<(), String> {
-    let Setting { site, operations, .. } = &trials.setting;
-    let finding = if in_run() {
+    let Setup { site, operations, .. } = &trials.setup;
+    let failed = if in_run() {
         // An earlier check may have left the run off the record, where every scenario is empty.
         with_run(|run| run.set_off_record(false));
-        let scenario = Scenario::choose(operations, size, &mut Choices::new(site, None));
+        let scenario = Scenario::choose(operations, size, &mut Picker::new(site, None));
         trials.find_flaw(&scenario, None).await
     } else if library().is_some_and(|library| library.leaves_work_to_search()) {
         None
     } else {
         outside_a_run::find_flaw(trials, size).await
     };
-    let Some(finding) = finding else { return Ok(()) };
+    let Some(failed) = failed else { return Ok(()) };
     // The test is about to fail, so nothing that follows is worth a place in its report.
     with_run(|run| run.set_off_record(true));
-    let finding = trials.vet(finding).await;
-    for span in &finding.history(operations).0 {
+    let failed = trials.vet(failed).await;
+    for span in &failed.history(operations).0 {
         let (caller, call, outcome) = (&*span.caller, &*span.call, &*span.outcome);
         let span = SpanText { caller, call, outcome, began: span.began, ended: span.ended };
         with_run(|run| run.note_span(span));
     }
-    Err(finding.message(operations, trials.model.is_some()))
+    Err(failed.message(operations, trials.model.is_some()))
 }
 
 impl Future for Check<'_> {

@@ -18,11 +18,11 @@ use futures::{
 use interleavings_core::model::Site;
 
 use super::{
-    caller::{Venue, Worker},
-    choices::Choices,
+    caller::{CallerLoop, Venue},
     log::{Entry, Log, News},
     operation::Operation,
     patience::Patience,
+    picker::Picker,
     record::{Moment, Outcome, Record},
     scenario::Script,
     subject::{Instance, Subject},
@@ -30,7 +30,7 @@ use super::{
 use crate::wrap::reach::as_user;
 
 /// What all the executions of one check share.
-pub(super) struct Setting {
+pub(super) struct Setup {
     /// The line of the check.
     pub site: Site,
     pub operations: Arc<[Operation]>,
@@ -38,7 +38,7 @@ pub(super) struct Setting {
 }
 
 pub(super) struct Execution<'a> {
-    setting: &'a Setting,
+    setup: &'a Setup,
     venue: Venue,
     /// It is `None` once the execution has ended.
     instance: Option<Arc<dyn Instance>>,
@@ -63,10 +63,10 @@ struct Handle {
 }
 
 impl<'a> Execution<'a> {
-    pub async fn begin(setting: &'a Setting, subject: &dyn Subject, venue: Venue) -> Self {
+    pub async fn begin(setup: &'a Setup, subject: &dyn Subject, venue: Venue) -> Self {
         let instance = Some(subject.new_instance().await);
         let (log, callers, branches, records, now, has_awaited) = Default::default();
-        Self { setting, venue, instance, log, callers, branches, records, now, has_awaited }
+        Self { setup, venue, instance, log, callers, branches, records, now, has_awaited }
     }
 
     pub fn records(&self) -> &[Record] {
@@ -83,18 +83,18 @@ impl<'a> Execution<'a> {
     }
 
     /// Has a new caller make the calls of `script`, and drop them as `drops` chooses.
-    pub fn start_caller(&mut self, script: Script, drops: Option<Choices>) {
+    pub fn start_caller(&mut self, script: Script, drops: Option<Picker>) {
         let Some(instance) = self.instance.clone() else { return };
         let ((sender, scripts), (abort, registration)) =
             (mpsc::unbounded(), AbortHandle::new_pair());
         let (number, log) = (self.callers.len(), Arc::clone(&self.log));
-        let operations = Arc::clone(&self.setting.operations);
+        let operations = Arc::clone(&self.setup.operations);
         let mut handle =
             Handle { scripts: sender, abort, last_call: 0, is_busy: false, is_gone: false };
         handle.give(script);
         self.callers.push(handle);
-        let worker = Worker { number, instance, operations, log, drops, scripts };
-        self.branches.extend(worker.start(self.venue, self.setting.site, registration));
+        let caller = CallerLoop { number, instance, operations, log, drops, scripts };
+        self.branches.extend(caller.start(self.venue, self.setup.site, registration));
     }
 
     /// Has any caller that is idle make the calls of `script`, which saves a thread.
@@ -107,7 +107,7 @@ impl<'a> Execution<'a> {
 
     /// Waits until each caller has made its calls, or is in one that waits.
     pub async fn wait(&mut self) {
-        let (patience, is_done) = (&self.setting.patience, Self::is_idle);
+        let (patience, is_done) = (&self.setup.patience, Self::is_idle);
         loop {
             let (before, started) = (self.calls_ended(), Instant::now());
             self.go_on_until(is_done, patience.run_out()).await;
@@ -129,7 +129,7 @@ impl<'a> Execution<'a> {
 
     /// Lets other tasks finish what the calls have set off, and lets `time` pass.
     pub async fn pause(&mut self, time: Duration) {
-        self.go_on_until(|_| false, self.setting.patience.pause(time)).await;
+        self.go_on_until(|_| false, self.setup.patience.pause(time)).await;
     }
 
     /// Drops the calls that wait, and then the state. Their records stay as they are.
@@ -140,7 +140,7 @@ impl<'a> Execution<'a> {
         let records = self.records.clone();
         self.callers.iter().for_each(|caller| caller.abort.abort());
         let are_gone = |it: &Self| it.callers.iter().all(|caller| caller.is_gone);
-        self.go_on_until(are_gone, self.setting.patience.run_out()).await;
+        self.go_on_until(are_gone, self.setup.patience.run_out()).await;
         self.pause(Duration::ZERO).await;
         as_user(|| self.instance = None);
         // The next state may need a port or a file that this one's tasks have yet to let go of.

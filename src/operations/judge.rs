@@ -5,12 +5,13 @@ use std::time::Duration;
 use interleavings_core::model::Caller;
 
 use super::{
-    budget::{Allowance, Budget},
+    budget::{Budget, Quota},
     caller::Venue,
-    execution::{Execution, Setting},
-    finding::Flaw,
+    execution::{Execution, Setup},
+    failed_scenario::Flaw,
     operation::Call,
     orders::{OrderSearch, Progress, Tried},
+    patience::elapsed,
     record::Record,
     scenario::Script,
     subject::Subject,
@@ -19,35 +20,32 @@ use crate::wrap::reach::with_run;
 
 /// A search for an order is given up after this. A real flaw shows in small scenarios too, whose
 /// orders are few.
-const FOR_ORDERS: Allowance =
-    Allowance { steps: 8_000, time_outside_a_run: Duration::from_secs(20) };
-/// A result that is a toss of a coin is all but sure to differ in this many repeats.
-const MOST_REPEATS: usize = 20;
-/// A slow state gets no fewer than this many, and no more once they have taken this long.
+const FOR_ORDERS: Quota = Quota { steps: 8_000, time_outside_a_run: Duration::from_secs(20) };
+/// A slow state gets only this many repeats, once they have had their quota.
 const FEWEST_REPEATS: usize = 2;
-const FOR_REPEATS: Allowance =
-    Allowance { steps: 1_000, time_outside_a_run: Duration::from_secs(1) };
+const FOR_REPEATS: Quota = Quota { steps: 1_000, time_outside_a_run: Duration::from_secs(1) };
 /// The calls of a repeat are this far apart, so that a result which measures time differs.
 const GAP_IN_REPEATS: Duration = Duration::from_micros(1);
-/// The repeats begin at least this much later, for results that count whole seconds.
+/// The repeats begin as much later as the run has lasted, but at least this much, for results that
+/// count whole seconds.
 const LEAST_DELAY: Duration = Duration::from_secs(1);
 
 pub(super) struct Judge<'a> {
-    setting: &'a Setting,
+    setup: &'a Setup,
     subject: &'a dyn Subject,
     venue: Venue,
     pub tried: Tried,
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(setting: &'a Setting, subject: &'a dyn Subject, venue: Venue) -> Self {
-        Self { setting, subject, venue, tried: Tried::default() }
+    pub fn new(setup: &'a Setup, subject: &'a dyn Subject, venue: Venue) -> Self {
+        Self { setup, subject, venue, tried: Tried::default() }
     }
 
     /// What is wrong with `history`, if no order of its calls explains it.
     pub async fn find_flaw(mut self, history: &[Record]) -> Option<Flaw> {
         let mut search = OrderSearch::new(history);
-        let budget = Budget::begin(&self.setting.patience, FOR_ORDERS);
+        let budget = Budget::begin(&self.setup.patience, FOR_ORDERS);
         loop {
             match search.go_on(&self.tried) {
                 Progress::Needs(_) if budget.is_spent() => {
@@ -68,12 +66,11 @@ impl<'a> Judge<'a> {
         self.tried.add(order.to_vec(), execution.records().to_vec());
     }
 
-    /// Repeats the orders that have been tried, and gives a call whose result then differs. The check
-    /// has been under way for `so_far`.
-    pub async fn find_unsteady_call(&self, so_far: Duration) -> Option<Flaw> {
-        self.setting.patience.pause(so_far.max(LEAST_DELAY)).await;
-        let budget = Budget::begin(&self.setting.patience, FOR_REPEATS);
-        let repeats = self.tried.orders().cycle().take(MOST_REPEATS).enumerate();
+    /// Repeats the orders that have been tried, and gives a call whose result then differs.
+    pub async fn find_unsteady_call(&self, most_repeats: usize) -> Option<Flaw> {
+        self.setup.patience.pause(elapsed().max(LEAST_DELAY)).await;
+        let budget = Budget::begin(&self.setup.patience, FOR_REPEATS);
+        let repeats = self.tried.orders().cycle().take(most_repeats).enumerate();
         for (_, order) in
             repeats.take_while(|&(made, _)| made < FEWEST_REPEATS || !budget.is_spent())
         {
@@ -95,7 +92,7 @@ impl<'a> Judge<'a> {
     /// Makes the calls of `order` on a new state, each a `gap` after the last has returned or has been
     /// found to wait.
     pub async fn make(&self, order: &[Call], gap: Duration) -> Execution<'a> {
-        let mut execution = Execution::begin(self.setting, self.subject, self.venue).await;
+        let mut execution = Execution::begin(self.setup, self.subject, self.venue).await;
         for &call in order {
             execution.pause(gap).await;
             execution.start_calls(Script { caller: Caller::Before, calls: vec![call] });

@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use super::{
     caller::Venue,
-    choices::Choices,
-    finding::Finding,
+    failed_scenario::FailedScenario,
+    picker::Picker,
     scenario::{Scenario, Size},
     trial::Trials,
 };
@@ -16,16 +16,16 @@ const FEWEST_SCENARIOS: u64 = 10;
 const TIME: Duration = Duration::from_secs(2);
 
 /// Tries some scenarios, which are the same each time, and shrinks the first that fails.
-pub(super) async fn find_flaw(trials: &Trials<'_>, size: Size) -> Option<Finding> {
+pub(super) async fn find_flaw(trials: &Trials<'_>, size: Size) -> Option<FailedScenario> {
     // Async code may need the test's runtime, and blocking code can overlap only on threads.
     trials.venue.set(if trials.is_all_blocking().await { Venue::Threads } else { Venue::Branches });
-    let (setting, started) = (&trials.setting, Instant::now());
+    let (setup, started) = (&trials.setup, Instant::now());
     let has_time = |&seed: &u64| seed < FEWEST_SCENARIOS || started.elapsed() < TIME;
     for seed in (0..MOST_SCENARIOS).take_while(has_time) {
-        let choices = &mut Choices::new(setting.site, Some(seed));
-        let scenario = Scenario::choose(&setting.operations, size, choices);
-        if let Some(finding) = trials.find_flaw(&scenario, Some(seed)).await {
-            return Some(shrink(trials, scenario, seed, finding).await);
+        let picker = &mut Picker::new(setup.site, Some(seed));
+        let scenario = Scenario::choose(&setup.operations, size, picker);
+        if let Some(failed) = trials.find_flaw(&scenario, Some(seed)).await {
+            return Some(shrink(trials, scenario, seed, failed).await);
         }
     }
     None
@@ -35,13 +35,13 @@ async fn shrink(
     trials: &Trials<'_>,
     scenario: Scenario,
     seed: u64,
-    mut finding: Finding,
-) -> Finding {
+    mut failed: FailedScenario,
+) -> FailedScenario {
     let (mut untried, started) = (scenario.smaller().into_iter(), Instant::now());
     while let Some(smaller) = untried.next().filter(|_| started.elapsed() < TIME) {
         if let Some(again) = trials.find_flaw(&smaller, Some(seed)).await {
-            (finding, untried) = (again, smaller.smaller().into_iter());
+            (failed, untried) = (again, smaller.smaller().into_iter());
         }
     }
-    finding
+    failed
 }

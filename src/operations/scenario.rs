@@ -3,8 +3,8 @@
 use interleavings_core::model::{Caller, Slot};
 
 use super::{
-    choices::Choices,
     operation::{Call, Operation},
+    picker::Picker,
 };
 
 /// The judge may have to try every order of the calls that overlap, each on a new state.
@@ -49,15 +49,15 @@ pub(super) struct Script {
 pub(super) struct Scenario(Vec<Script>);
 
 impl Scenario {
-    pub fn choose(operations: &[Operation], size: Size, choices: &mut Choices) -> Self {
+    pub fn choose(operations: &[Operation], size: Size, picker: &mut Picker) -> Self {
         let most_arguments = operations.iter().map(|it| it.arguments.len()).max().unwrap_or(1);
         let slots_after = operations.len().clamp(*SLOTS_AFTER.start(), *SLOTS_AFTER.end());
         let mut script = |caller, slots: usize| {
             let call = |index| {
                 let slot = Slot { caller, index };
-                let operation = choices.operation(slot, operations.len());
+                let operation = picker.operation(slot, operations.len());
                 // Every slot has an argument, so that emptying one changes no other choice.
-                let argument = choices.argument(slot, most_arguments);
+                let argument = picker.argument(slot, most_arguments);
                 let argument = argument % operations[operation?].arguments.len();
                 Some(Call { operation: operation?, argument })
             };

@@ -6,21 +6,27 @@ use interleavings_core::executor::lacks_tokio;
 
 use super::{
     caller::Venue,
-    choices::Choices,
-    execution::{Execution, Setting},
-    finding::{Finding, Flaw},
+    execution::{Execution, Setup},
+    failed_scenario::{FailedScenario, Flaw},
     judge::Judge,
     operation::Call,
-    patience::{Look, elapsed},
+    patience::Look,
+    picker::Picker,
     record::Record,
     scenario::Scenario,
     subject::Subject,
 };
 use crate::wrap::reach::{in_run, with_run};
 
+/// A result that is a toss of a coin is all but sure to differ in this many repeats.
+const REPEATS: usize = 20;
+/// A virtual clock stands still, so a result that tells the time could pass for steady. A scenario
+/// with no more calls than this is therefore repeated even if it has passed.
+const FEW_CALLS: usize = 4;
+
 /// Tries scenarios on the code under test.
 pub(super) struct Trials<'a> {
-    pub setting: Setting,
+    pub setup: Setup,
     pub code: &'a dyn Subject,
     pub model: Option<&'a dyn Subject>,
     pub venue: Cell<Venue>,
@@ -28,39 +34,42 @@ pub(super) struct Trials<'a> {
 
 impl Trials<'_> {
     /// Gives what is wrong with `scenario`, if anything. Outside a run, `seed` chooses the drops.
-    pub async fn find_flaw(&self, scenario: &Scenario, seed: Option<u64>) -> Option<Finding> {
-        let finding = self.try_once(scenario, seed).await?;
-        if self.venue.get() == Venue::Branches || !self.needs_its_task(&finding.records).await {
-            return Some(finding);
+    pub async fn find_flaw(
+        &self,
+        scenario: &Scenario,
+        seed: Option<u64>,
+    ) -> Option<FailedScenario> {
+        let failed = self.try_once(scenario, seed).await?;
+        if self.venue.get() == Venue::Branches || !self.needs_its_task(&failed.records).await {
+            return Some(failed);
         }
         self.venue.set(Venue::Branches);
         self.try_once(scenario, seed).await
     }
 
-    /// Gives `finding` as it is, unless repeats show that the code's results vary by themselves.
-    pub async fn vet(&self, finding: Finding) -> Finding {
-        let Flaw::NoOrder { ref orders, .. } = finding.flaw else { return finding };
-        let so_far = elapsed();
+    /// Gives `failed` as it is, unless repeats show that the code's results vary by themselves.
+    pub async fn vet(&self, failed: FailedScenario) -> FailedScenario {
+        let Flaw::NoOrder { ref orders, .. } = failed.flaw else { return failed };
         let mut judge = self.judge_by_code();
         match self.model {
             Some(_) => judge.try_order(orders.first()).await,
             None => judge.tried = orders.clone(),
         }
-        let unsteady = judge.find_unsteady_call(so_far).await;
-        Finding { flaw: unsteady.unwrap_or(finding.flaw), ..finding }
+        let unsteady = judge.find_unsteady_call(REPEATS).await;
+        FailedScenario { flaw: unsteady.unwrap_or(failed.flaw), ..failed }
     }
 
     /// Whether each operation, called once on a thread of its own, is plain code that never awaits.
     pub async fn is_all_blocking(&self) -> bool {
         let calls =
-            (0..self.setting.operations.len()).map(|operation| Call { operation, argument: 0 });
-        let judge = Judge::new(&self.setting, self.code, Venue::Threads);
+            (0..self.setup.operations.len()).map(|operation| Call { operation, argument: 0 });
+        let judge = Judge::new(&self.setup, self.code, Venue::Threads);
         let execution = judge.make(&Vec::from_iter(calls), Duration::ZERO).await;
         !execution.has_awaited() && !has_panic(execution.records())
     }
 
-    async fn try_once(&self, scenario: &Scenario, seed: Option<u64>) -> Option<Finding> {
-        let patience = &self.setting.patience;
+    async fn try_once(&self, scenario: &Scenario, seed: Option<u64>) -> Option<FailedScenario> {
+        let patience = &self.setup.patience;
         patience.begin_look(Look::First);
         let mut execution = self.execute(scenario, seed).await;
         let _off_record = OffRecord::begin();
@@ -80,18 +89,25 @@ impl Trials<'_> {
         }
         patience.begin_look(Look::First);
         execution.end().await;
-        Some(Finding { flaw: flaw?, records: execution.records().to_vec() })
+        let records = execution.records().to_vec();
+        if flaw.is_none() && in_run() && (1..=FEW_CALLS).contains(&records.len()) {
+            let mut judge = self.judge_by_code();
+            let returned = records.iter().filter(|record| record.value().is_some());
+            judge.try_order(&Vec::from_iter(returned.map(|record| record.call))).await;
+            flaw = judge.find_unsteady_call(1).await;
+        }
+        Some(FailedScenario { flaw: flaw?, records })
     }
 
     async fn execute(&self, scenario: &Scenario, seed: Option<u64>) -> Execution<'_> {
-        let site = self.setting.site;
+        let site = self.setup.site;
         let off_record = OffRecord::begin();
-        let mut execution = Execution::begin(&self.setting, self.code, self.venue.get()).await;
+        let mut execution = Execution::begin(&self.setup, self.code, self.venue.get()).await;
         drop(off_record);
-        let (choices, mut numbers) = (Choices::new(site, seed), 0..);
+        let (picker, mut numbers) = (Picker::new(site, seed), 0..);
         for stage in scenario.stages() {
             for (script, number) in stage.iter().zip(&mut numbers) {
-                execution.start_caller(script.clone(), Some(choices.for_caller(number)));
+                execution.start_caller(script.clone(), Some(picker.for_caller(number)));
             }
             execution.wait().await;
             // Later calls could wake a call that should not be waiting, and so hide that it did.
@@ -112,12 +128,12 @@ impl Trials<'_> {
         if let Some((index, message)) = panics.min_by_key(|&(index, _)| history[index].ended) {
             return Some(Flaw::Panic { index, message: message.to_owned() });
         }
-        let by_model = self.model.map(|model| Judge::new(&self.setting, model, Venue::Branches));
+        let by_model = self.model.map(|model| Judge::new(&self.setup, model, Venue::Branches));
         by_model.unwrap_or_else(|| self.judge_by_code()).find_flaw(history).await
     }
 
     fn judge_by_code(&self) -> Judge<'_> {
-        Judge::new(&self.setting, self.code, self.venue.get())
+        Judge::new(&self.setup, self.code, self.venue.get())
     }
 
     /// Whether a call has panicked only because its thread lacks what the checking task has, such as a
@@ -130,7 +146,7 @@ impl Trials<'_> {
         let order = records[..=first].iter().filter(|it| !it.waits()).map(|record| record.call);
         let order = Vec::from_iter(order);
         let panics_in = async |venue| {
-            let judge = Judge::new(&self.setting, self.code, venue);
+            let judge = Judge::new(&self.setup, self.code, venue);
             has_panic(judge.make(&order, Duration::ZERO).await.records())
         };
         records.iter().filter_map(Record::panic).any(lacks_tokio)

@@ -35,7 +35,8 @@ use super::reach::{Gate, with_run};
 /// ```
 #[track_caller]
 pub fn maybe_cancel<F: Future>(future: F) -> MaybeCancel<F> {
-    MaybeCancel { future: Some(future), canceller: Canceller::new(Location::caller()) }
+    let site = Location::caller();
+    MaybeCancel { future: Some(future), gate: Gate::default(), site, point: None }
 }
 
 /// The future of [`maybe_cancel`].
@@ -45,52 +46,15 @@ pub fn maybe_cancel<F: Future>(future: F) -> MaybeCancel<F> {
 pub struct MaybeCancel<F> {
     #[pin]
     future: Option<F>,
-    canceller: Canceller,
-}
-
-/// Chooses, at each await of one future, whether it is dropped there.
-#[derive(Debug)]
-pub(crate) struct Canceller {
     gate: Gate,
     site: Site,
     /// What was chosen at the future's last await, or `None` before the first poll.
     point: Option<CancelPoint>,
 }
 
-impl Canceller {
-    fn new(site: Site) -> Self {
-        Self { gate: Gate::default(), site, point: None }
-    }
-
-    /// One that always lets its future start.
-    pub fn once_started(site: Site) -> Self {
-        Self { point: Some(CancelPoint::NotHere), ..Self::new(site) }
-    }
-
-    /// Polls `future`, or gives `None` if it is to be dropped. `choose` picks a number below the one
-    /// that it is given.
-    pub fn poll<F: Future>(
-        &mut self,
-        future: Pin<&mut F>,
-        cx: &mut Context<'_>,
-        mut choose: impl FnMut(u64) -> u64,
-    ) -> Poll<Option<F::Output>> {
-        let mut choose_point = |options: usize| CancelPoint::ALL[choose(options as u64) as usize];
-        let output = match self.point.unwrap_or_else(|| choose_point(2)) {
-            CancelPoint::NotHere => future.poll(cx).map(Some),
-            CancelPoint::Waiting | CancelPoint::Woken => Poll::Ready(None),
-        };
-        if output.is_ready() {
-            return output;
-        }
-        if *self.point.insert(choose_point(CancelPoint::ALL.len())) == CancelPoint::Waiting {
-            let stop = GateStop { reason: Reason::Cancel, site: self.site, label: None };
-            if self.gate.pass(cx, &stop) == Passage::Outside {
-                cx.waker().wake_by_ref();
-            }
-        }
-        Poll::Pending
-    }
+fn choose_point(options: usize, site: Site) -> CancelPoint {
+    let answer = with_run(|run| run.pick(Pick::Cancel, options as u64, site));
+    CancelPoint::ALL[answer.unwrap_or(0) as usize]
 }
 
 impl<F: Future> Future for MaybeCancel<F> {
@@ -100,14 +64,24 @@ impl<F: Future> Future for MaybeCancel<F> {
         let mut this = self.project();
         let future = this.future.as_mut().as_pin_mut();
         let future = future.expect("a `MaybeCancel` was polled after it had finished");
-        let site = this.canceller.site;
-        let choose = |options| with_run(|run| run.pick(Pick::Cancel, options, site)).unwrap_or(0);
-        let output = this.canceller.poll(future, cx, choose);
+        let point = this.point.unwrap_or_else(|| choose_point(2, this.site));
+        let output = match point {
+            CancelPoint::NotHere => future.poll(cx).map(Some),
+            CancelPoint::Waiting | CancelPoint::Woken => Poll::Ready(None),
+        };
         if output.is_ready() {
             this.future.set(None);
-            this.canceller.gate.release();
+            this.gate.release();
+            return output;
         }
-        output
+        let point = this.point.insert(choose_point(CancelPoint::ALL.len(), this.site));
+        if *point == CancelPoint::Waiting {
+            let stop = GateStop { reason: Reason::Cancel, site: this.site, label: None };
+            if this.gate.pass(cx, &stop) == Passage::Outside {
+                cx.waker().wake_by_ref();
+            }
+        }
+        Poll::Pending
     }
 }
 

@@ -14,7 +14,6 @@ mod stream;
 pub mod time;
 
 pub use callback::{async_callback, async_callback_mut, defer};
-pub(crate) use cancel::Canceller;
 pub use cancel::{MaybeCancel, maybe_cancel};
 #[cfg(feature = "temp-dir")]
 pub use data::temp_dir;

@@ -3,6 +3,7 @@
 mod bugs;
 mod correct;
 mod generated;
+mod golden;
 mod mistakes;
 mod ordinary;
 mod unsteady;

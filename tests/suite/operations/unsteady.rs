@@ -58,6 +58,11 @@ fn a_time_in_whole_seconds() {
 }
 
 #[test]
+fn a_time_that_the_calls_leave_standing() {
+    is_told_apart(async || time::elapsed().as_secs());
+}
+
+#[test]
 fn a_counter_that_all_states_share() {
     static LAST: AtomicU64 = AtomicU64::new(0);
     is_told_apart(async || LAST.fetch_add(1, SeqCst));

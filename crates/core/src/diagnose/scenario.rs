@@ -43,9 +43,25 @@ impl Shrinker<'_, '_> {
     fn shrink(&mut self) -> Option<()> {
         // Most calls have nothing to do with the failure, and go without a search.
         self.remove_calls(0)?;
+        self.remove_idle_cancels()?;
         self.remove_calls(SEARCHES)?;
         while self.level_the_arguments()? || self.remove_a_caller()? {
             self.remove_calls(SEARCHES)?;
+        }
+        self.remove_idle_cancels()
+    }
+
+    /// A run may have had a drop ready at each await, and most of those never came.
+    fn remove_idle_cancels(&mut self) -> Option<()> {
+        let is_cancel = |answer: &Departure| answer.position.kind == ChoiceKind::Cancel;
+        for idle in self.best.answers().into_iter().filter(is_cancel) {
+            let mut answers = self.best.answers();
+            answers.retain(|answer| answer.position != idle.position);
+            let run =
+                self.experimenter.experiment(Plan::Guided { order: self.best.order(), answers })?;
+            if self.is_kept(&run) {
+                self.best = run;
+            }
         }
         Some(())
     }

@@ -28,6 +28,8 @@ pub struct Slot {
 }
 
 impl Slot {
+    pub(crate) const FIRST: Self = Self { caller: Caller::Before, index: 0 };
+
     /// The slot as the context of its choices.
     pub fn context(self) -> u64 {
         let caller = match self.caller {

@@ -22,10 +22,15 @@ impl<'a> UnusualDrop<'a> {
         let (failing, passing) = (&diagnosis.failing, diagnosis.passing.as_ref()?);
         let count = |trace, one: &Dropped| drops(trace).filter(|(_, own)| *own == one).count();
         // The nearest run that passes may only have the same drop at another moment.
-        let needs_cancel = diagnosis.needs.iter().any(|it| it.position.kind == ChoiceKind::Cancel);
-        let unusual = drops(failing).filter(|(_, one)| match one.by {
-            Dropper::Cancel(_) => needs_cancel,
-            Dropper::Disconnect if needs_cancel => true,
+        let cancels = || diagnosis.needs.iter().filter(|it| it.position.kind == ChoiceKind::Cancel);
+        let is_cancelled_in = |step: &Step| {
+            cancels().any(|it| {
+                failing.steps[..it.steps_before].last().is_some_and(|own| own.is_same_as(step))
+            })
+        };
+        let unusual = drops(failing).filter(|(step, one)| match one.by {
+            Dropper::Cancel(_) => is_cancelled_in(step),
+            Dropper::Disconnect if cancels().next().is_some() => true,
             _ => count(failing, one) > count(passing, one),
         });
         // When a client's call is cancelled, the harm is done where the server drops its handler.

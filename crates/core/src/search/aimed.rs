@@ -3,13 +3,13 @@
 //! A lane that comes to a trap is held, and the seed's own strategy orders the others. When none of
 //! those is ready, each held lane shows its next operation, and the aim says which goes on.
 
-use std::{iter, mem, sync::Arc};
+use std::{mem, sync::Arc};
 
 use super::{
     Aim, Choice, Event, Question, ScenarioSource, SeededRng, Strategy, Stream, Trap,
     cancels::Cancels, edited::Edited, held::Held, plain::PlainOrder, seeded::Seeded,
 };
-use crate::model::{Action, ChoiceKind, LaneId, Map};
+use crate::model::{Action, ChoiceKind, LaneId, Map, Slot};
 
 /// Lanes that keep busy may be waiting for one that is kept back, so that waits only this many
 /// steps. Each wait that runs out halves the next, down to the second number.
@@ -205,15 +205,18 @@ impl Strategy for Aimed {
             self.picked = self.picked.or_else(|| self.release());
         }
         let plain = question.plain;
-        let if_ready = |event: Event| plain.has_event(&event).then_some(event.lane);
         (self.picked.take())
-            .or_else(|| self.cancels.take_due().and_then(if_ready))
+            .or_else(|| self.cancels.take_due(plain))
             .or_else(|| self.take_free(plain))
-            .or_else(|| iter::from_fn(|| self.cancels.take_any()).find_map(if_ready))
+            .or_else(|| self.cancels.take_any())
             .or_else(|| self.release())
     }
 
     fn answer(&mut self, question: Question<'_>, choice: &Choice) -> Option<u64> {
+        if choice.kind == ChoiceKind::Operation && Slot::from_context(choice.context) == Slot::FIRST
+        {
+            self.cancels.begin_scenario();
+        }
         Some(match choice.kind {
             kind if kind.is_of_scenario() && self.scenario.is_some() => {
                 return self.scenario.as_mut()?.answer(question, choice);

@@ -3,57 +3,75 @@
 //! A call to a server waits only once, while much happens at the other end. So a drop is put off for
 //! some steps, and comes at any point of that work and not just at its start.
 
-use super::{CancelPoint, Choice, Event, SeededRng, Stream};
-use crate::model::ChoiceKind;
+use super::{CancelPoint, Choice, Event, SeededRng, Stream, plain::PlainOrder};
+use crate::model::{ChoiceKind, LaneId};
 
 /// A run drops a future at one in so many of its awaits. Some drop hardly any, since a call that is
 /// dropped shows no other bug.
-const RARITIES: [u64; 7] = [2, 3, 3, 5, 10, 40, 1_000];
+const RARITIES: [u64; 6] = [2, 3, 5, 10, 40, 1_000];
 /// A drop is put off for fewer steps than one of these.
-const LONGEST_DELAYS: [u64; 6] = [1, 8, 24, 48, 48, 160];
-
-struct Delayed {
-    event: Event,
-    steps_left: u64,
-}
+const LONGEST_DELAYS: [u64; 6] = [4, 16, 40, 40, 80, 200];
+/// One in so many runs of a scenario drop its calls by the count of steps alone.
+const RUNS_BY_STEPS: u64 = 3;
 
 pub(super) struct Cancels {
     rng: SeededRng,
     rarity: u64,
-    delayed: Vec<Delayed>,
+    /// Whether every await has a drop ready, so that the long ones get most of them.
+    goes_by_steps: bool,
+    ready: Vec<Event>,
+    /// For how many more steps the drops that are ready are put off.
+    delay: Option<u64>,
 }
 
 impl Cancels {
     pub fn new(seed: u64) -> Self {
         let mut rng = SeededRng::new(seed, Stream::Kind(ChoiceKind::Cancel));
-        Self { rarity: rng.pick(&RARITIES), rng, delayed: Vec::new() }
+        Self {
+            rarity: rng.pick(&RARITIES),
+            rng,
+            goes_by_steps: false,
+            ready: Vec::new(),
+            delay: None,
+        }
+    }
+
+    /// The run has come to a scenario, whose calls go on if they are woken before their drop.
+    pub fn begin_scenario(&mut self) {
+        self.goes_by_steps = self.rng.one_in(RUNS_BY_STEPS);
     }
 
     pub fn answer(&mut self, choice: &Choice) -> u64 {
         // Dropping a future that never began has fewer answers, and shows less.
         let has_begun = choice.options == CancelPoint::ALL.len() as u64;
         let point = match self.rng.one_in(self.rarity * if has_begun { 1 } else { 4 }) {
+            _ if self.goes_by_steps => CancelPoint::Waiting,
             false => CancelPoint::NotHere,
-            true if has_begun && self.rng.one_in(3) => CancelPoint::Woken,
+            true if has_begun && self.rng.one_in(2) => CancelPoint::Woken,
             true => CancelPoint::Waiting,
         };
         point as u64
     }
 
     pub fn put_off(&mut self, event: Event) {
-        let longest = self.rng.pick(&LONGEST_DELAYS);
-        self.delayed.push(Delayed { event, steps_left: self.rng.below(longest) });
+        self.ready.push(event);
     }
 
-    /// Counts a step, and gives a drop whose time has come.
-    pub fn take_due(&mut self) -> Option<Event> {
-        self.delayed.iter_mut().for_each(|it| it.steps_left = it.steps_left.saturating_sub(1));
-        let due = self.delayed.iter().position(|it| it.steps_left == 0)?;
-        Some(self.delayed.remove(due).event)
+    /// Counts a step, and gives the lane of a drop whose time has come.
+    pub fn take_due(&mut self, plain: &PlainOrder) -> Option<LaneId> {
+        self.ready.retain(|event| plain.has_event(event));
+        self.ready.first()?;
+        let delay = self.delay.unwrap_or_else(|| {
+            let longest = self.rng.pick(&LONGEST_DELAYS);
+            self.rng.below(longest)
+        });
+        self.delay = delay.checked_sub(1);
+        self.delay.is_none().then(|| self.take_any())?
     }
 
-    /// Gives any drop, for a run that has nothing else to do.
-    pub fn take_any(&mut self) -> Option<Event> {
-        self.delayed.pop().map(|delayed| delayed.event)
+    /// Gives the lane of any drop, for a step in which nothing else is free to run.
+    pub fn take_any(&mut self) -> Option<LaneId> {
+        let index = (!self.ready.is_empty()).then(|| self.rng.below(self.ready.len() as u64))?;
+        Some(self.ready.swap_remove(index as usize).lane)
     }
 }

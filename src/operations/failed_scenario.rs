@@ -24,13 +24,13 @@ pub(super) enum Flaw {
 }
 
 /// A scenario that has failed.
-pub(super) struct Finding {
+pub(super) struct FailedScenario {
     pub flaw: Flaw,
     /// Its calls, in the order in which they began.
     pub records: Vec<Record>,
 }
 
-impl Finding {
+impl FailedScenario {
     /// The message of the check's panic. `has_model` says who was the judge.
     pub fn message(&self, operations: &[Operation], has_model: bool) -> String {
         let table = self.history(operations);

@@ -7,24 +7,24 @@ use std::sync::{
 
 use interleavings_core::{
     model::{Site, Slot, mix},
-    search::Dice,
+    search::{CancelPoint, Dice},
 };
 use interleavings_protocol::hooks::Pick;
 
 use crate::wrap::reach::with_run;
 
 /// Each dropped call multiplies the orders that the judge may have to try.
-const MOST_DROPS: usize = 2;
+const ENOUGH_DROPS: usize = 2;
 
-pub(super) struct Choices {
+pub(super) struct Picker {
     site: Site,
     seed: Option<u64>,
     dice: Option<Dice>,
-    /// How many calls of the scenario are to be dropped so far.
+    /// How many calls of the scenario have been dropped.
     drops: Arc<AtomicUsize>,
 }
 
-impl Choices {
+impl Picker {
     /// The choices of the check at `site`. With no `seed`, they are those of the run.
     pub fn new(site: Site, seed: Option<u64>) -> Self {
         Self { site, seed, dice: seed.map(Dice::new), drops: Arc::default() }
@@ -46,14 +46,15 @@ impl Choices {
         self.choose(Pick::Argument(slot.context()), count as u64, self.site) as usize
     }
 
-    /// Whether and how a call is dropped, as the line `site` allows.
-    pub fn cancellation(&mut self, options: u64, site: Site) -> u64 {
-        if self.drops.load(Relaxed) >= MOST_DROPS {
-            return 0;
-        }
-        let answer = self.choose(Pick::Cancel, options, site);
-        self.drops.fetch_add(usize::from(answer != 0), Relaxed);
-        answer
+    /// Whether and how a call is dropped at an await, as the line `site` allows.
+    pub fn cancel_point(&mut self, site: Site) -> CancelPoint {
+        let options =
+            if self.drops.load(Relaxed) < ENOUGH_DROPS { CancelPoint::ALL.len() } else { 1 };
+        CancelPoint::ALL[self.choose(Pick::Cancel, options as u64, site) as usize]
+    }
+
+    pub fn note_drop(&self) {
+        self.drops.fetch_add(1, Relaxed);
     }
 
     fn choose(&mut self, pick: Pick, options: u64, site: Site) -> u64 {
