@@ -61,6 +61,18 @@ async fn crossbeam_array_queue_len() {
         .await;
 }
 
+/// A queue of one is locked while a `pop` reads its slot, and then looks both empty and full.
+#[tokio::test]
+async fn concurrent_queue_of_one() {
+    Operations::new(async || concurrent_queue::ConcurrentQueue::bounded(1))
+        .op("push", ITEMS, async |queue, item| queue.push(item))
+        .op("force_push", ITEMS, async |queue, item| queue.force_push(item))
+        .op("pop", [()], async |queue, ()| queue.pop())
+        .op("close", [()], async |queue, ()| queue.close())
+        .check()
+        .await;
+}
+
 /// As its documentation says, a `recv` that is dropped can lose the message that was handed to it.
 #[tokio::test]
 async fn kanal_dropped_recv() {

@@ -47,17 +47,6 @@ async fn concurrent_queue() {
 }
 
 #[tokio::test]
-async fn concurrent_queue_of_one() {
-    Operations::new(async || ConcurrentQueue::bounded(1))
-        .op("push", ITEMS, async |queue, item| queue.push(item))
-        .op("force_push", ITEMS, async |queue, item| queue.force_push(item))
-        .op("pop", [()], async |queue, ()| queue.pop())
-        .op("close", [()], async |queue, ()| queue.close())
-        .check()
-        .await;
-}
-
-#[tokio::test]
 async fn flume() {
     Operations::new(async || flume::bounded(2))
         .op("send_async", ITEMS, async |(tx, _), item| tx.send_async(item).await)
