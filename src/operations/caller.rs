@@ -20,7 +20,7 @@ use interleavings_core::{
 };
 
 use super::{
-    dropper::Dropper,
+    canceller::Canceller,
     log::{Log, News},
     operation::{Call, Operation, Value},
     picker::Picker,
@@ -106,21 +106,21 @@ impl CallerLoop {
 
     async fn make(&mut self, call: Call) -> Outcome<Box<dyn Value>> {
         let cancellation = self.operations[call.operation].cancellation;
-        let mut dropper =
-            cancellation.zip(self.drops.as_mut()).map(|(it, picker)| Dropper::new(it, picker));
+        let mut canceller =
+            cancellation.zip(self.drops.as_mut()).map(|(it, picker)| Canceller::new(it, picker));
         let mut future = self.instance.call(call);
         let outcome = poll_fn(|cx| {
-            if let Some(dropper) = &mut dropper
-                && dropper.drops(cx)
+            if let Some(canceller) = &mut canceller
+                && canceller.drops(cx)
             {
-                let may_take_effect = dropper.cancellation.may_take_effect;
+                let may_take_effect = canceller.cancellation.may_take_effect;
                 return Poll::Ready(Outcome::Dropped { may_take_effect });
             }
             let poll = guarded(|| future.poll_unpin(cx).map(Outcome::Returned));
             let poll = poll.unwrap_or_else(|message| Poll::Ready(Outcome::Panicked { message }));
             if poll.is_pending() {
                 self.log.add(self.number, News::Awaited);
-                dropper.iter_mut().for_each(|dropper| dropper.choose(cx));
+                canceller.iter_mut().for_each(|canceller| canceller.choose(cx));
             }
             poll
         });

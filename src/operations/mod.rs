@@ -8,8 +8,8 @@
 mod budget;
 mod builder;
 mod caller;
+mod canceller;
 mod check;
-mod dropper;
 mod execution;
 mod failed_scenario;
 mod judge;

@@ -125,9 +125,9 @@ fn calls_that_spin_until_another_has_slept() {
     };
     let check = async || {
         let counter = Operations::new(async || Default::default());
-        counter.op("add", [()], add).callers(2).calls(1).check().await;
+        counter.op("add", [()], add).calls(1).check().await;
     };
-    passes(4, check);
+    passes(12, check);
 }
 
 #[test]

@@ -2,6 +2,8 @@
 
 mod bugs;
 mod correct;
+#[cfg(feature = "files")]
+mod files;
 mod generated;
 mod golden;
 mod mistakes;

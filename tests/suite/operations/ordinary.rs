@@ -27,12 +27,12 @@ async fn a_race_at_an_await_is_found_and_shrunk() {
     assert_eq!(table(&message).join(" ").matches("()").count(), 2, "{message}");
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn calls_have_the_tests_runtime_and_can_be_dropped() {
     let counts = || {
         let count = async |[begun, ended]: &[AtomicU32; 2], ()| {
             let missing = begun.fetch_add(1, SeqCst) - ended.load(SeqCst);
-            sleep(Duration::from_secs(60)).await;
+            sleep(Duration::from_millis(1)).await;
             ended.fetch_add(1, SeqCst);
             missing
         };

@@ -83,7 +83,7 @@ impl RunAccess for Run {
     }
 
     fn set_off_record(&mut self, is_off: bool) {
-        self.lanes.chooser().set_off_record(is_off);
+        self.lanes.set_off_record(is_off);
         if let Some(tracer) = self.tracer.take_if(|_| is_off) {
             tracer.routes().look_away();
             self.idle_tracer = Some(tracer);

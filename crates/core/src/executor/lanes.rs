@@ -147,6 +147,17 @@ impl Lanes {
         &mut self.chooser
     }
 
+    /// Goes off the record or comes back, with the lanes that are ready.
+    pub(super) fn set_off_record(&mut self, is_off: bool) {
+        if is_off != self.is_off_record() {
+            let mut ready = Vec::from_iter((0..self.all.len() as u32).map(LaneId));
+            ready.retain(|&id| self[id].state == LaneState::Ready);
+            ready.iter().for_each(|&id| self.withdraw(id, LaneState::Ready));
+            self.chooser.set_off_record(is_off);
+            ready.into_iter().for_each(|id| self.make_ready(id));
+        }
+    }
+
     pub(super) fn is_off_record(&self) -> bool {
         self.chooser.is_off_record()
     }

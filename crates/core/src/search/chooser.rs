@@ -108,13 +108,9 @@ impl Chooser {
         self.off_record.is_some()
     }
 
-    /// An event that is ready when the run goes off the record waits until no other is.
+    /// No event may be ready meanwhile.
     pub(crate) fn set_off_record(&mut self, is_off: bool) {
-        if is_off {
-            self.off_record.get_or_insert_default();
-        } else if let Some(off_record) = self.off_record.take() {
-            off_record.ready.into_iter().for_each(|event| self.ready(|| event));
-        }
+        self.off_record = is_off.then(Box::default);
     }
 
     /// The recorder, unless the run has none or is off the record.
@@ -126,7 +122,7 @@ impl Chooser {
     pub(crate) fn ready(&mut self, event: impl FnOnce() -> Event) {
         self.has_news = true;
         if let Some(off_record) = &mut self.off_record {
-            return off_record.ready.push(event());
+            return off_record.add(event().lane);
         }
         match &mut self.recorder {
             None => self.seeded.add(&event()),
@@ -155,8 +151,8 @@ impl Chooser {
     /// The lane that steps next. `is_ready` tells the events that were not withdrawn.
     #[inline(always)]
     pub fn next(&mut self, is_ready: impl Fn(LaneId) -> bool) -> Option<LaneId> {
-        if let Some(lane) = self.off_record.as_deref_mut().and_then(OffRecord::next) {
-            return Some(lane);
+        if let Some(off_record) = &mut self.off_record {
+            return off_record.next();
         }
         match &mut self.recorder {
             None => self.seeded.take(is_ready),

@@ -3,24 +3,27 @@
 //! Its answers are the same in every run that does the same here, so no schedule needs them. They
 //! vary from one to the next, so code whose results depend on them shows that when it is repeated.
 
-use super::{Choice, Event, SeededRng};
+use super::{Choice, SeededRng};
 use crate::model::{ChoiceKind, LaneId, Role};
 
 #[derive(Default)]
 pub(super) struct OffRecord {
     rng: SeededRng,
-    /// The events that have become ready off the record.
-    pub ready: Vec<Event>,
+    ready: Vec<LaneId>,
 }
 
 impl OffRecord {
+    pub fn add(&mut self, lane: LaneId) {
+        self.ready.push(lane);
+    }
+
     pub fn withdraw(&mut self, lane: LaneId) {
-        self.ready.retain(|event| event.lane != lane);
+        self.ready.retain(|&other| other != lane);
     }
 
     pub fn next(&mut self) -> Option<LaneId> {
         let index = (!self.ready.is_empty()).then(|| self.rng.below(self.ready.len() as u64))?;
-        Some(self.ready.swap_remove(index as usize).lane)
+        Some(self.ready.swap_remove(index as usize))
     }
 
     /// Nothing is stopped, held up, dropped or broken.

@@ -10,7 +10,7 @@ use crate::wrap::reach::Gate;
 
 /// Unlike `maybe_cancel`, it spares a call that is woken before its drop has come. So a run can keep
 /// a drop ready at every await, and let it come at any step of the call, as a timeout does.
-pub(super) struct Dropper<'a> {
+pub(super) struct Canceller<'a> {
     pub cancellation: Cancellation,
     picker: &'a mut Picker,
     gate: Gate,
@@ -18,7 +18,7 @@ pub(super) struct Dropper<'a> {
     point: CancelPoint,
 }
 
-impl<'a> Dropper<'a> {
+impl<'a> Canceller<'a> {
     pub fn new(cancellation: Cancellation, picker: &'a mut Picker) -> Self {
         Self { cancellation, picker, gate: Gate::default(), point: CancelPoint::NotHere }
     }
