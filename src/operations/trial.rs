@@ -110,8 +110,10 @@ impl Trials<'_> {
                 execution.start_caller(script.clone(), Some(picker.for_caller(number)));
             }
             execution.wait().await;
-            // Later calls could wake a call that should not be waiting, and so hide that it did.
-            if stage[0].caller.is_concurrent() && execution.records().iter().any(Record::waits) {
+            // Later calls could wake a call that should not be waiting, and so hide that it did. But
+            // with several waiting, they show whether each gets its wake-up.
+            let waiting = execution.records().iter().filter(|record| record.waits()).count();
+            if stage[0].caller.is_concurrent() && waiting == 1 {
                 break;
             }
         }
