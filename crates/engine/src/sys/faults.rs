@@ -104,18 +104,28 @@ pub fn shut_down(file: RawFd) {
 stand_in! { real:
     fn epoll_ctl(epoll: c_int, change: c_int, file: c_int, event: *mut epoll_event) -> c_int {
         let code = real(epoll, change, file, event);
-        let note = |world: &mut World| {
-            let registrations = &mut world.connections.registrations;
-            registrations.remove(&file);
-            // SAFETY: the caller gives an event to read, unless it removes the file.
-            let event = (change != libc::EPOLL_CTL_DEL).then(|| unsafe { event.read_unaligned() })?;
-            let mode = event.events as c_int & (libc::EPOLLET | libc::EPOLLONESHOT);
-            let registration = Registration { epoll, events: event.events, token: event.u64 };
-            (mode == libc::EPOLLET).then(|| registrations.insert(file, registration))
-        };
         if code == 0 {
-            intercept(|_| with_world(|run, world| run.config.faults.are_any().then(|| note(world))));
+            // SAFETY: the kernel has just accepted these arguments.
+            unsafe { note_registration(epoll, change, file, event) };
         }
         code
     }
+}
+
+/// Takes note of a call of `epoll_ctl` that has succeeded.
+///
+/// # Safety
+///
+/// `event` must be valid for a read, unless the call removes the file.
+pub unsafe fn note_registration(epoll: c_int, change: c_int, file: c_int, event: *mut epoll_event) {
+    let note = |world: &mut World| {
+        let registrations = &mut world.connections.registrations;
+        registrations.remove(&file);
+        // SAFETY: the same is asked of our caller.
+        let event = (change != libc::EPOLL_CTL_DEL).then(|| unsafe { event.read_unaligned() })?;
+        let mode = event.events as c_int & (libc::EPOLLET | libc::EPOLLONESHOT);
+        let registration = Registration { epoll, events: event.events, token: event.u64 };
+        (mode == libc::EPOLLET).then(|| registrations.insert(file, registration))
+    };
+    intercept(|_| with_world(|run, world| run.config.faults.are_any().then(|| note(world))));
 }

@@ -11,6 +11,7 @@ use std::{
 
 use super::{
     entropy,
+    faults::note_registration,
     real::{Real, fail},
     time::{read_time, time_until},
 };
@@ -65,6 +66,13 @@ pub unsafe extern "C" fn answer(
             // Threads outside any run may wait there too.
             (woken > 0).then(|| woken + if woken < most { real(most - woken).max(0) } else { 0 })
         }
+        // The library has an `epoll_ctl` of its own, which hides ours and comes here.
+        (libc::SYS_epoll_ctl, _) => Some(real(c)).inspect(|&code| {
+            if code == 0 {
+                // SAFETY: the kernel has just accepted these arguments.
+                unsafe { note_registration(a as _, b as _, c as _, d as _) };
+            }
+        }),
         _ => None,
     };
     answer.unwrap_or_else(|| real(c))
