@@ -144,6 +144,11 @@ impl Aimed {
         self.held.len() > 0 || !self.rivals.is_empty()
     }
 
+    /// Whether a favourite goes ahead of a lane that is ready, on which it may be spinning.
+    fn is_passing_lanes_over(&self, plain: &PlainOrder) -> bool {
+        (1..plain.len()).contains(&self.favourites.len())
+    }
+
     /// A lane that is not held, with the favoured ones first.
     fn take_free(&mut self, plain: &PlainOrder) -> Option<LaneId> {
         let Self { favourites, rivals, held, rng, seeded, phase, .. } = self;
@@ -198,13 +203,14 @@ impl Strategy for Aimed {
     }
 
     fn next(&mut self, question: Question<'_>) -> Option<LaneId> {
-        self.waited = if self.is_keeping_lanes_back() { self.waited + 1 } else { 0 };
-        if self.waited > self.longest_wait || question.plain.is_late() {
+        let plain = question.plain;
+        let has_waiting = self.is_keeping_lanes_back() || self.is_passing_lanes_over(plain);
+        self.waited = if has_waiting { self.waited + 1 } else { 0 };
+        if self.waited > self.longest_wait || plain.is_late() {
             self.longest_wait = SHORTEST_WAIT.max(self.longest_wait / 2);
             self.end_favour();
             self.picked = self.picked.or_else(|| self.release());
         }
-        let plain = question.plain;
         (self.picked.take())
             .or_else(|| self.cancels.take_due(plain))
             .or_else(|| self.take_free(plain))
