@@ -3,7 +3,12 @@
 //! Our entropy, our clock, our limits and what our earlier runs have left behind can all make a
 //! correct test fail.
 
-use std::{collections::BTreeSet, mem, path::PathBuf, time::Duration};
+use std::{
+    collections::BTreeSet,
+    mem,
+    path::PathBuf,
+    time::{Duration, Instant},
+};
 
 use interleavings_core::{campaign::plain_run, executor::RunRequest, process::Account};
 
@@ -18,6 +23,9 @@ const PATIENCE_WITH_UNSEEN: Duration = Duration::from_secs(1);
 const PATIENCE_WITH_KNOWN: Duration = Duration::from_secs(5);
 /// The least of it for a run that has met another process. Postgres ends a deadlock after a second.
 const PATIENCE_WITH_SERVER: Duration = Duration::from_secs(3);
+/// How often, and for how long, a failure that does not come again is repeated.
+const MOST_REPEATS: u32 = 200;
+const TIME_FOR_REPEATS: Duration = Duration::from_secs(3);
 const PATHS_NAMED: usize = 5;
 
 /// What stands in the place of a run that has failed.
@@ -102,18 +110,39 @@ impl Vetting<'_, '_> {
             }
             again = fresh;
         }
+        let (limit, was_paced) = (first.limit_met(), self.maker.lessons().allowances.keeps_pace);
+        let has_jumped = !first.result.time.is_zero() && !was_paced;
+        let may_have_outrun = has_jumped && footprint.has_sockets;
+        // On a busy machine a repeat may take so long that real time catches up with the clock.
+        let may_have_caught_up = has_jumped && !may_have_outrun && limit.is_none();
+        let passes = if may_have_caught_up { self.repeat_while_passing(&mut again)? } else { 0 };
+        let has_recurred = again.fails_like(first) || limit.is_some() && again.limit_met() == limit;
+        // The more easily the run passes as it is, the less one pass in real time proves.
+        if has_recurred
+            && let Some(paced) = self.passing_in_real_time(first, was_paced, 1 + 2 * passes)?
+        {
+            self.maker.lessons().allowances.keeps_pace = true;
+            return Ok(Cause::Ours(paced));
+        }
+        // This comes after the clock, which can also fail a plain order that has passed by chance.
         if let Some(later) = self.failure_left_behind(first, &again)? {
             return Ok(Cause::Spoiling(later));
         }
-        let (limit, was_paced) = (first.limit_met(), self.maker.lessons().allowances.keeps_pace);
-        if again.fails_like(first) || limit.is_some() && again.limit_met() == limit {
-            let paced = self.passing_in_real_time(first, was_paced)?;
-            self.maker.lessons().allowances.keeps_pace |= paced.is_some();
-            return Ok(paced.map_or(Cause::Own(Some(again)), Cause::Ours));
+        if has_recurred {
+            return Ok(Cause::Own(Some(again)));
         }
-        let may_have_outrun = !first.result.time.is_zero() && !was_paced && footprint.has_sockets;
         self.maker.lessons().allowances.keeps_pace |= may_have_outrun && limit.is_none();
         Ok(if may_have_outrun || limit.is_some() { Cause::Unknown } else { Cause::Own(None) })
+    }
+
+    /// Replaces `repeat` with a new one while it passes, and says how many it has replaced.
+    fn repeat_while_passing(&mut self, repeat: &mut Outcome) -> Result<u32, Obstacle> {
+        let (mut passes, end) = (0, Instant::now() + TIME_FOR_REPEATS);
+        while repeat.result.has_passed() && passes < MOST_REPEATS && Instant::now() < end {
+            *repeat = self.maker.make(self.request.clone())?;
+            passes += 1;
+        }
+        Ok(passes)
     }
 
     fn can_tell_a_hang(&self) -> bool {
@@ -189,11 +218,12 @@ impl Vetting<'_, '_> {
         Ok(later)
     }
 
-    /// A repeat whose clock keeps pace with real time, if that passes.
+    /// A repeat whose clock keeps pace with real time, if that passes so many `times` in a row.
     fn passing_in_real_time(
         &mut self,
         first: &Outcome,
         was_paced: bool,
+        times: u32,
     ) -> Result<Option<Outcome>, Obstacle> {
         let could_outrun = !first.result.time.is_zero() || first.account.footprint.has_sockets;
         let patience = match first.account.has_outrun {
@@ -211,7 +241,15 @@ impl Vetting<'_, '_> {
                 + patience;
         (setup.request.keeps_pace, setup.limits.patience) = (true, Some(patience));
         setup.limits.real_time += patience;
-        Ok(Some(self.maker.make_as(setup)?).filter(|paced| paced.result.has_passed()))
+        let mut last = None;
+        for _ in 0..times {
+            let paced = self.maker.make_as(setup.clone())?;
+            if !paced.result.has_passed() {
+                return Ok(None);
+            }
+            last = Some(paced);
+        }
+        Ok(last)
     }
 }
 
